@@ -1,0 +1,27 @@
+"""What this installation runs on."""
+
+from __future__ import annotations
+
+import os
+from importlib.metadata import version
+
+from threadpoolctl import threadpool_info
+
+from elmx._kernels import simd
+from elmx._parallel import thread_count
+
+if forced := os.environ.get("ELMX_INSTRUCTION_SET"):
+    simd.use_instruction_set(forced)
+
+
+def show_config() -> None:
+    """Print the versions, the instruction set, the BLAS libraries and the thread count."""
+    for package in ("elmx", "numpy", "scipy", "scikit-learn"):
+        print(f"{package}: {version(package)}")
+    available = ", ".join(simd.INSTRUCTION_SETS)
+    print(f"instruction set: {simd.instruction_set()} (available: {available})")
+    for library in threadpool_info():
+        if library["user_api"] == "blas":
+            details = (library.get(key) for key in ("internal_api", "version", "architecture"))
+            print("BLAS:", *filter(None, details))
+    print(f"threads: {thread_count(None)}")

@@ -1,0 +1,1 @@
+"""Compiled loops. Each takes arrays and releases the GIL."""

@@ -1,0 +1,56 @@
+/* The vectorised loops, built once per instruction set and precision.
+ *
+ * They work on tiles. A tile holds one "line" per feature, node or output; a line
+ * holds that quantity for consecutive table rows, and lines are `ld` values apart.
+ * Vectors run along the rows, so no width is wasted on padding.
+ */
+#ifndef ELMX_KERNELS_H
+#define ELMX_KERNELS_H
+
+#include <stddef.h>
+
+/* The products need the row count `n` to be a multiple of this many bytes. */
+#define ELMX_VECTOR_BYTES 64
+
+/* Kinds from ELMX_GAUSSIAN on need the squared norms of rows and nodes. */
+enum {
+    ELMX_SOFT_CLIP,
+    ELMX_FAF,
+    ELMX_SIGMOID,
+    ELMX_TANH,
+    ELMX_RELU,
+    ELMX_HARDLIM,
+    ELMX_GAUSSIAN,
+    ELMX_GAUSSIAN_SIGNED,
+    ELMX_MULTIQUADRIC,
+    ELMX_LAPLACIAN,
+    ELMX_ANGULAR
+};
+
+typedef struct {
+    int kind;
+    double s0, a, c, sigma; /* FAF only */
+} elmx_activation;
+
+typedef struct {
+    /* Turn m lines of dot products w.x into node values, in place. */
+    void (*activate)(const elmx_activation *activation, void *lines, int m, int n, ptrdiff_t ld,
+                     const void *biases, const void *node_norms, const void *row_norms);
+    /* lines[i][r] *= factors[r] */
+    void (*scale)(void *lines, int m, int n, ptrdiff_t ld, const void *factors);
+    /* The sum of (a[i][r] - b[i][r])^2 over m lines. */
+    double (*squared_error)(const void *a, const void *b, int m, int n, ptrdiff_t ld);
+    /* out[i][r] = sum over k of a[i * a_line + k * a_depth] * lines[k][r].
+     * NULL where BLAS does the products. */
+    void (*combine)(const void *a, ptrdiff_t a_line, ptrdiff_t a_depth, int m, int depth,
+                    const void *lines, void *out, int n, ptrdiff_t ld);
+    /* out[i * out_ld + j] += a[i] . b[j]. Where a == b, only j <= i is reliable. */
+    void (*cross)(const void *a, int a_lines, const void *b, int b_lines, int n, ptrdiff_t ld,
+                  double *out, ptrdiff_t out_ld);
+} elmx_kernels;
+
+/* Level 0 is the baseline, 1 is AVX2 with FMA, and 2 is AVX-512. */
+int elmx_best_level(void);
+const elmx_kernels *elmx_kernels_at(int level, int single);
+
+#endif

@@ -1,0 +1,12 @@
+from elmx._kernels.inputs import Floats, Layers, Rows
+
+def loo_errors(
+    rows: Rows,
+    layers: Layers | None,
+    directions: Floats,
+    filters: Floats,
+    projections: Floats,
+    counts: bool = ...,
+    single: bool = ...,
+    predictions_out: Floats | None = ...,
+) -> Floats: ...

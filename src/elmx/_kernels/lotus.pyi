@@ -1,0 +1,13 @@
+from elmx._kernels.inputs import Floats, Indices
+
+def propose(
+    positions: Floats,
+    best: int,
+    worst: int,
+    coefficients: dict[str, float],
+    flight_of: Indices,
+    flights: Floats,
+    pit_pulls: Floats | None,
+    steps_out: Floats,
+    velocities_out: Floats,
+) -> Floats: ...

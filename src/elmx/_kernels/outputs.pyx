@@ -1,0 +1,94 @@
+"""Passes that apply hidden layers and output weights, without keeping the hidden matrix.
+
+`coef` has shape (layers, columns, outputs). With one column more than the layers have
+nodes, its first row is an intercept.
+"""
+
+import numpy as np
+
+from libc.math cimport isfinite
+
+from elmx._kernels.tile cimport Tile
+
+cdef enum:
+    CACHED_BYTES = 192 * 1024
+
+
+cdef Tile tile_for(rows, layers, coef, bint single=False):
+    """Nothing is summed along the rows here, so wide layers get short lines that stay cached."""
+    cdef int width = rows.X.shape[1] if layers is None else layers.width
+    return Tile(rows, layers, coef.shape[1] > width, single,
+                min(2048, max(1, CACHED_BYTES // max(width, 1) // 512) * 512))
+
+
+def hidden_matrix(rows, layers, double[:, :] hidden_out):
+    """The nodes of all the layers, side by side."""
+    cdef Tile tile = Tile(rows, layers, line_bytes=512)
+    cdef const double *nodes = <double *>tile.columns
+    cdef Py_ssize_t layer, j, r
+    if hidden_out.shape[0] != tile.n_rows or hidden_out.shape[1] != tile.n_layers * tile.width:
+        raise ValueError("The hidden matrix has the wrong shape.")
+    with nogil:
+        while tile.advance():
+            for layer in range(tile.n_layers):
+                tile.fill_columns(layer)
+                for r in range(tile.count):
+                    for j in range(tile.width):
+                        hidden_out[tile.start + r, layer * tile.width + j] = nodes[j * tile.ld + r]
+
+
+def add_outputs(rows, layers, coef, double[:, :, :] totals_out, bint vote=False):
+    """Add each layer's outputs, or one vote for its largest output, to `totals_out`.
+
+    That has shape (layers, rows, outputs), or (1, rows, outputs) to sum over the layers.
+    Returns whether every output was finite.
+    """
+    cdef Tile tile = tile_for(rows, layers, coef)
+    cdef const void *weights = tile.bind_coef(coef)
+    cdef Py_ssize_t layer, slot, j, r, best, k = coef.shape[2], ld = tile.ld
+    cdef double *lines = <double *>tile.allocate(k * ld)
+    cdef double top
+    cdef bint finite = True
+    if (totals_out.shape[0] not in (1, tile.n_layers) or totals_out.shape[1] != tile.n_rows
+            or totals_out.shape[2] != k):
+        raise ValueError("The outputs have the wrong shape.")
+    with nogil:
+        while tile.advance():
+            for layer in range(tile.n_layers):
+                tile.apply_coef(weights, layer, k, lines)
+                slot = layer if totals_out.shape[0] > 1 else 0
+                for r in range(tile.count):
+                    best, top = 0, lines[r]
+                    for j in range(k):
+                        finite &= isfinite(lines[j * ld + r]) != 0
+                        if not vote:
+                            totals_out[slot, tile.start + r, j] += lines[j * ld + r]
+                        elif lines[j * ld + r] > top:
+                            best, top = j, lines[j * ld + r]
+                    if vote:
+                        totals_out[slot, tile.start + r, best] += 1
+    return finite
+
+
+def squared_errors(rows, layers, coef, bint single=False):
+    """Each layer's weighted sum of squared errors, over all rows and outputs.
+
+    Rows without targets are measured against zero.
+    """
+    cdef Tile tile = tile_for(rows, layers, coef, single)
+    cdef const void *weights = tile.bind_coef(coef)
+    cdef int layer, k = coef.shape[2]
+    cdef void *lines = tile.allocate(k * tile.ld)
+    cdef const void *targets = tile.targets
+    if tile.n_outputs == 0:
+        targets = tile.convert(np.zeros(k * tile.ld))
+    elif tile.n_outputs != k:
+        raise ValueError("The output weights and the targets differ in their outputs.")
+    result = np.zeros(tile.n_layers)
+    cdef double[::1] errors = result
+    with nogil:
+        while tile.advance():
+            for layer in range(tile.n_layers):
+                tile.apply_coef(weights, layer, k, lines)
+                errors[layer] += tile.kernels.squared_error(lines, targets, k, tile.padded, tile.ld)
+    return result

@@ -1,0 +1,34 @@
+# The integer type of SciPy's BLAS and LAPACK.
+ctypedef int blas_int
+
+cdef extern from "c/kernels.h" nogil:
+    enum:
+        ELMX_VECTOR_BYTES
+        ELMX_SOFT_CLIP
+        ELMX_FAF
+        ELMX_SIGMOID
+        ELMX_TANH
+        ELMX_RELU
+        ELMX_HARDLIM
+        ELMX_GAUSSIAN
+        ELMX_GAUSSIAN_SIGNED
+        ELMX_MULTIQUADRIC
+        ELMX_LAPLACIAN
+        ELMX_ANGULAR
+
+    ctypedef struct elmx_activation:
+        int kind
+        double s0, a, c, sigma
+
+    ctypedef struct elmx_kernels:
+        void (*activate)(const elmx_activation *, void *, int, int, ptrdiff_t,
+                         const void *, const void *, const void *) noexcept nogil
+        void (*scale)(void *, int, int, ptrdiff_t, const void *) noexcept nogil
+        double (*squared_error)(const void *, const void *, int, int, ptrdiff_t) noexcept nogil
+        void (*combine)(const void *, ptrdiff_t, ptrdiff_t, int, int,
+                        const void *, void *, int, ptrdiff_t) noexcept nogil
+        void (*cross)(const void *, int, const void *, int, int, ptrdiff_t,
+                      double *, ptrdiff_t) noexcept nogil
+
+cdef elmx_kernels active_kernels(bint single) noexcept nogil
+cdef elmx_activation unpack_activation(activation) except *

@@ -1,0 +1,306 @@
+"""Walks a table in tiles of rows, and builds each tile of a hidden matrix in cache."""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport sqrt
+from libc.string cimport memcpy, memset
+
+from elmx._kernels.simd cimport (
+    ELMX_GAUSSIAN,
+    ELMX_SOFT_CLIP,
+    ELMX_VECTOR_BYTES,
+    active_kernels,
+    unpack_activation,
+)
+
+cdef enum:
+    # Long lines spread the cost of summing each dot product's lanes.
+    LINE_BYTES = 2048
+
+cdef elmx_activation SOFT_CLIP = elmx_activation(ELMX_SOFT_CLIP, 0, 0, 0, 1)
+
+
+cdef void require_shape(name, array, tuple shape) except *:
+    if array.shape != shape:
+        raise ValueError(f"The {name} must have shape {shape}; got {array.shape}.")
+
+
+cdef tuple center_and_factor(scaling, Py_ssize_t n):
+    if scaling is None:
+        return np.zeros(n), np.ones(n)
+    require_shape("centres", scaling.center, (n,))
+    require_shape("scale factors", scaling.factor, (n,))
+    return scaling.center, scaling.factor
+
+
+@cython.final
+cdef class Tile:
+    """Work space for one pass over `rows`. Without `layers`, X itself is the hidden matrix.
+
+    Every value is multiplied by the root of its row's weight, so plain products of lines
+    are the weighted ones.
+    """
+
+    def __init__(self, rows, layers, bint intercept=False, bint single=False,
+                 int line_bytes=LINE_BYTES):
+        cdef int lanes = ELMX_VECTOR_BYTES // (4 if single else 8)
+        self.single = single
+        self.kernels = active_kernels(single)
+        self.buffers = []
+        self.intercept = intercept
+        self.bind_rows(rows)
+        self.bind_targets(rows)
+        self.bind_layers(layers)
+
+        self.capacity = lanes * max(
+            1, min(line_bytes // ELMX_VECTOR_BYTES, (self.n_rows + lanes - 1) // lanes)
+        )
+        # Lines an odd number of cache lines apart do not evict each other.
+        self.ld = lanes * ((self.capacity // lanes) | 1)
+        self.columns = self.allocate(self.n_columns * self.ld)
+        self.targets = self.allocate((self.n_outputs + 2) * self.ld)
+        self.root_weights = self.at(self.targets, self.n_outputs * self.ld)
+        self.row_norms = self.at(self.root_weights, self.ld)
+        if self.sparse:
+            self.sparse_dots = self.allocate(self.width)
+        elif self.explicit:
+            self.inputs = self.at(self.columns, self.intercept * self.ld)
+        else:
+            self.inputs = self.allocate(self.n_features * self.ld)
+
+    cdef void *allocate(self, Py_ssize_t n_values) except NULL:
+        """Aligned room in the tile's precision, which lives as long as the tile."""
+        cdef unsigned char[::1] room = np.empty(
+            n_values * (4 if self.single else 8) + ELMX_VECTOR_BYTES, np.uint8
+        )
+        self.buffers.append(room.base)
+        return &room[0] + (-<size_t>&room[0]) % ELMX_VECTOR_BYTES
+
+    cdef const void *convert(self, array) except NULL:
+        """The values of `array`, contiguous and in the tile's precision."""
+        if self.single:
+            with np.errstate(over="ignore"):
+                array = np.ascontiguousarray(array, np.float32)
+        else:
+            array = np.ascontiguousarray(array, np.float64)
+        cdef const unsigned char[::1] values = array.reshape(-1).view(np.uint8)
+        self.buffers.append(array)
+        return &values[0]
+
+    cdef void bind_rows(self, rows) except *:
+        cdef const float[:, :] X32
+        cdef const double[:, :] X64
+        cdef Py_ssize_t i, n_table
+        X, index = rows.X, rows.index
+        n_table, self.n_features = X.shape
+        self.n_rows = len(rows)
+        if isinstance(index, range):
+            self.first_row = index.start
+            if len(index) and not (index.step == 1 and 0 <= index.start < index.stop <= n_table):
+                raise ValueError("The range of rows lies outside the table.")
+        elif index is not None:
+            self.indexed, self.index = True, index
+            for i in range(self.n_rows):
+                if <size_t>self.index[i] >= <size_t>n_table:
+                    raise ValueError("A row number lies outside the table.")
+        self.center, self.factor = center_and_factor(rows.scaling, self.n_features)
+        self.soft_clip = rows.scaling is not None and rows.scaling.soft_clip
+        if rows.weights is not None:
+            require_shape("weights", rows.weights, (n_table,))
+            self.weighted, self.weights = True, rows.weights
+
+        if not isinstance(X, np.ndarray):
+            self.sparse = True
+            X = rows.pick(X)
+            self.nonzeros = np.ascontiguousarray(X.data, np.float64)
+            self.nonzero_columns = np.ascontiguousarray(X.indices, np.intp)
+            self.row_starts = np.ascontiguousarray(X.indptr, np.intp)
+            return
+        self.buffers.append(X)
+        self.row_stride, self.column_stride = X.strides
+        self.dense_single = X.dtype == np.float32
+        if self.n_rows and self.dense_single:
+            X32 = X
+            self.dense = <const char *>&X32[0, 0]
+        elif self.n_rows:
+            X64 = X
+            self.dense = <const char *>&X64[0, 0]
+
+    cdef void bind_targets(self, rows) except *:
+        cdef Py_ssize_t i
+        if rows.targets is None:
+            return
+        self.n_outputs = rows.n_outputs
+        if rows.n_classes:
+            require_shape("labels", rows.targets, (rows.X.shape[0],))
+            self.labelled, self.labels = True, rows.targets
+            for i in range(self.n_rows):
+                if <size_t>self.labels[self.row(i)] >= <size_t>self.n_outputs:
+                    raise ValueError("A class index is out of range.")
+        else:
+            require_shape("targets", rows.targets, (rows.X.shape[0], self.n_outputs))
+            self.target_values = rows.targets
+            self.target_center, self.target_factor = center_and_factor(
+                rows.target_scaling, self.n_outputs
+            )
+
+    cdef void bind_layers(self, layers) except *:
+        self.explicit = layers is None
+        if self.explicit:
+            if self.sparse:
+                raise ValueError("An explicit hidden matrix must be dense.")
+            self.n_layers, self.width = 1, self.n_features
+        else:
+            theta = layers.theta
+            self.n_layers, _, self.width = theta.shape
+            require_shape("layers", theta, (self.n_layers, self.n_features + 1, self.width))
+            if theta.size == 0:
+                raise ValueError("The layers have no nodes.")
+            self.activation = unpack_activation(layers.activation)
+            self.radial = self.activation.kind >= ELMX_GAUSSIAN
+            self.theta = self.convert(theta)
+            weights = theta[:, :self.n_features]
+            if self.radial:
+                self.node_norms = self.convert(np.einsum("pdw,pdw->pw", weights, weights))
+            if self.sparse:
+                # Scaling moves zero. Each row starts from there, and its nonzeros correct that.
+                origin = -np.asarray(self.center) * self.factor
+                if self.soft_clip:
+                    origin /= np.hypot(1, origin / 4)
+                self.origin, self.origin_norm = origin, origin @ origin
+                self.origin_dots = np.ascontiguousarray(origin @ weights)
+        self.n_columns = self.intercept + self.width
+
+    cdef const void *bind_coef(self, coef) except NULL:
+        """Check and convert output weights of shape (layers, columns, outputs)."""
+        require_shape("output weights", coef, (self.n_layers, self.n_columns, coef.shape[2]))
+        if coef.size == 0:
+            raise ValueError("The output weights are empty.")
+        return self.convert(coef)
+
+    cdef bint advance(self) noexcept nogil:
+        """Load the next rows. False when there are none."""
+        cdef int r, lanes = ELMX_VECTOR_BYTES // (4 if self.single else 8)
+        cdef double root
+        self.start += self.count
+        self.count = min(self.capacity, self.n_rows - self.start)
+        if self.count == 0:
+            return False
+        self.padded = (self.count + lanes - 1) // lanes * lanes
+        for r in range(self.padded):
+            root = r < self.count
+            if self.weighted and r < self.count:
+                root = sqrt(self.weights[self.row(r)])
+            put(self.single, self.root_weights, r, root)
+        if not self.sparse:
+            self.load_dense()
+        if self.n_outputs:
+            self.load_targets()
+        return True
+
+    cdef void load_dense(self) noexcept nogil:
+        cdef const char *row
+        cdef const double *center = &self.center[0]
+        cdef const double *factor = &self.factor[0]
+        cdef Py_ssize_t k, r, ld = self.ld, stride = self.column_stride
+        cdef bint single = self.single, dense_single = self.dense_single
+        cdef void *inputs = self.inputs
+        cdef Py_ssize_t n_features = self.n_features
+        cdef double value
+        for r in range(self.count):
+            row = self.dense + self.row(r) * self.row_stride
+            for k in range(n_features):
+                value = get(dense_single, row + k * stride, 0)
+                put(single, inputs, k * ld + r, (value - center[k]) * factor[k])
+        for r in range(self.count, self.padded):
+            for k in range(self.n_features):
+                put(single, inputs, k * ld + r, 0)
+        if self.soft_clip:
+            self.kernels.activate(&SOFT_CLIP, inputs, self.n_features, self.padded, ld,
+                                  NULL, NULL, NULL)
+        if self.radial:
+            memset(self.row_norms, 0, self.padded * (4 if single else 8))
+            for k in range(self.n_features):
+                for r in range(self.padded):
+                    value = get(single, inputs, k * ld + r)
+                    put(single, self.row_norms, r, get(single, self.row_norms, r) + value * value)
+
+    cdef void load_targets(self) noexcept nogil:
+        """Also note which outputs are not all zero: with rows sorted by class, few are."""
+        cdef Py_ssize_t k, r
+        cdef double value
+        memset(self.targets, 0, self.n_outputs * self.ld * (4 if self.single else 8))
+        if self.labelled:
+            self.first_output, self.last_output = self.n_outputs, 0
+            for r in range(self.count):
+                k = self.labels[self.row(r)]
+                put(self.single, self.targets, k * self.ld + r,
+                    get(self.single, self.root_weights, r))
+                self.first_output = min(self.first_output, k)
+                self.last_output = max(self.last_output, k + 1)
+            return
+        self.first_output, self.last_output = 0, self.n_outputs
+        for k in range(self.n_outputs):
+            for r in range(self.count):
+                value = self.target_values[self.row(r), k] - self.target_center[k]
+                put(self.single, self.targets, k * self.ld + r,
+                    value * self.target_factor[k] * get(self.single, self.root_weights, r))
+
+    cdef void multiply_sparse(self, const void *weights, int layer, void *nodes) noexcept nogil:
+        cdef Py_ssize_t entry, j, k, r, width = self.width
+        cdef bint single = self.single
+        cdef void *dots = self.sparse_dots
+        cdef double value, norm
+        for r in range(self.padded):
+            norm = self.origin_norm
+            for j in range(width):
+                put(single, dots, j, self.origin_dots[layer, j])
+            if r < self.count:
+                for entry in range(self.row_starts[self.start + r],
+                                   self.row_starts[self.start + r + 1]):
+                    k = self.nonzero_columns[entry]
+                    value = (self.nonzeros[entry] - self.center[k]) * self.factor[k]
+                    if self.soft_clip:
+                        value = max(min(value, 1e15), -1e15)
+                        value /= sqrt(1 + value * value / 16)
+                    norm += value * value - self.origin[k] * self.origin[k]
+                    value -= self.origin[k]
+                    for j in range(width):
+                        put(single, dots, j,
+                            get(single, dots, j) + value * get(single, weights, k * width + j))
+            put(single, self.row_norms, r, max(norm, 0))
+            for j in range(width):
+                put(single, nodes, j * self.ld + r, get(single, dots, j))
+
+    cdef void fill_columns(self, int layer) noexcept nogil:
+        """Compute one layer's nodes for the loaded rows, into `columns`."""
+        cdef void *nodes = self.at(self.columns, self.intercept * self.ld)
+        cdef Py_ssize_t j, r, width = self.width, n_weights = self.n_features * width
+        cdef const void *weights
+        if self.intercept:
+            memcpy(self.columns, self.root_weights, self.padded * (4 if self.single else 8))
+        if not self.explicit:
+            weights = self.at(self.theta, layer * (n_weights + width))
+            if self.sparse:
+                self.multiply_sparse(weights, layer, nodes)
+            else:
+                self.kernels.combine(weights, 1, width, width, self.n_features, self.inputs,
+                                     nodes, self.padded, self.ld)
+            self.kernels.activate(
+                &self.activation, nodes, width, self.padded, self.ld, self.at(weights, n_weights),
+                self.at(self.node_norms, layer * width) if self.radial else NULL, self.row_norms,
+            )
+            for r in range(self.count, self.padded):
+                for j in range(width):
+                    put(self.single, nodes, j * self.ld + r, 0)
+        if self.weighted:
+            self.kernels.scale(nodes, width, self.padded, self.ld, self.root_weights)
+
+    cdef void apply_coef(self, const void *coef, int layer, int n_outputs,
+                         void *out) noexcept nogil:
+        """Compute one layer's outputs for the loaded rows, one line each."""
+        self.fill_columns(layer)
+        self.kernels.combine(self.at(coef, <Py_ssize_t>layer * self.n_columns * n_outputs), 1,
+                             n_outputs, n_outputs, self.n_columns, self.columns, out,
+                             self.padded, self.ld)

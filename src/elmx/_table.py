@@ -1,0 +1,180 @@
+"""A table as the solvers see it: a source of sums over its rows."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+from elmx._kernels import leave_one_out, outputs, sums
+from elmx._kernels.inputs import Floats, Layers, Rows
+from elmx._parallel import Workers, even_slices
+
+Part = TypeVar("Part")
+
+# In multiply-adds. A task of this size takes a few milliseconds: long enough to hide the
+# Python around it, short enough to share out evenly and to answer Ctrl-C.
+_TASK_WORK = 2e8
+_ACTIVATION_WORK = 30
+_FEWEST_TASK_ROWS = 2048
+_LARGEST_GROUP = 25
+_GROUP_VALUES = 1 << 18
+
+
+def row_slices(rows: Rows, width: int, work_per_node: float) -> list[slice]:
+    """Tasks over the rows. They ignore the thread count, so that sums over them do too."""
+    inputs = rows.X.size / max(rows.X.shape[0], 1)
+    work_per_row = width * (inputs + _ACTIVATION_WORK + work_per_node)
+    return even_slices(len(rows), max(_FEWEST_TASK_ROWS, int(_TASK_WORK / work_per_row)))
+
+
+def merged_triangles(total: Floats, part: Floats) -> Floats:
+    sums.merge_triangles(total, part)
+    return total
+
+
+def scaled_targets(rows: Rows) -> Floats:
+    """The target matrix T of these rows: one-hot classes, or scaled values."""
+    targets = rows.pick(rows.targets)
+    if rows.n_classes:
+        return (targets[:, None] == np.arange(rows.n_classes)).astype(np.float64)
+    if rows.target_scaling is None:
+        return targets
+    return (targets - rows.target_scaling.center) * rows.target_scaling.factor
+
+
+@dataclass(frozen=True)
+class Totals:
+    """The sums over rows that do not involve a hidden layer."""
+
+    n_rows: int = 0
+    weight: float = 0.0
+    target_energy: float = 0.0
+    least_weight: float = np.inf
+    whole_weights: bool = True
+
+    @classmethod
+    def of(cls, rows: Rows) -> Totals:
+        if not len(rows):
+            return cls()
+        weights = np.ones(len(rows)) if rows.weights is None else rows.pick(rows.weights)
+        with np.errstate(over="ignore"):
+            energy = weights if rows.n_classes else weights @ scaled_targets(rows) ** 2
+        return cls(
+            len(rows),
+            float(weights.sum()),
+            float(energy.sum()),
+            float(weights.min()),
+            bool((weights == np.rint(weights)).all()),
+        )
+
+    def __add__(self, other: Totals) -> Totals:
+        return Totals(
+            self.n_rows + other.n_rows,
+            self.weight + other.weight,
+            self.target_energy + other.target_energy,
+            min(self.least_weight, other.least_weight),
+            self.whole_weights and other.whole_weights,
+        )
+
+    @property
+    def weights_are_counts(self) -> bool:
+        """Whole weights from 1 up count repeated rows. Any others only rank the rows."""
+        return self.whole_weights and self.least_weight == 1
+
+    @property
+    def n_observations(self) -> float:
+        return self.weight if self.weights_are_counts else self.n_rows
+
+
+class Table:
+    """Rows in this process. Every sum goes through `reduce`, which a cluster can replace.
+
+    Where `layers` is None, X itself is the hidden matrix.
+    """
+
+    def __init__(self, rows: Rows, workers: Workers) -> None:
+        self.rows = rows
+        self.workers = workers
+
+    def reduce(
+        self,
+        function: Callable[[Rows], Part],
+        merge: Callable[[Part, Part], Part],
+        width: int = 1,
+        work_per_node: float = 0,
+    ) -> Part:
+        """Apply `function` to pieces of the rows, and merge the results in order."""
+        slices = row_slices(self.rows, width, work_per_node)
+        if len(slices) < 2:
+            return function(self.rows)
+        return reduce(merge, self.workers.map(lambda part: function(self.rows[part]), slices))
+
+    def derive(self, function: Callable[[Rows, int], Rows]) -> Table:
+        """A table of other views of the same rows. `function` also gets the partition's number."""
+        return Table(function(self.rows, 0), self.workers)
+
+    def sample(self, size: int) -> Rows:
+        """All the rows, or `size` of them. The choice is random but always the same."""
+        if len(self.rows) <= size:
+            return self.rows
+        # A regular stride could fall in step with a periodic table.
+        return self.rows[np.sort(np.random.default_rng(0).choice(len(self.rows), size, False))]
+
+    @property
+    def n_features(self) -> int:
+        return self.rows.X.shape[1]
+
+    @cached_property
+    def totals(self) -> Totals:
+        return self.reduce(Totals.of, operator.add, width=64)
+
+    def layer_groups(self, layers: Layers) -> list[slice]:
+        """Tasks over many layers. A group reads the rows once, and its sums stay in cache."""
+        longest = min(_LARGEST_GROUP, _GROUP_VALUES // layers.width**2)
+        return even_slices(len(layers), longest, self.workers.n_threads)
+
+    def _width(self, layers: Layers | None) -> int:
+        return self.n_features if layers is None else layers.width
+
+    def grams(self, layers: Layers | None, intercept: bool = False, single: bool = False) -> Floats:
+        width = self._width(layers)
+        function = partial(sums.gram, layers=layers, intercept=intercept, single=single)
+        return self.reduce(function, _add_in_place, width, width / 2)
+
+    def triangles(self, layers: Layers | None, intercept: bool = False) -> Floats:
+        width = self._width(layers)
+        function = partial(sums.triangle, layers=layers, intercept=intercept)
+        return self.reduce(function, merged_triangles, width, 4 * width)
+
+    def squared_errors(self, layers: Layers | None, coef: Floats, single: bool = False) -> Floats:
+        function = partial(outputs.squared_errors, layers=layers, coef=coef, single=single)
+        return self.reduce(function, _add_in_place, self._width(layers), coef.shape[2])
+
+    def loo_errors(
+        self, layer: Layers | None, directions: Floats, filters: Floats, projections: Floats
+    ) -> Floats:
+        function = partial(
+            leave_one_out.loo_errors,
+            layers=layer,
+            directions=directions,
+            filters=filters,
+            projections=projections,
+            counts=self.totals.weights_are_counts,
+        )
+        return self.reduce(function, _add_in_place, self._width(layer), len(directions))
+
+    def with_rows(self, **changes: Any) -> Table:
+        """The same table with other scalings, or other fields of `Rows`."""
+        return self.derive(lambda rows, _: replace(rows, **changes))
+
+
+def _add_in_place(total: Floats, part: Floats) -> Floats:
+    # Overflow leaves inf or NaN, which every solver checks for.
+    with np.errstate(over="ignore", invalid="ignore"):
+        total += part
+    return total

@@ -1,0 +1,1 @@
+"""The estimators. Import them from `elmx`."""

@@ -1,0 +1,167 @@
+"""What every estimator shares: checked inputs, all-or-nothing fits, and prediction."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from elmx._hidden import make_activation
+from elmx._kernels.inputs import Activation, Floats, Matrix, Rows
+from elmx._network import Network
+from elmx._parallel import Workers
+from elmx._scaling import SCALINGS
+from elmx._table import Table
+from elmx._validation import (
+    FLOAT_TYPES,
+    check_count,
+    check_number,
+    check_option,
+    check_weights,
+    kernel_ready,
+)
+
+
+class Estimator(BaseEstimator):
+    """Fits a matrix of targets. `Regressor` or `Classifier` says what those stand for."""
+
+    n_jobs: int | None
+    n_features_in_: int
+    _network: Network
+
+    def _encode_targets(self, y: Any, reset: bool) -> tuple[NDArray[Any], int]:
+        """The `targets` and `n_classes` of `Rows`. With `reset`, remember y's form."""
+        raise NotImplementedError
+
+    def _outputs(self, X: Matrix) -> Floats:
+        """One column per output or class, for a checked X."""
+        return self._network.outputs(X, self.n_jobs)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "n_features_in_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A fit that fails or is interrupted leaves the estimator as it was."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _check_features(self, X: Any, reset: bool) -> Matrix:
+        # scikit-learn tracks only names that are text, and would use others by position.
+        labels = [str(label) for label in getattr(X, "columns", ())]
+        checked = validate_data(self, X, reset=reset, dtype=FLOAT_TYPES, accept_sparse="csr")
+        if reset:
+            self._column_labels = [] if hasattr(self, "feature_names_in_") else labels
+        elif labels != self._column_labels and sorted(labels) == sorted(self._column_labels):
+            raise ValueError("The columns of X must be in the same order as they were in fit.")
+        return kernel_ready(checked)
+
+    def _check_input(self, X: Any) -> Matrix:
+        """X as `_outputs` takes it."""
+        # The general checks take longer than a prediction for one row does.
+        if (
+            type(X) is np.ndarray
+            and X.dtype in FLOAT_TYPES
+            and X.shape[1:] == (vars(self).get("n_features_in_"),)
+            and 0 < X.size <= 4096
+            and "feature_names_in_" not in vars(self)
+            and np.isfinite(X).all()
+        ):
+            return kernel_ready(X)
+        check_is_fitted(self)
+        return self._check_features(X, reset=False)
+
+    def _check_rows(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None, reset: bool = True
+    ) -> Rows:
+        """The checked rows, without those of weight zero."""
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        X = self._check_features(X, reset)
+        targets, n_classes = self._encode_targets(y, reset)
+        if len(targets) != X.shape[0]:
+            raise ValueError(
+                f"X and y have inconsistent numbers of samples: {X.shape[0]} and {len(targets)}."
+            )
+        weights = check_weights(sample_weight, len(targets))
+        rows = Rows(X, targets=targets, n_classes=n_classes, weights=weights)
+        if weights is not None and not weights.all():
+            rows = replace(rows, index=np.flatnonzero(weights))
+        return rows
+
+
+class RandomLayerEstimator(Estimator):
+    """An estimator whose hidden layers start as random draws. It fits a `Table`."""
+
+    activation: str
+    activation_params: Mapping[str, float] | None
+    weight_scale: float | str
+    scaling: str | None
+    verbose: int
+
+    def _check_params(self) -> None:
+        self._activation()
+        check_number("weight_scale", self.weight_scale, options=["auto"])
+        check_option("scaling", self.scaling, SCALINGS)
+        if not isinstance(self.verbose, bool | np.bool_):
+            check_count("verbose", self.verbose, least=0)
+
+    def _activation(self) -> Activation:
+        return make_activation(self.activation, self.activation_params)
+
+    def _fit_table(self, table: Table) -> None:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to the rows of X, dense or sparse, and their targets y."""
+        self._check_params()
+        with self._all_or_nothing(), Workers(self.n_jobs) as workers:
+            self._fit_table(Table(self._check_rows(X, y, sample_weight), workers))
+        return self
+
+
+class SingleLayerEstimator(RandomLayerEstimator):
+    """Shows the parts of a model with one hidden layer."""
+
+    @property
+    def n_hidden_(self) -> int:
+        return self._network.layers.width
+
+    @property
+    def hidden_weights_(self) -> Floats:
+        return self._network.layers.theta[0, :-1]
+
+    @property
+    def hidden_biases_(self) -> Floats:
+        return self._network.layers.theta[0, -1]
+
+    @property
+    def coef_(self) -> Floats:
+        return self._network.coef[0]
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._network.intercept
+
+    def hidden_matrix(self, X: Any) -> Floats:
+        """The values of the nodes, with one row per row of X."""
+        X = self._check_input(X)
+        return self._network.hidden_matrix(X, self.n_jobs)

@@ -1,0 +1,230 @@
+"""One random hidden layer with ridge output weights."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from elmx._hidden import draw_layers, weight_scales
+from elmx._kernels import simd
+from elmx._kernels.inputs import Floats, Layers, Scaling
+from elmx._network import Network
+from elmx._parallel import Workers
+from elmx._ridge import RidgeFit, fit_gcv, fit_ridge, gram_sums, loo_path, require_width
+from elmx._scaling import input_scaling, summarise, target_scaling
+from elmx._table import Table
+from elmx._validation import check_count, check_flag, check_number, make_rng
+from elmx.estimators._base import SingleLayerEstimator
+from elmx.estimators._mixins import Classifier, Regressor, check_labels
+
+
+class _ELM(SingleLayerEstimator):
+    """
+    Parameters
+    ----------
+    n_hidden : int or "auto", default="auto"
+        The number of nodes. "auto" is 8·√rows, between 100 and 1,000.
+    activation : str, default="sigmoid"
+        "sigmoid", "tanh", "relu", "hardlim", "faf", "gaussian", "gaussian_signed",
+        "laplacian", "multiquadric" or "angular".
+    activation_params : dict, optional
+        FAF's ``s0``, ``a``, ``c`` and ``sigma``.
+    alpha : float or "loo", default="loo"
+        The ridge penalty, or "loo" to choose it by exact leave-one-out. 0 gives ``pinv(H) T``.
+    fit_intercept : bool, default=True
+        Whether to add an intercept, which is not penalised.
+    weight_scale : float or "auto", default="auto"
+        Weights and biases are drawn from U[−1, 1] times this. "auto" suits the activation
+        and the number of features.
+    scaling : {"robust", "standard", "minmax", None}, default="robust"
+        How the inputs are scaled. "robust" uses the median and quartiles, then clips softly.
+    random_state : int, Generator, RandomState or None
+    n_jobs : int, optional
+        The number of threads; by default, all. The model does not depend on it.
+    verbose : int, default=0
+        If not 0, print the width and the penalty.
+
+    Attributes
+    ----------
+    n_hidden_ : int
+    alpha_ : float
+    hidden_weights_ : ndarray of shape (n_features, n_hidden_)
+        They apply to the scaled inputs.
+    hidden_biases_ : ndarray of shape (n_hidden_,)
+    coef_ : ndarray of shape (n_hidden_, n_outputs)
+    intercept_ : ndarray of shape (n_outputs,)
+        The outputs are ``hidden_matrix(X) @ coef_ + intercept_``.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_hidden: int | str = "auto",
+        activation: str = "sigmoid",
+        activation_params: Mapping[str, float] | None = None,
+        alpha: float | str = "loo",
+        fit_intercept: bool = True,
+        weight_scale: float | str = "auto",
+        scaling: str | None = "robust",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_hidden = n_hidden
+        self.activation = activation
+        self.activation_params = activation_params
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.weight_scale = weight_scale
+        self.scaling = scaling
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_count("n_hidden", self.n_hidden, options=["auto"])
+        check_number("alpha", self.alpha, zero=True, options=["loo"])
+        check_flag("fit_intercept", self.fit_intercept)
+
+    def _fit_table(self, table: Table) -> None:
+        # Centring the target would be an intercept of sorts, so the bare fit leaves it alone.
+        target_kind = self.scaling or ("standard" if self.fit_intercept else None)
+        scaling = input_scaling(self.scaling, table)
+        table = table.with_rows(scaling=scaling, target_scaling=target_scaling(target_kind, table))
+        width = self.n_hidden
+        if isinstance(width, str):
+            width = min(max(round(8 * math.sqrt(table.totals.n_observations)), 100), 1000)
+        require_width(width, table.n_features, table.rows.n_outputs, table.workers.n_threads)
+        rng = make_rng(self.random_state)
+        layer = draw_layers(1, width, self._activation(), self.weight_scale, scaling, rng)
+        self._spare_seed = int(rng.integers(2**63))
+        if isinstance(self.alpha, str):
+            fit = loo_path(table, layer, bool(self.fit_intercept)).fit()
+        else:
+            fit = fit_ridge(table, layer, float(self.alpha), bool(self.fit_intercept))
+        self._totals, self._target_scaling = table.totals, table.rows.target_scaling
+        self._keep(table, layer, fit)
+
+    def _keep(self, table: Table, layer: Layers, fit: RidgeFit) -> None:
+        intercept, coef = (fit.coef[0], fit.coef[1:]) if fit.sums.intercept else (None, fit.coef)
+        self._network = Network.in_target_units(table.rows, layer, coef[None], intercept)
+        self._sums, self.alpha_ = fit.sums, fit.alpha
+        if self.verbose:
+            print(f"{self._totals.n_rows:,} rows, {layer.width} nodes, alpha = {fit.alpha:.3g}")
+
+    def _partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
+        self._check_params()
+        table_rows = self._check_rows(X, y, sample_weight, reset=False)
+        if self.n_hidden not in ("auto", self.n_hidden_) or (
+            self._activation() != self._network.layers.activation
+            or self.fit_intercept != self._sums.intercept
+        ):
+            raise ValueError(
+                "partial_fit cannot change n_hidden, the activation or fit_intercept; call fit."
+            )
+        with Workers(self.n_jobs) as workers:
+            table = Table(table_rows, workers)
+            scaling, layer = self._wake_constant_columns(table)
+            table = table.with_rows(scaling=scaling, target_scaling=self._target_scaling)
+            self._totals += table.totals
+            if isinstance(self.alpha, str):
+                fit = fit_gcv(
+                    gram_sums(table, layer, self._sums.intercept, self._sums), self._totals
+                )
+            else:
+                fit = fit_ridge(table, layer, float(self.alpha), self._sums.intercept, self._sums)
+            self._keep(table, layer, fit)
+
+    def _wake_constant_columns(self, batch: Table) -> tuple[Scaling, Layers]:
+        """Give a scale and weights to columns that vary for the first time.
+
+        All earlier rows had a scaled value of 0 there, so their sums stay right.
+        """
+        scaling, layer = self._network.scaling, self._network.layers
+        if scaling.factor.all():
+            return scaling, layer
+        seen = summarise(batch, of_targets=False)
+        seen = seen.merge(replace(seen, weight=0.0, low=scaling.center, high=scaling.center))
+        found = seen.scaling(scaling.center, np.hypot(seen.std, seen.mean - scaling.center))
+        woken = np.flatnonzero((scaling.factor == 0) & (found.factor != 0))
+        factor, theta = scaling.factor.copy(), layer.theta.copy()
+        factor[woken] = found.factor[woken]
+        # Moving a radial node's centre would change its distance to the earlier rows.
+        if layer.activation.name not in simd.RADIAL:
+            scale = weight_scales(layer.activation, self.weight_scale, int((factor != 0).sum()))[0]
+            for column in woken:
+                rng = np.random.default_rng([self._spare_seed, int(column)])
+                theta[0, column] = scale * rng.uniform(-1, 1, layer.width)
+        return replace(scaling, factor=factor), replace(layer, theta=theta)
+
+
+class ELMRegressor(Regressor, _ELM):
+    __doc__ = f"An Extreme Learning Machine for one or many numeric targets.\n{_ELM.__doc__}"
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Add a batch of rows. The result equals one fit on all the rows so far.
+
+        The first batch fixes the scaling and the hidden layer. After it, ``alpha="loo"``
+        means generalised cross-validation, because the earlier rows are gone.
+        """
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, y, sample_weight)
+        with self._all_or_nothing():
+            self._partial_fit(X, y, sample_weight)
+        return self
+
+
+class ELMClassifier(Classifier, _ELM):
+    __doc__ = f"An Extreme Learning Machine for classes.\n{_ELM.__doc__}"
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: Any,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Add a batch of rows, as `ELMRegressor.partial_fit` does.
+
+        A new class is learned when it appears. `classes` may name classes still to come.
+        """
+        with self._all_or_nothing():
+            if self.__sklearn_is_fitted__():
+                self._add_classes(check_labels(y))
+                self._partial_fit(X, y, sample_weight)
+            else:
+                self.fit(X, y, sample_weight)
+            if classes is not None:
+                self._add_classes(check_labels(classes))
+        return self
+
+    def _add_classes(self, labels: NDArray[Any]) -> None:
+        """A new class's target was 0 in every earlier row, so its sums and weights are too."""
+        if len(labels) and isinstance(labels[0], str) != isinstance(self.classes_[0], str):
+            raise ValueError(
+                f"The class {labels[0]!r} cannot join {self.classes_.tolist()[:10]}: "
+                "classes must be all text or all numbers."
+            )
+        classes = np.union1d(self.classes_, labels)
+        if len(classes) == len(self.classes_):
+            return
+        places = np.searchsorted(classes, self.classes_)
+
+        def widened(per_class: Floats) -> Floats:
+            values = np.zeros((*per_class.shape[:-1], len(classes)))
+            values[..., places] = per_class
+            return values
+
+        network, matrix = self._network, self._sums.matrix
+        square, targets = np.split(matrix, [matrix.shape[1]])
+        self._sums = replace(self._sums, matrix=np.vstack([square, widened(targets.T).T]))
+        self._network = replace(
+            network, coef=widened(network.coef), intercept=widened(network.intercept)
+        )
+        self.classes_ = classes

@@ -1,0 +1,88 @@
+"""From a searched population to the members of an ensemble."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from elmx._candidates import Scorer
+from elmx._kernels.inputs import Floats, Indices, Layers, Rows
+from elmx._network import add_outputs
+from elmx._table import Table, scaled_targets
+from elmx.selection import _NORM_RULES, select
+
+# The greedy rules hold the shortlist's outputs. Past this many values they judge on a sample.
+_OUTPUT_VALUES = 1 << 22
+_FEWEST_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Members:
+    places: Indices
+    coef: Floats
+    alphas: Floats
+    fitness: Floats
+
+
+def _held_out_outputs(
+    scorer: Scorer, validation: Table | None, layers: Layers, coef: Floats, rows: Rows
+) -> Floats:
+    train = scorer.train
+    if validation is None:
+        return np.array(
+            scorer.map_layers(
+                lambda layer: scorer.loo_path(layer).predictions(rows, layer, train.totals), layers
+            )
+        )
+    outputs = np.zeros((len(layers), len(rows), coef.shape[2]))
+    add_outputs(Rows(rows.X, rows.scaling, index=rows.index), layers, coef, outputs, train.workers)
+    return outputs
+
+
+def choose_members(
+    scorer: Scorer,
+    validation: Table | None,
+    population: Layers,
+    search_fitness: Floats,
+    rule: str,
+    n_members: int,
+    vote: bool,
+) -> Members:
+    """Refit the 2 · `n_members` fittest in float64, and apply the rule to them.
+
+    Without `validation`, the rule sees leave-one-out predictions of the training rows.
+    """
+    # In population order, so that the last tie-break is the population index.
+    places = np.sort(np.argsort(search_fitness, kind="stable")[: 2 * n_members])
+    coef, alphas, fitness = scorer.fit(population[places])
+    usable = np.isfinite(fitness)
+    if usable.sum() < n_members:
+        raise ValueError(
+            f"Only {usable.sum()} candidates have a finite fitness, and n_members is {n_members}. "
+            + (
+                "Leave-one-out needs more rows than nodes, or a positive alpha."
+                if scorer.validation is None
+                else "The hidden layers overflow: scale the inputs, or use a bounded activation."
+            )
+        )
+    places, coef, alphas, fitness = places[usable], coef[usable], alphas[usable], fitness[usable]
+    layers, train = population[places], scorer.train
+
+    coef_norms, fit_norms = np.linalg.norm(coef, axis=(1, 2)), None
+    if rule == "f_norm":
+        fit_norms = train.with_rows(targets=None).squared_errors(layers, coef) ** 0.5
+    if rule in _NORM_RULES:
+        chosen = select(rule, None, None, n_members, coef_norms=coef_norms, fit_norms=fit_norms)
+    else:
+        size = max(_FEWEST_ROWS, _OUTPUT_VALUES // (len(layers) * coef.shape[2]))
+        rows = (validation or train).sample(size)
+        chosen = select(
+            rule,
+            _held_out_outputs(scorer, validation, layers, coef, rows),
+            rows.pick(rows.targets) if vote and rows.n_classes > 1 else scaled_targets(rows),
+            n_members,
+            coef_norms=coef_norms,
+            sample_weight=None if rows.weights is None else rows.pick(rows.weights),
+        )
+    return Members(places[chosen], coef[chosen], alphas[chosen], fitness[chosen])

@@ -1,0 +1,107 @@
+"""Turn an estimator of target matrices into a regressor or a classifier."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.utils import assert_all_finite, check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from elmx._kernels.inputs import Floats, Indices, Matrix
+from elmx._parallel import even_slices
+from elmx.estimators._base import Estimator
+
+_PIECE_VALUES = 1 << 19
+# How closely a probability follows max(output, 0): within 0.035, and never reaching 0.
+_SHARPNESS = 20.0
+
+
+class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
+    """The outputs are the predictions."""
+
+    def _encode_targets(self, y: Any, reset: bool) -> tuple[Floats, int]:
+        values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y", estimator=self)
+        targets = values.reshape(len(values), -1)
+        if reset:
+            self.n_outputs_, self._flat_target = targets.shape[1], values.ndim == 1
+        elif targets.shape[1] != self.n_outputs_:
+            raise ValueError(
+                f"y has {targets.shape[1]} outputs, but was fitted with {self.n_outputs_}."
+            )
+        return targets, 0
+
+    def predict(self, X: Any) -> Floats:
+        """Predict the targets of X, in their own units and in the shape that `fit` saw."""
+        outputs = self._outputs(self._check_input(X))
+        return outputs[:, 0] if self._flat_target else outputs
+
+
+def check_labels(y: Any) -> NDArray[Any]:
+    labels = np.asarray(y)
+    # NumPy would write a number or a NaN in a list of text as more text.
+    if labels.dtype.kind == "U" and not isinstance(y, np.ndarray):
+        labels = np.asarray(y, dtype=object)
+    labels = column_or_1d(labels, warn=True)
+    if labels.dtype == object:
+        kinds = set(map(type, labels))
+        if not all(issubclass(kind, str) for kind in kinds):
+            if not all(issubclass(kind, int | float | np.number | np.bool_) for kind in kinds):
+                found = ", ".join(sorted(kind.__name__ for kind in kinds))
+                raise ValueError(
+                    "Unknown label type: y must be all text or all numbers, with no NaN or "
+                    f"other blank; it holds {found}."
+                )
+            labels = np.array(labels.tolist())
+    assert_all_finite(labels, input_name="y")
+    check_classification_targets(labels)
+    return labels
+
+
+def label_indices(classes: NDArray[Any], labels: NDArray[Any]) -> Indices:
+    places = {label: i for i, label in enumerate(classes.tolist())}
+    distinct = np.unique(labels)
+    if unknown := [label for label in distinct.tolist() if label not in places]:
+        raise ValueError(f"y has classes that the model was not fitted on: {unknown[:10]}.")
+    return np.array([places[label] for label in distinct.tolist()])[
+        np.searchsorted(distinct, labels)
+    ]
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """There is one output per class, fitted to one-hot targets. The largest wins."""
+
+    def _encode_targets(self, y: Any, reset: bool) -> tuple[Indices, int]:
+        labels = check_labels(y)
+        if reset:
+            self.classes_ = np.unique(labels)
+        return label_indices(self.classes_, labels), len(self.classes_)
+
+    def _probabilities(self, outputs: Floats) -> Floats:
+        """Least squares on one-hot targets estimates probabilities, but can leave [0, 1]."""
+        outputs -= np.minimum(outputs.max(axis=1, keepdims=True), 0)
+        positive = np.logaddexp(0, _SHARPNESS * outputs)
+        return positive / positive.sum(axis=1, keepdims=True)
+
+    def _pieces(self, X: Matrix) -> list[tuple[slice, Matrix]]:
+        """X in pieces, so that the outputs of all the classes never exist for all the rows."""
+        parts = even_slices(X.shape[0], max(4096, _PIECE_VALUES // len(self.classes_)))
+        return [(part, X if len(parts) == 1 else X[part]) for part in parts]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Predict the class of each row of X."""
+        X = self._check_input(X)
+        labels = np.empty(X.shape[0], self.classes_.dtype)
+        for part, piece in self._pieces(X):
+            labels[part] = self.classes_[self._outputs(piece).argmax(axis=1)]
+        return labels
+
+    def predict_proba(self, X: Any) -> Floats:
+        """One column per entry of `classes_`. Rows sum to 1, and the largest is the prediction."""
+        X = self._check_input(X)
+        probabilities = np.empty((X.shape[0], len(self.classes_)))
+        for part, piece in self._pieces(X):
+            probabilities[part] = self._probabilities(self._outputs(piece))
+        return probabilities

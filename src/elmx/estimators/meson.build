@@ -1,0 +1,9 @@
+py.install_sources(
+  '__init__.py',
+  '_base.py',
+  '_elm.py',
+  '_lea.py',
+  '_members.py',
+  '_mixins.py',
+  subdir: 'elmx/estimators',
+)

@@ -1,0 +1,24 @@
+py.install_sources(
+  '__init__.py',
+  '_candidates.py',
+  '_config.py',
+  '_hidden.py',
+  '_network.py',
+  '_parallel.py',
+  '_ridge.py',
+  '_scaling.py',
+  '_spectrum.py',
+  '_splits.py',
+  '_table.py',
+  '_validation.py',
+  'activations.py',
+  'aggregation.py',
+  'py.typed',
+  'readout.py',
+  'selection.py',
+  subdir: 'elmx',
+)
+
+subdir('_kernels')
+subdir('estimators')
+subdir('search')

@@ -1,0 +1,107 @@
+"""Output weights for a hidden matrix that you already have.
+
+`H` is rows × nodes. `T` has one value per row, or one column per output, and the weights
+come back in the matching shape. There is no intercept.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array
+
+from elmx._kernels.inputs import Floats, Rows
+from elmx._parallel import Workers
+from elmx._ridge import fit_ridge, loo_path, require_width
+from elmx._table import Table
+from elmx._validation import FLOAT_TYPES, check_number, check_weights, kernel_ready
+
+__all__ = ["RidgeLOOResult", "least_squares", "ridge", "ridge_loo"]
+
+
+def _problem(
+    H: ArrayLike, T: ArrayLike, sample_weight: ArrayLike | None
+) -> tuple[Rows, tuple[int, ...]]:
+    """The checked rows, and the shape of one row of T."""
+    hidden = kernel_ready(check_array(H, dtype=FLOAT_TYPES, input_name="H"))
+    targets = check_array(T, dtype=np.float64, ensure_2d=False, input_name="T")
+    n, width = hidden.shape
+    if len(targets) != n:
+        raise ValueError(f"H has {n} rows and the target has {len(targets)}.")
+    require_width(width, 0, targets.size // n, 1)
+    weights = check_weights(sample_weight, n)
+    index = None if weights is None else np.flatnonzero(weights)
+    rows = Rows(hidden, targets=targets.reshape(n, -1), weights=weights, index=index)
+    return rows, targets.shape[1:]
+
+
+def least_squares(H: ArrayLike, T: ArrayLike, *, sample_weight: ArrayLike | None = None) -> Floats:
+    """``pinv(H) @ T``: the shortest β that minimises ``‖Hβ − T‖``."""
+    return ridge(H, T, 0.0, sample_weight=sample_weight)
+
+
+def ridge(
+    H: ArrayLike, T: ArrayLike, alpha: float, *, sample_weight: ArrayLike | None = None
+) -> Floats:
+    """The β that minimises ``‖Hβ − T‖² + alpha·‖β‖²``."""
+    check_number("alpha", alpha, zero=True)
+    rows, output_shape = _problem(H, T, sample_weight)
+    with Workers(None) as workers:
+        return fit_ridge(Table(rows, workers), None, float(alpha)).coef.reshape(-1, *output_shape)
+
+
+@dataclass(frozen=True)
+class RidgeLOOResult:
+    """The ridge fit with the least leave-one-out error.
+
+    Attributes
+    ----------
+    coef : ndarray
+        Its output weights.
+    alpha : float
+        Its penalty.
+    predictions : ndarray
+        For each row, what that fit predicts when made without the row.
+    alphas, errors : ndarray
+        Every penalty tried, and its mean squared leave-one-out residual. The error is
+        infinite where a fit reproduces some row exactly, whatever its target.
+    """
+
+    coef: Floats
+    alpha: float
+    predictions: Floats
+    alphas: Floats
+    errors: Floats
+
+
+def ridge_loo(
+    H: ArrayLike,
+    T: ArrayLike,
+    alphas: ArrayLike | None = None,
+    *,
+    sample_weight: ArrayLike | None = None,
+) -> RidgeLOOResult:
+    """Choose the ridge penalty by exact leave-one-out, from `alphas` or a grid that suits H."""
+    grid = None if alphas is None else np.array(alphas, dtype=np.float64, ndmin=1)
+    if grid is not None and not (
+        grid.ndim == 1 and grid.size and np.isfinite(grid).all() and grid.min() >= 0
+    ):
+        raise ValueError(f"alphas must be a list of numbers of at least 0; got {alphas!r}.")
+    rows, output_shape = _problem(H, T, sample_weight)
+    with Workers(None) as workers:
+        table = Table(rows, workers)
+        path = loo_path(table, None, alphas=grid)
+        fit, predictions = path.fit(), path.predictions(rows, None, table.totals)
+    if len(rows) < len(rows.X):
+        # The fit never saw the rows of weight zero.
+        left_out, predictions = predictions, rows.X @ fit.coef
+        predictions[rows.index] = left_out
+    return RidgeLOOResult(
+        coef=fit.coef.reshape(-1, *output_shape),
+        alpha=fit.alpha,
+        predictions=predictions.reshape(-1, *output_shape),
+        alphas=path.alphas,
+        errors=path.errors / (table.totals.weight * rows.n_outputs),
+    )

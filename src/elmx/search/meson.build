@@ -1,0 +1,7 @@
+py.install_sources(
+  '__init__.py',
+  '_driver.py',
+  '_generators.py',
+  '_lotus.py',
+  subdir: 'elmx/search',
+)

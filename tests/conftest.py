@@ -1,0 +1,29 @@
+import os
+
+import numpy as np
+import pytest
+
+from benchmarks.tables import DATA_DIR
+from elmx._kernels import simd
+
+
+@pytest.fixture(params=simd.INSTRUCTION_SETS)
+def instruction_set(request):
+    """Runs a test once on each instruction set that this processor has."""
+    before = simd.instruction_set()
+    simd.use_instruction_set(request.param)
+    yield request.param
+    simd.use_instruction_set(before)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not DATA_DIR.is_dir():
+        reason = f"the public tables are not in {DATA_DIR}; set ELMX_DATA to their folder"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return DATA_DIR
