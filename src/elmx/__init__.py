@@ -2,10 +2,16 @@
 
 from importlib.metadata import version as _version
 
-from elmx import activations, aggregation, readout, search, selection
+from elmx import activations, aggregation, baselines, readout, search, selection
 from elmx._config import show_config
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
 from elmx.estimators._lea import LEAEnsembleClassifier, LEAEnsembleRegressor
+from elmx.estimators._qec import (
+    MetaQECELMClassifier,
+    MetaQECELMRegressor,
+    QECELMClassifier,
+    QECELMRegressor,
+)
 
 __version__ = _version("elmx")
 
@@ -14,8 +20,13 @@ __all__ = [
     "ELMRegressor",
     "LEAEnsembleClassifier",
     "LEAEnsembleRegressor",
+    "MetaQECELMClassifier",
+    "MetaQECELMRegressor",
+    "QECELMClassifier",
+    "QECELMRegressor",
     "activations",
     "aggregation",
+    "baselines",
     "readout",
     "search",
     "selection",

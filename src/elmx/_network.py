@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class Network:
     """Hidden layers with their output weights, of shape (layers, nodes, outputs).
 
     The output is `intercept` plus the sum over the layers or, with `vote`, the share of the
-    layers whose largest output is each one.
+    layers whose largest output is each one. `bounds` holds each output's lowest and highest value.
     """
 
     scaling: Scaling
@@ -29,6 +29,7 @@ class Network:
     coef: Floats
     intercept: Floats
     vote: bool = False
+    bounds: Floats | None = None
 
     @classmethod
     def in_target_units(
@@ -38,8 +39,18 @@ class Network:
         assert rows.scaling is not None
         intercept = np.zeros(coef.shape[2]) if intercept is None else intercept
         if (target := rows.target_scaling) is not None:
-            coef, intercept = coef / target.factor, intercept / target.factor + target.center
+            spread = np.divide(
+                1, target.factor, out=np.zeros_like(intercept), where=target.factor != 0
+            )
+            coef, intercept = coef * spread, intercept * spread + target.center
         return cls(rows.scaling, layers, np.ascontiguousarray(coef), intercept)
+
+    @classmethod
+    def of_members(cls, rows: Rows, layers: Layers, coef: Floats, vote: bool) -> Network:
+        """The vote or the mean of layers that were each fitted alone."""
+        return replace(
+            cls.in_target_units(rows, layers, coef / (1 if vote else len(layers))), vote=vote
+        )
 
     def outputs(self, X: Matrix, n_jobs: int | None) -> Floats:
         rows, totals = Rows(X, self.scaling), np.zeros((1, X.shape[0], self.coef.shape[2]))
@@ -54,6 +65,8 @@ class Network:
             totals /= len(self.layers)
         else:
             totals += self.intercept
+        if self.bounds is not None:
+            np.clip(totals, self.bounds[0], self.bounds[1], out=totals)
         return totals[0]
 
     def hidden_matrix(self, X: Matrix, n_jobs: int | None) -> Floats:

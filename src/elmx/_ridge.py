@@ -13,11 +13,14 @@ from elmx._table import Table, Totals, merged_triangles
 from elmx._validation import require_memory
 
 
-def require_width(width: int, n_features: int, n_outputs: int, n_threads: int) -> None:
-    """Refuse a layer whose sums and decomposition would not fit in memory."""
-    width, n_features, n_outputs = int(width), int(n_features), int(n_outputs)
-    squares = (6 + 2 * n_threads) * width * (width + n_outputs)
-    require_memory(squares + 3 * width * n_features, f"A layer of {width:,} nodes")
+def require_layers(count: int, width: int, n_features: int, n_outputs: int, n_threads: int) -> None:
+    """Refuse layers whose weights, sums and decompositions would not fit in memory."""
+    count, width = int(count), int(width)
+    squares = (6 * min(count, n_threads) + 2 * n_threads) * width * (width + n_outputs)
+    request = f"{count:,} layers" if count > 1 else "A layer"
+    require_memory(
+        squares + 3 * count * width * (n_features + n_outputs + 1), f"{request} of {width:,} nodes"
+    )
 
 
 @dataclass(frozen=True)
@@ -128,28 +131,39 @@ class LooPath:
 
 
 def least_error(errors: Floats) -> int:
-    """The place of the least error. Of errors equal but for rounding, the last: most ridge."""
-    return int(np.flatnonzero(errors <= errors.min() * (1 + 1e-9))[-1])
+    """The place of the least error, for ascending penalties. Of near-equals, the last.
+
+    At tiny penalties the errors differ only by rounding, which must not decide the model.
+    """
+    errors = np.where(np.isnan(errors), np.inf, errors)
+    return int(np.flatnonzero(errors <= errors.min() * (1 + 1e-5))[-1])
 
 
 def loo_path(
-    table: Table, layer: Layers | None, intercept: bool = False, alphas: Floats | None = None
+    table: Table,
+    layer: Layers | None,
+    intercept: bool = False,
+    alphas: Floats | None = None,
+    thorough: bool = False,
 ) -> LooPath:
-    """Exact leave-one-out errors over `alphas`, or over a grid that suits the layer."""
+    """Exact leave-one-out errors over `alphas`, or over a grid that suits the layer.
+
+    That grid goes below the reach of the normal equations only if the error is still falling
+    there, or with `thorough`.
+    """
 
     def path(sums: RowSums, spectrum: Spectrum) -> LooPath:
         grid = spectrum.alpha_grid() if alphas is None else alphas
         filters = spectrum.filters(grid)
         errors = table.loo_errors(layer, spectrum.directions, filters, spectrum.projections)
-        return LooPath(grid, np.where(np.isnan(errors), np.inf, errors), spectrum, sums)
+        return LooPath(grid, errors, spectrum, sums)
 
     sums = gram_sums(table, layer, intercept)
     spectrum = sums.spectrum()
-    if alphas is None or spectrum.trusts(alphas.min()):
-        found = path(sums, spectrum)
-        # Still improving at the least trusted penalty: the best one may lie below it.
-        if alphas is not None or found.best > 0 or spectrum.trusts(0):
-            return found
+    if spectrum.trusts(0 if alphas is None else alphas.min()):
+        return path(sums, spectrum)
+    if alphas is None and not thorough and (found := path(sums, spectrum)).best > 0:
+        return found
     sums = triangle_sums(table, layer, intercept)
     return path(sums, sums.spectrum())
 

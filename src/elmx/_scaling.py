@@ -152,10 +152,8 @@ def target_scaling(kind: str | None, table: Table) -> Scaling | None:
         return None
     summary = summarise(table, of_targets=True)
     if kind == "minmax":
-        scaling = summary.scaling(summary.low, summary.high - summary.low)
-    else:
-        scaling = summary.scaling(summary.mean, summary.std)
-    return Scaling(scaling.center, np.where(scaling.factor == 0, 1, scaling.factor))
+        return summary.scaling(summary.low, summary.high - summary.low)
+    return summary.scaling(summary.mean, summary.std)
 
 
 def scaled_table(kind: str | None, table: Table) -> Table:

@@ -13,13 +13,15 @@ from elmx._kernels.inputs import Floats
 GRAM_CONDITION_LIMIT = 1e11
 # Singular values below this share of ‖H‖ are rounding: identical nodes leave about 1e-16.
 _RANK_TOLERANCE = 2e-15
+# Below this, the squares of the small singular values would underflow.
+_LEAST_TRACE = 1e-270
 
 
 class HiddenOverflowError(ValueError):
-    def __init__(self) -> None:
-        super().__init__(
-            "The hidden layer overflows float64 on these rows. Scale the inputs, "
-            "or choose a bounded activation."
+    def __str__(self) -> str:
+        return (
+            "The hidden layer overflows or underflows float64 on these rows. Scale the inputs, "
+            "or choose another activation."
         )
 
 
@@ -60,7 +62,8 @@ class Spectrum:
         upper, rotated = factor[:m].T, factor[m:].T
         with np.errstate(over="ignore", invalid="ignore"):
             trace = float(np.einsum("ij,ij->", upper, upper))
-        if not (np.isfinite(trace) and np.isfinite(rotated).all()):
+        vanishes = trace < _LEAST_TRACE and upper.any()
+        if vanishes or not (np.isfinite(trace) and np.isfinite(rotated).all()):
             raise HiddenOverflowError
         try:
             left, singular, right = np.linalg.svd(upper[skip:, skip:])
@@ -86,7 +89,7 @@ class Spectrum:
     def trusts(self, alpha: float) -> bool:
         """Whether rounding leaves the fit with this penalty intact."""
         smallest = self.values[int(self.intercept)] + alpha
-        return self.stable or smallest * GRAM_CONDITION_LIMIT >= self.trace
+        return self.stable or _LEAST_TRACE < self.trace <= smallest * GRAM_CONDITION_LIMIT
 
     def alpha_grid(self) -> Floats:
         """Ascending penalties, two to a decade, down to the least that rounding allows."""

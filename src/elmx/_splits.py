@@ -18,7 +18,7 @@ def _sort_by_class(rows: Rows, places: Indices) -> Indices:
     return places[np.argsort(labels, kind="stable")]
 
 
-def by_class(rows: Rows, _partition: int = 0) -> Rows:
+def by_class(rows: Rows) -> Rows:
     """The rows sorted by class. A tile then holds few classes, and skips the others' targets."""
     return rows[_sort_by_class(rows, np.arange(len(rows)))] if rows.n_classes > 2 else rows
 
@@ -27,7 +27,7 @@ def _shuffled_by_class(rows: Rows, seed: int, partition: int) -> Indices:
     return _sort_by_class(rows, np.random.default_rng([seed, partition]).permutation(len(rows)))
 
 
-def _one_side(rows: Rows, partition: int, fraction: float, seed: int, held_out: bool) -> Rows:
+def _two_sides(rows: Rows, partition: int, fraction: float, seed: int) -> list[Rows]:
     order = _shuffled_by_class(rows, seed, partition)
     # The first row of each class always trains.
     classes = rows.pick(rows.targets)[order] if rows.n_classes else np.zeros(len(order))
@@ -36,15 +36,22 @@ def _one_side(rows: Rows, partition: int, fraction: float, seed: int, held_out: 
     count = min(math.ceil(fraction * len(order)), len(spare))
     mask = np.zeros(len(rows), bool)
     mask[spare[(2 * np.arange(count) + 1) * len(spare) // max(2 * count, 1)]] = True
-    return by_class(rows[np.flatnonzero(mask == held_out)])
+    return [by_class(rows[np.flatnonzero(~mask)]), rows[np.flatnonzero(mask)]]
+
+
+def _dealt(rows: Rows, partition: int, count: int, seed: int) -> list[Rows]:
+    order = _shuffled_by_class(rows, seed, partition)
+    return [by_class(rows[np.sort(order[(i + partition) % count :: count])]) for i in range(count)]
+
+
+def disjoint_parts(table: Table, count: int, seed: int) -> list[Table]:
+    """Shuffled parts of equal size."""
+    return table.split(partial(_dealt, count=count, seed=seed), count)
 
 
 def hold_out(table: Table, fraction: float, seed: int) -> tuple[Table, Table]:
     """Training and validation rows."""
-    train, validation = (
-        table.derive(partial(_one_side, fraction=fraction, seed=seed, held_out=side))
-        for side in (False, True)
-    )
+    train, validation = table.split(partial(_two_sides, fraction=fraction, seed=seed), 2)
     if not validation.totals.n_rows:
         raise ValueError(
             f"No rows can be held out for validation from n_samples={train.totals.n_rows}, since "

@@ -114,9 +114,12 @@ class Table:
             return function(self.rows)
         return reduce(merge, self.workers.map(lambda part: function(self.rows[part]), slices))
 
-    def derive(self, function: Callable[[Rows, int], Rows]) -> Table:
-        """A table of other views of the same rows. `function` also gets the partition's number."""
-        return Table(function(self.rows, 0), self.workers)
+    def split(self, function: Callable[[Rows, int], list[Rows]], count: int) -> list[Table]:
+        """`count` tables of other views of the rows. `function` also gets a partition's number."""
+        return [Table(rows, self.workers) for rows in function(self.rows, 0)]
+
+    def derive(self, function: Callable[[Rows], Rows]) -> Table:
+        return self.split(lambda rows, _: [function(rows)], 1)[0]
 
     def sample(self, size: int) -> Rows:
         """All the rows, or `size` of them. The choice is random but always the same."""
@@ -170,7 +173,7 @@ class Table:
 
     def with_rows(self, **changes: Any) -> Table:
         """The same table with other scalings, or other fields of `Rows`."""
-        return self.derive(lambda rows, _: replace(rows, **changes))
+        return self.derive(partial(replace, **changes))
 
 
 def _add_in_place(total: Floats, part: Floats) -> Floats:

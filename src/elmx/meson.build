@@ -8,7 +8,9 @@ py.install_sources(
   '_ridge.py',
   '_scaling.py',
   '_spectrum.py',
+  '_sphere.py',
   '_splits.py',
+  '_stacking.py',
   '_table.py',
   '_validation.py',
   'activations.py',
@@ -22,3 +24,4 @@ py.install_sources(
 subdir('_kernels')
 subdir('estimators')
 subdir('search')
+subdir('baselines')

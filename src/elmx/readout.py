@@ -7,6 +7,7 @@ come back in the matching shape. There is no intercept.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,11 +15,19 @@ from sklearn.utils import check_array
 
 from elmx._kernels.inputs import Floats, Rows
 from elmx._parallel import Workers
-from elmx._ridge import fit_ridge, loo_path, require_width
+from elmx._ridge import fit_ridge, loo_path, require_layers
+from elmx._sphere import Sphere
 from elmx._table import Table
 from elmx._validation import FLOAT_TYPES, check_number, check_weights, kernel_ready
 
-__all__ = ["RidgeLOOResult", "least_squares", "ridge", "ridge_loo"]
+__all__ = [
+    "NormConstrainedResult",
+    "RidgeLOOResult",
+    "least_squares",
+    "norm_constrained",
+    "ridge",
+    "ridge_loo",
+]
 
 
 def _problem(
@@ -30,7 +39,7 @@ def _problem(
     n, width = hidden.shape
     if len(targets) != n:
         raise ValueError(f"H has {n} rows and the target has {len(targets)}.")
-    require_width(width, 0, targets.size // n, 1)
+    require_layers(1, width, 0, targets.size // n, 1)
     weights = check_weights(sample_weight, n)
     index = None if weights is None else np.flatnonzero(weights)
     rows = Rows(hidden, targets=targets.reshape(n, -1), weights=weights, index=index)
@@ -65,7 +74,7 @@ class RidgeLOOResult:
     predictions : ndarray
         For each row, what that fit predicts when made without the row.
     alphas, errors : ndarray
-        Every penalty tried, and its mean squared leave-one-out residual. The error is
+        Every penalty tried, ascending, and its mean squared leave-one-out residual. The error is
         infinite where a fit reproduces some row exactly, whatever its target.
     """
 
@@ -84,7 +93,7 @@ def ridge_loo(
     sample_weight: ArrayLike | None = None,
 ) -> RidgeLOOResult:
     """Choose the ridge penalty by exact leave-one-out, from `alphas` or a grid that suits H."""
-    grid = None if alphas is None else np.array(alphas, dtype=np.float64, ndmin=1)
+    grid = None if alphas is None else np.sort(np.array(alphas, dtype=np.float64, ndmin=1))
     if grid is not None and not (
         grid.ndim == 1 and grid.size and np.isfinite(grid).all() and grid.min() >= 0
     ):
@@ -105,3 +114,56 @@ def ridge_loo(
         alphas=path.alphas,
         errors=path.errors / (table.totals.weight * rows.n_outputs),
     )
+
+
+@dataclass(frozen=True)
+class NormConstrainedResult:
+    """The global optimum on the sphere.
+
+    Attributes
+    ----------
+    coef : ndarray
+        The weights β, which satisfy ``(HᵀH + λI)β = Hᵀy``.
+    multiplier : float, or ndarray with one per output
+        λ. It is often negative, but never below minus the least eigenvalue of HᵀH.
+    n_iter : int, or ndarray with one per output
+        The steps taken. It is 0 where the first λ is already right, as in the hard case.
+    """
+
+    coef: Floats
+    multiplier: Any
+    n_iter: Any
+
+
+def norm_constrained(
+    H: ArrayLike,
+    y: ArrayLike,
+    radius: float = 1.0,
+    *,
+    acceleration: float = 0.5,
+    tol: float = 1e-12,
+    start: float | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> NormConstrainedResult:
+    """Minimise ``‖Hβ − y‖`` subject to ``‖β‖ = radius``, separately for each column of y.
+
+    Parameters
+    ----------
+    acceleration : float
+        The factor `a` of the projection iteration's second branch. That branch runs only well
+        above the root, so it matters only with a high `start`.
+    tol : float
+        Stop once ``‖β‖ / radius`` is this close to 1.
+    start : float, optional
+        The first λ; by default, a lower bound on the root. Any start finds the same optimum.
+    """
+    check_number("radius", radius)
+    check_number("acceleration", acceleration, zero=True)
+    check_number("tol", tol, below=1)
+    sphere = Sphere(float(radius), acceleration, tol, np.nan if start is None else float(start))
+    rows, output_shape = _problem(H, y, sample_weight)
+    with Workers(None) as workers:
+        fit = sphere.fit(Table(rows, workers), None)
+    if output_shape:
+        return NormConstrainedResult(fit.coef, fit.multipliers, fit.n_iter)
+    return NormConstrainedResult(fit.coef[:, 0], float(fit.multipliers[0]), int(fit.n_iter[0]))

@@ -6,11 +6,28 @@ import elmx
 
 SMALL_SEARCH = {"population_size": 12, "n_iter": 2, "n_members": 5}
 
+
+def small(kind):
+    model = kind(random_state=0)
+    return model.set_params(**{k: v for k, v in SMALL_SEARCH.items() if model.get_params().get(k)})
+
+
 ESTIMATORS = [
     elmx.ELMRegressor(random_state=0),
     elmx.ELMClassifier(random_state=0),
-    elmx.LEAEnsembleRegressor(**SMALL_SEARCH, random_state=0),
-    elmx.LEAEnsembleClassifier(**SMALL_SEARCH, random_state=0),
+    small(elmx.LEAEnsembleRegressor),
+    small(elmx.LEAEnsembleClassifier),
+    elmx.QECELMRegressor(random_state=0),
+    elmx.QECELMClassifier(random_state=0),
+    elmx.MetaQECELMRegressor(random_state=0),
+    elmx.MetaQECELMClassifier(random_state=0),
+    *(small(getattr(elmx.baselines, name)) for name in elmx.baselines.__all__),
+]
+VARIANTS = [
+    elmx.QECELMRegressor(radius="auto", random_state=0),
+    elmx.MetaQECELMRegressor(radius="auto", random_state=0),
+    elmx.MetaQECELMClassifier(radius="auto", random_state=0),
+    small(elmx.LEAEnsembleRegressor).set_params(fitness="loo", alpha="loo"),
 ]
 CLASSIFIERS = [model for model in ESTIMATORS if is_classifier(model)]
 REGRESSORS = [model for model in ESTIMATORS if not is_classifier(model)]

@@ -14,6 +14,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 
 from tests.estimators.catalogue import CLASSIFIERS, ESTIMATORS, REGRESSORS, name_of
 from tests.reference import as_classes, smooth_table
@@ -91,7 +92,9 @@ def test_grid_search_pipeline_pickle_and_score(model, y):
 
 
 def test_a_second_fit_forgets_the_first(model, y):
-    other = as_classes(Y, list("ab")) if is_classifier(model) else np.column_stack([Y, Y])
+    other = as_classes(Y, list("ab")) if is_classifier(model) else -Y
+    if get_tags(model).target_tags.multi_output:
+        other = np.column_stack([other, other])
     model.fit(pd.DataFrame(X[:, :3] * 9, columns=list("abc")), other).fit(X, y)
     assert_array_equal(outputs(model, X), outputs(clone(model).fit(X, y), X))
 

@@ -86,6 +86,10 @@ class Rows:
             return 0
         return self.n_classes or self.targets.shape[1]
 
+    def inputs_only(self) -> Rows:
+        """Without targets and weights, as prediction takes them."""
+        return Rows(self.X, self.scaling, index=self.index)
+
     def pick(self, values: Any) -> Any:
         """The chosen rows of something that covers the whole table."""
         if self.index is None:

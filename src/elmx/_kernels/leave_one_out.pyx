@@ -6,8 +6,8 @@ from libc.math cimport INFINITY
 
 from elmx._kernels.tile cimport Tile, get, put
 
-# A row that the fit reproduces this closely says nothing about rows left out.
-cdef double LEAST_SLACK = 1e-10
+# With a leverage this close to 1, rounding would decide the left-out residual.
+cdef double LEAST_SLACK = 1e-7
 
 
 def loo_errors(rows, layers, directions, filters, projections, bint counts=False,

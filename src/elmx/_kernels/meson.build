@@ -48,7 +48,7 @@ py.extension_module(
   subdir: 'elmx/_kernels',
 )
 
-foreach name : ['cholesky', 'greedy', 'leave_one_out', 'lotus', 'outputs', 'sums', 'tile']
+foreach name : ['cholesky', 'greedy', 'leave_one_out', 'lotus', 'outputs', 'projection', 'sums', 'tile']
   py.extension_module(
     name,
     name + '.pyx',
@@ -68,6 +68,7 @@ py.install_sources(
   'leave_one_out.pyi',
   'lotus.pyi',
   'outputs.pyi',
+  'projection.pyi',
   'simd.pyi',
   'sums.pyi',
   'tile.pyi',

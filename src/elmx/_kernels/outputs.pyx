@@ -73,22 +73,27 @@ def add_outputs(rows, layers, coef, double[:, :, :] totals_out, bint vote=False)
 def squared_errors(rows, layers, coef, bint single=False):
     """Each layer's weighted sum of squared errors, over all rows and outputs.
 
-    Rows without targets are measured against zero.
+    Rows without targets are measured against zero. `coef` may hold several fits of each layer
+    side by side, and each then gets its own sum.
     """
     cdef Tile tile = tile_for(rows, layers, coef, single)
     cdef const void *weights = tile.bind_coef(coef)
-    cdef int layer, k = coef.shape[2]
-    cdef void *lines = tile.allocate(k * tile.ld)
+    cdef int layer, fit, n_lines = coef.shape[2], k = tile.n_outputs or n_lines
+    cdef int n_fits = n_lines // k
+    cdef void *lines = tile.allocate(n_lines * tile.ld)
     cdef const void *targets = tile.targets
+    if n_lines % k:
+        raise ValueError("The output weights and the targets differ in their outputs.")
     if tile.n_outputs == 0:
         targets = tile.convert(np.zeros(k * tile.ld))
-    elif tile.n_outputs != k:
-        raise ValueError("The output weights and the targets differ in their outputs.")
-    result = np.zeros(tile.n_layers)
+    result = np.zeros(tile.n_layers * n_fits)
     cdef double[::1] errors = result
     with nogil:
         while tile.advance():
             for layer in range(tile.n_layers):
-                tile.apply_coef(weights, layer, k, lines)
-                errors[layer] += tile.kernels.squared_error(lines, targets, k, tile.padded, tile.ld)
+                tile.apply_coef(weights, layer, n_lines, lines)
+                for fit in range(n_fits):
+                    errors[layer * n_fits + fit] += tile.kernels.squared_error(
+                        tile.at(lines, fit * k * tile.ld), targets, k, tile.padded, tile.ld
+                    )
     return result

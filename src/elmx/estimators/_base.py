@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,10 +13,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from elmx._hidden import make_activation
-from elmx._kernels.inputs import Activation, Floats, Matrix, Rows
+from elmx._hidden import draw_layers, make_activation
+from elmx._kernels.inputs import Activation, Floats, Layers, Matrix, Rows
 from elmx._network import Network
 from elmx._parallel import Workers
+from elmx._ridge import require_layers
 from elmx._scaling import SCALINGS
 from elmx._table import Table
 from elmx._validation import (
@@ -27,6 +28,8 @@ from elmx._validation import (
     check_weights,
     kernel_ready,
 )
+
+Subclass = TypeVar("Subclass")
 
 
 class Estimator(BaseEstimator):
@@ -43,6 +46,10 @@ class Estimator(BaseEstimator):
     def _outputs(self, X: Matrix) -> Floats:
         """One column per output or class, for a checked X."""
         return self._network.outputs(X, self.n_jobs)
+
+    def _per_output(self, values: NDArray[Any]) -> Any:
+        """`values`, without their last axis if the target was one-dimensional."""
+        return values
 
     def __sklearn_is_fitted__(self) -> bool:
         return "n_features_in_" in vars(self)
@@ -108,14 +115,24 @@ class Estimator(BaseEstimator):
         return rows
 
 
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def parameters(cls: type[Subclass]) -> type[Subclass]:
+    """Make the annotated attributes keyword-only parameters. A subclass can change a default."""
+    return dataclass(cls, kw_only=True, eq=False, repr=False)
+
+
+@parameters
 class RandomLayerEstimator(Estimator):
     """An estimator whose hidden layers start as random draws. It fits a `Table`."""
 
-    activation: str
-    activation_params: Mapping[str, float] | None
-    weight_scale: float | str
-    scaling: str | None
-    verbose: int
+    n_hidden: Any = 50
+    activation: str = "sigmoid"
+    activation_params: Mapping[str, float] | None = None
+    weight_scale: float | str = 1.0
+    scaling: str | None = "standard"
+    random_state: Any = None
+    n_jobs: int | None = None
+    verbose: int = 0
 
     def _check_params(self) -> None:
         self._activation()
@@ -126,6 +143,17 @@ class RandomLayerEstimator(Estimator):
 
     def _activation(self) -> Activation:
         return make_activation(self.activation, self.activation_params)
+
+    def _draw_layers(
+        self, count: int, width: int, table: Table, rng: np.random.Generator
+    ) -> Layers:
+        """Random layers for a scaled table."""
+        n_inputs, n_outputs = table.n_features, table.rows.n_outputs
+        require_layers(count, width, n_inputs, n_outputs, table.workers.n_threads)
+        assert table.rows.scaling is not None
+        return draw_layers(
+            count, width, self._activation(), self.weight_scale, table.rows.scaling, rng
+        )
 
     def _fit_table(self, table: Table) -> None:
         raise NotImplementedError

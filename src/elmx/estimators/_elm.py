@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from elmx._hidden import draw_layers, weight_scales
+from elmx._hidden import weight_scales
 from elmx._kernels import simd
 from elmx._kernels.inputs import Floats, Layers, Scaling
 from elmx._network import Network
 from elmx._parallel import Workers
-from elmx._ridge import RidgeFit, fit_gcv, fit_ridge, gram_sums, loo_path, require_width
+from elmx._ridge import RidgeFit, fit_gcv, fit_ridge, gram_sums, loo_path
 from elmx._scaling import input_scaling, summarise, target_scaling
 from elmx._table import Table
 from elmx._validation import check_count, check_flag, check_number, make_rng
-from elmx.estimators._base import SingleLayerEstimator
+from elmx.estimators._base import SingleLayerEstimator, parameters
 from elmx.estimators._mixins import Classifier, Regressor, check_labels
 
 
-class _ELM(SingleLayerEstimator):
+@parameters
+class BaseELM(SingleLayerEstimator):
     """
     Parameters
     ----------
@@ -61,30 +61,11 @@ class _ELM(SingleLayerEstimator):
         The outputs are ``hidden_matrix(X) @ coef_ + intercept_``.
     """
 
-    def __init__(
-        self,
-        *,
-        n_hidden: int | str = "auto",
-        activation: str = "sigmoid",
-        activation_params: Mapping[str, float] | None = None,
-        alpha: float | str = "loo",
-        fit_intercept: bool = True,
-        weight_scale: float | str = "auto",
-        scaling: str | None = "robust",
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_hidden = n_hidden
-        self.activation = activation
-        self.activation_params = activation_params
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
-        self.weight_scale = weight_scale
-        self.scaling = scaling
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_hidden: int | str = "auto"
+    alpha: float | str = "loo"
+    fit_intercept: bool = True
+    weight_scale: float | str = "auto"
+    scaling: str | None = "robust"
 
     def _check_params(self) -> None:
         super()._check_params()
@@ -95,14 +76,15 @@ class _ELM(SingleLayerEstimator):
     def _fit_table(self, table: Table) -> None:
         # Centring the target would be an intercept of sorts, so the bare fit leaves it alone.
         target_kind = self.scaling or ("standard" if self.fit_intercept else None)
-        scaling = input_scaling(self.scaling, table)
-        table = table.with_rows(scaling=scaling, target_scaling=target_scaling(target_kind, table))
+        target = target_scaling(target_kind, table)
+        if target is not None:  # A target that is constant so far may vary in a later batch.
+            target = replace(target, factor=np.where(target.factor == 0, 1, target.factor))
+        table = table.with_rows(scaling=input_scaling(self.scaling, table), target_scaling=target)
         width = self.n_hidden
         if isinstance(width, str):
             width = min(max(round(8 * math.sqrt(table.totals.n_observations)), 100), 1000)
-        require_width(width, table.n_features, table.rows.n_outputs, table.workers.n_threads)
         rng = make_rng(self.random_state)
-        layer = draw_layers(1, width, self._activation(), self.weight_scale, scaling, rng)
+        layer = self._draw_layers(1, width, table, rng)
         self._spare_seed = int(rng.integers(2**63))
         if isinstance(self.alpha, str):
             fit = loo_path(table, layer, bool(self.fit_intercept)).fit()
@@ -164,8 +146,8 @@ class _ELM(SingleLayerEstimator):
         return replace(scaling, factor=factor), replace(layer, theta=theta)
 
 
-class ELMRegressor(Regressor, _ELM):
-    __doc__ = f"An Extreme Learning Machine for one or many numeric targets.\n{_ELM.__doc__}"
+class ELMRegressor(Regressor, BaseELM):
+    __doc__ = f"An Extreme Learning Machine for one or many numeric targets.\n{BaseELM.__doc__}"
 
     def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Add a batch of rows. The result equals one fit on all the rows so far.
@@ -180,8 +162,8 @@ class ELMRegressor(Regressor, _ELM):
         return self
 
 
-class ELMClassifier(Classifier, _ELM):
-    __doc__ = f"An Extreme Learning Machine for classes.\n{_ELM.__doc__}"
+class ELMClassifier(Classifier, BaseELM):
+    __doc__ = f"An Extreme Learning Machine for classes.\n{BaseELM.__doc__}"
 
     def partial_fit(
         self,

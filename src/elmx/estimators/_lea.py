@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from elmx._candidates import Scorer
-from elmx._hidden import draw_layers, used_rows, weight_scales
+from elmx._hidden import used_rows, weight_scales
 from elmx._kernels.inputs import Floats, Layers
 from elmx._network import Network
 from elmx._parallel import Workers
-from elmx._ridge import require_width
+from elmx._ridge import require_layers
 from elmx._scaling import scaled_table
 from elmx._splits import by_class, hold_out
 from elmx._table import Table
 from elmx._validation import check_count, check_number, check_option, make_rng
-from elmx.estimators._base import RandomLayerEstimator
+from elmx.estimators._base import RandomLayerEstimator, parameters
 from elmx.estimators._members import choose_members
 from elmx.estimators._mixins import Classifier, Regressor
 from elmx.search._driver import minimize, resolve_search
@@ -31,6 +29,7 @@ from elmx.selection import RULES
 _PROBE_ALPHAS = (0.0, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 100.0)
 
 
+@parameters
 class _LEAEnsemble(RandomLayerEstimator):
     """
     The defaults are the settings of the LEA-EELM paper.
@@ -91,48 +90,20 @@ class _LEAEnsemble(RandomLayerEstimator):
         The penalty that all candidates share; None with ``alpha="loo"``.
     """
 
-    def __init__(
-        self,
-        *,
-        n_hidden: int = 50,
-        activation: str = "faf",
-        activation_params: Mapping[str, float] | None = None,
-        population_size: int = 100,
-        n_iter: int = 20,
-        n_members: int = 10,
-        selection: str = "beta_norm",
-        aggregation: str = "auto",
-        search: str | Search = "lea",
-        moves: str = "subtractive",
-        fitness: str = "validation",
-        validation_fraction: float = 0.25,
-        alpha: float | str = 0.0,
-        weight_scale: float | str = 1.0,
-        scaling: str | None = "standard",
-        precision: str = "mixed",
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_hidden = n_hidden
-        self.activation = activation
-        self.activation_params = activation_params
-        self.population_size = population_size
-        self.n_iter = n_iter
-        self.n_members = n_members
-        self.selection = selection
-        self.aggregation = aggregation
-        self.search = search
-        self.moves = moves
-        self.fitness = fitness
-        self.validation_fraction = validation_fraction
-        self.alpha = alpha
-        self.weight_scale = weight_scale
-        self.scaling = scaling
-        self.precision = precision
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    activation: str = "faf"
+    population_size: int = 100
+    n_iter: int = 20
+    n_members: int = 10
+    selection: str = "beta_norm"
+    aggregation: str = "auto"
+    search: str | Search = "lea"
+    moves: str = "subtractive"
+    fitness: str = "validation"
+    validation_fraction: float = 0.25
+    alpha: float | str = 0.0
+    precision: str = "mixed"
+
+    _aggregations: ClassVar[tuple[str, ...]]
 
     def _check_params(self) -> None:
         super()._check_params()
@@ -155,8 +126,6 @@ class _LEAEnsemble(RandomLayerEstimator):
                 f"n_members must be from 1 to population_size ({population_size}); "
                 f"got {self.n_members}."
             )
-
-    _aggregations: tuple[str, ...]
 
     def fit(  # type: ignore[override]
         self,
@@ -232,8 +201,8 @@ class _LEAEnsemble(RandomLayerEstimator):
         return Scorer(train, validation if self.fitness == "validation" else None, alpha, mixed)
 
     def _fit_table(self, table: Table, validation: Table | None = None) -> None:
-        n_threads = table.workers.n_threads
-        require_width(self.n_hidden, table.n_features, table.rows.n_outputs, 4 * n_threads)
+        sizes = table.n_features, table.rows.n_outputs, table.workers.n_threads
+        require_layers(self.population_size, self.n_hidden, *sizes)
         rng, activation = make_rng(self.random_state), self._activation()
         self._split_seed, probe_seed = map(int, rng.integers(2**63, size=2))
         train, validation = self._split(table, validation)
@@ -245,8 +214,7 @@ class _LEAEnsemble(RandomLayerEstimator):
 
         self.alpha_ = None if isinstance(self.alpha, str) else float(self.alpha)
         if self.alpha == "probe":
-            probe_rng = np.random.default_rng(probe_seed)
-            probe = draw_layers(1, self.n_hidden, activation, self.weight_scale, scaling, probe_rng)
+            probe = self._draw_layers(1, self.n_hidden, train, np.random.default_rng(probe_seed))
             errors = [Scorer(train, validation, alpha).fitness(probe) for alpha in _PROBE_ALPHAS]
             self.alpha_ = _PROBE_ALPHAS[np.argmin(errors)]
 
@@ -290,10 +258,9 @@ class _LEAEnsemble(RandomLayerEstimator):
         )
         self.members_, self.member_fitness_ = members.places, members.fitness
         self.member_alphas_ = members.alphas
-        network = Network.in_target_units(
-            train.rows, population[members.places], members.coef / (1 if vote else self.n_members)
+        self._network = Network.of_members(
+            train.rows, population[members.places], members.coef, vote
         )
-        self._network = replace(network, vote=vote)
 
 
 class LEAEnsembleRegressor(Regressor, _LEAEnsemble):
@@ -306,6 +273,3 @@ class LEAEnsembleClassifier(Classifier, _LEAEnsemble):
     __doc__ = f"A searched ensemble of ELMs, for classes.\n{_LEAEnsemble.__doc__}"
 
     _aggregations = ("auto", "mean", "vote")
-
-    def _probabilities(self, outputs: Floats) -> Floats:
-        return outputs if self._network.vote else super()._probabilities(outputs)

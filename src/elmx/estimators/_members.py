@@ -36,7 +36,7 @@ def _held_out_outputs(
             )
         )
     outputs = np.zeros((len(layers), len(rows), coef.shape[2]))
-    add_outputs(Rows(rows.X, rows.scaling, index=rows.index), layers, coef, outputs, train.workers)
+    add_outputs(rows.inputs_only(), layers, coef, outputs, train.workers)
     return outputs
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
-from sklearn.utils import assert_all_finite, check_array, column_or_1d
+from sklearn.utils import assert_all_finite, check_array, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 
 from elmx._kernels.inputs import Floats, Indices, Matrix
@@ -24,6 +24,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
 
     def _encode_targets(self, y: Any, reset: bool) -> tuple[Floats, int]:
         values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y", estimator=self)
+        if not get_tags(self).target_tags.multi_output:
+            values = column_or_1d(values, warn=True)
         targets = values.reshape(len(values), -1)
         if reset:
             self.n_outputs_, self._flat_target = targets.shape[1], values.ndim == 1
@@ -33,10 +35,12 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
             )
         return targets, 0
 
+    def _per_output(self, values: NDArray[Any]) -> Any:
+        return values[..., 0][()] if self._flat_target else values
+
     def predict(self, X: Any) -> Floats:
         """Predict the targets of X, in their own units and in the shape that `fit` saw."""
-        outputs = self._outputs(self._check_input(X))
-        return outputs[:, 0] if self._flat_target else outputs
+        return self._per_output(self._outputs(self._check_input(X)))
 
 
 def check_labels(y: Any) -> NDArray[Any]:
@@ -70,6 +74,13 @@ def label_indices(classes: NDArray[Any], labels: NDArray[Any]) -> Indices:
     ]
 
 
+def as_probabilities(outputs: Floats) -> Floats:
+    """Least squares on one-hot targets estimates probabilities, but can leave [0, 1]."""
+    lifted = outputs - np.minimum(outputs.max(axis=1, keepdims=True), 0)
+    positive = np.logaddexp(0, _SHARPNESS * lifted)
+    return positive / positive.sum(axis=1, keepdims=True)
+
+
 class Classifier(ClassifierMixin, Estimator):
     """There is one output per class, fitted to one-hot targets. The largest wins."""
 
@@ -80,10 +91,7 @@ class Classifier(ClassifierMixin, Estimator):
         return label_indices(self.classes_, labels), len(self.classes_)
 
     def _probabilities(self, outputs: Floats) -> Floats:
-        """Least squares on one-hot targets estimates probabilities, but can leave [0, 1]."""
-        outputs -= np.minimum(outputs.max(axis=1, keepdims=True), 0)
-        positive = np.logaddexp(0, _SHARPNESS * outputs)
-        return positive / positive.sum(axis=1, keepdims=True)
+        return outputs if self._network.vote else as_probabilities(outputs)
 
     def _pieces(self, X: Matrix) -> list[tuple[slice, Matrix]]:
         """X in pieces, so that the outputs of all the classes never exist for all the rows."""

@@ -5,5 +5,7 @@ py.install_sources(
   '_lea.py',
   '_members.py',
   '_mixins.py',
+  '_qec.py',
+  '_stacked.py',
   subdir: 'elmx/estimators',
 )

@@ -1,0 +1,5 @@
+from elmx._kernels.inputs import Floats
+
+def solve(
+    gaps: Floats, projections: Floats, acceleration: float, tol: float, start: float
+) -> tuple[Floats, float, int]: ...

@@ -1,0 +1,82 @@
+"""The top layer of a stacked model, whose inputs are the members' predictions.
+
+Each output has its own top layer. The predictions exist for a run of rows at a time.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from elmx._kernels import leave_one_out, outputs, sums
+from elmx._kernels.inputs import Floats, Layers, Rows
+from elmx._ridge import least_error
+from elmx._spectrum import Spectrum
+from elmx._table import Table, merged_triangles, scaled_targets
+
+Part = TypeVar("Part")
+
+# Counting each stored prediction as this many multiply-adds keeps a run's share near 4 MB.
+_STORAGE_WORK = 400
+
+
+def _top_rows(rows: Rows, layers: Layers, coef: Floats) -> list[Rows]:
+    predictions = np.zeros((len(layers), len(rows), coef.shape[2]))
+    outputs.add_outputs(rows.inputs_only(), layers, coef, predictions)
+    weights = None if rows.weights is None else rows.pick(rows.weights)
+    return [
+        Rows(predictions[:, :, j].T, targets=target[:, None], weights=weights)
+        for j, target in enumerate(scaled_targets(rows).T)
+    ]
+
+
+def _triangles(rows: Rows, layers: Layers, coef: Floats) -> Floats:
+    return np.concatenate([sums.triangle(top, None) for top in _top_rows(rows, layers, coef)])
+
+
+def _loo_errors(
+    rows: Rows, layers: Layers, coef: Floats, spectra: list[Spectrum], counts: bool
+) -> Floats:
+    return np.array(
+        [
+            leave_one_out.loo_errors(
+                top, None, s.directions, s.filters(s.alpha_grid()), s.projections, counts
+            )
+            for top, s in zip(_top_rows(rows, layers, coef), spectra, strict=True)
+        ]
+    )
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Fitted members, and the rows that their top layer learns from."""
+
+    table: Table
+    layers: Layers
+    coef: Floats
+
+    def _reduce(self, function: Callable[..., Part], merge: Callable[[Part, Part], Part]) -> Part:
+        width, n_outputs = self.layers.width, self.coef.shape[2]
+        return self.table.reduce(
+            partial(function, layers=self.layers, coef=self.coef),
+            merge,
+            len(self.layers) * width,
+            n_outputs * (1 + _STORAGE_WORK / width),
+        )
+
+    def spectra(self) -> list[Spectrum]:
+        """One per output. Members predict nearly the same, so this always takes the QR path."""
+        factors = self._reduce(_triangles, merged_triangles)
+        return [Spectrum.of_triangle(factor, intercept=False) for factor in factors]
+
+    def loo_alphas(self, spectra: list[Spectrum]) -> list[float]:
+        function = partial(
+            _loo_errors, spectra=spectra, counts=self.table.totals.weights_are_counts
+        )
+        errors = self._reduce(function, operator.add)
+        return [s.alpha_grid()[least_error(e)] for s, e in zip(spectra, errors, strict=True)]

@@ -1,0 +1,73 @@
+"""Ensembles of sigmoid ELMs: unselected, selected, and genetically searched."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from elmx._candidates import Scorer
+from elmx._network import Network
+from elmx._scaling import scaled_table
+from elmx._spectrum import HiddenOverflowError
+from elmx._table import Table
+from elmx._validation import check_count, make_rng
+from elmx.estimators._base import RandomLayerEstimator, parameters
+from elmx.estimators._lea import LEAEnsembleClassifier, LEAEnsembleRegressor
+from elmx.estimators._mixins import Classifier, Regressor
+from elmx.search._generators import Search
+
+
+@parameters
+class _Independent(RandomLayerEstimator):
+    n_members: int = 10
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_count("n_hidden", self.n_hidden)
+        check_count("n_members", self.n_members)
+
+    def _fit_table(self, table: Table) -> None:
+        table = scaled_table(self.scaling, table)
+        layers = self._draw_layers(
+            self.n_members, self.n_hidden, table, make_rng(self.random_state)
+        )
+        coef, _, fitness = Scorer(table, table, 0.0).fit(layers)
+        if not np.isfinite(fitness).all():
+            raise HiddenOverflowError
+        self._network = Network.of_members(
+            table.rows, layers, coef, vote=bool(table.rows.n_classes)
+        )
+
+
+@parameters
+class EnsembleELMRegressor(Regressor, _Independent):
+    """The mean of `n_members` independent ELMs, each fitted on all the rows."""
+
+    scaling: str | None = "minmax"
+
+
+class ENELMClassifier(Classifier, _Independent):
+    """EN-ELM: the majority vote of `n_members` independent ELMs."""
+
+
+@parameters
+class EEELMRegressor(LEAEnsembleRegressor):
+    """EE-ELM: `elmx.LEAEnsembleRegressor` with sigmoid nodes and no search iterations."""
+
+    activation: str = "sigmoid"
+    n_iter: int = 0
+
+
+@parameters
+class GEELMRegressor(LEAEnsembleRegressor):
+    """GE-ELM: `elmx.LEAEnsembleRegressor` with sigmoid nodes and a genetic search."""
+
+    activation: str = "sigmoid"
+    search: str | Search = "genetic"
+
+
+@parameters
+class GEELMClassifier(LEAEnsembleClassifier):
+    """GE-ELM: `elmx.LEAEnsembleClassifier` with sigmoid nodes and a genetic search."""
+
+    activation: str = "sigmoid"
+    search: str | Search = "genetic"

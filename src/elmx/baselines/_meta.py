@@ -1,0 +1,56 @@
+"""Stacked ELMs without a norm constraint."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from elmx._kernels.inputs import Layers
+from elmx._ridge import fit_ridge
+from elmx._sphere import SphereFit
+from elmx._stacking import Stack
+from elmx._table import Table
+from elmx.estimators._base import parameters
+from elmx.estimators._mixins import Classifier, Regressor
+from elmx.estimators._stacked import StackedEstimator
+
+
+@parameters
+class _MetaELM(StackedEstimator):
+    # Least squares on a small part overfits unless the layer is narrow.
+    n_hidden: int = 20
+
+    def _fit_base(self, part: Table, layer: Layers, whole: Table) -> SphereFit:
+        return SphereFit.of_ridge(fit_ridge(part, layer, 0.0).coef, 0.0)
+
+    def _fit_top(self, stack: Stack) -> list[SphereFit]:
+        return [SphereFit.of_ridge(spectrum.coef(0.0), 0.0) for spectrum in stack.spectra()]
+
+
+@parameters
+class _ImprovedMetaELM(_MetaELM):
+    # A node is never refitted, so it takes many.
+    n_hidden: int = 300
+
+    def _fit_base(self, part: Table, layer: Layers, whole: Table) -> SphereFit:
+        # Fitting each node in turn to the residual is forward substitution on the Gram sums.
+        gram, cross = np.split(part.grams(layer)[0], [layer.width])
+        silent = np.flatnonzero(np.diag(gram) == 0)
+        gram[silent, silent] = 1
+        return SphereFit.of_ridge(solve_triangular(gram, cross.T, lower=True), 0.0)
+
+
+class MetaELMRegressor(Regressor, _MetaELM):
+    """Meta-ELM: `elmx.MetaQECELMRegressor` with least squares at both levels."""
+
+
+class MetaELMClassifier(Classifier, _MetaELM):
+    """Meta-ELM: `elmx.MetaQECELMClassifier` with least squares at both levels."""
+
+
+class ImprovedMetaELMRegressor(Regressor, _ImprovedMetaELM):
+    """A stand-in for Improved Meta-ELM: each base fits its nodes in turn to the residual."""
+
+
+class ImprovedMetaELMClassifier(Classifier, _ImprovedMetaELM):
+    """A stand-in for Improved Meta-ELM: each base fits its nodes in turn to the residual."""

@@ -1,0 +1,74 @@
+"""NOELM: least squares with orthonormal output weights."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from elmx._kernels.inputs import Floats
+from elmx._network import Network
+from elmx._scaling import scaled_table
+from elmx._spectrum import Spectrum
+from elmx._sphere import Sphere
+from elmx._table import Table
+from elmx._validation import check_count, check_number, make_rng
+from elmx.estimators._base import SingleLayerEstimator, parameters
+from elmx.estimators._mixins import Classifier, Regressor
+
+
+def _best_unit_column(R: Floats, target: Floats, others: Floats) -> Floats:
+    """The unit vector, orthogonal to `others`, that brings ``R @ vector`` closest to `target`."""
+    free = np.linalg.qr(others, mode="complete").Q[:, others.shape[1] :]
+    Q, upper = np.linalg.qr(R @ free)
+    spectrum = Spectrum.of_triangle(np.vstack([upper.T, target @ Q]), intercept=False)
+    return free @ Sphere(1.0).solve(spectrum).coef[:, 0]
+
+
+@parameters
+class _NOELM(SingleLayerEstimator):
+    """
+    Each sweep re-solves every column on the unit sphere orthogonal to the others. It stops
+    after `max_sweeps`, or once the error falls by less than the share `tol`. With one output
+    this is QEC-ELM; with more, the result is a local optimum. `n_sweeps_` counts the sweeps.
+    """
+
+    n_hidden: int = 100
+    max_sweeps: int = 20
+    tol: float = 1e-6
+    scaling: str | None = "minmax"
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_count("n_hidden", self.n_hidden)
+        check_count("max_sweeps", self.max_sweeps)
+        check_number("tol", self.tol, zero=True)
+
+    def _fit_table(self, table: Table) -> None:
+        width, n_outputs = self.n_hidden, table.rows.n_outputs
+        if width < n_outputs:
+            raise ValueError(
+                f"NOELM needs n_hidden of at least the {n_outputs} outputs; got {width}."
+            )
+        table = scaled_table(self.scaling, table)
+        layer = self._draw_layers(1, width, table, make_rng(self.random_state))
+        factor = table.triangles(layer)[0]
+        R, targets = factor[:width].T, factor[width:].T
+        # Start from the orthonormal matrix nearest to a ridge fit.
+        ridge = Spectrum.of_triangle(factor, intercept=False).coef(1e-6 * np.sum(R**2))
+        left, _, right = np.linalg.svd(ridge, full_matrices=False)
+        coef, error = left @ right, np.inf
+        for sweep in range(self.max_sweeps):
+            for j in range(n_outputs):
+                coef[:, j] = _best_unit_column(R, targets[:, j], np.delete(coef, j, axis=1))
+            before, error = error, float(np.sum((R @ coef - targets) ** 2))
+            self.n_sweeps_ = sweep + 1
+            if n_outputs == 1 or before - error <= self.tol * table.totals.target_energy:
+                break
+        self._network = Network.in_target_units(table.rows, layer, coef[None])
+
+
+class NOELMRegressor(Regressor, _NOELM):
+    __doc__ = f"An ELM whose output weights satisfy βᵀβ = I.\n{_NOELM.__doc__}"
+
+
+class NOELMClassifier(Classifier, _NOELM):
+    __doc__ = NOELMRegressor.__doc__

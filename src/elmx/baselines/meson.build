@@ -1,0 +1,9 @@
+py.install_sources(
+  '__init__.py',
+  '_ensembles.py',
+  '_fuzzy.py',
+  '_meta.py',
+  '_orthogonal.py',
+  '_resampled.py',
+  subdir: 'elmx/baselines',
+)

@@ -1,0 +1,58 @@
+"""Bases fitted on disjoint parts of the rows, under a top layer that weighs them."""
+
+from __future__ import annotations
+
+import numpy as np
+from tqdm import tqdm
+
+from elmx._kernels.inputs import Layers
+from elmx._network import Network
+from elmx._scaling import scaled_table
+from elmx._sphere import SphereFit
+from elmx._splits import disjoint_parts
+from elmx._stacking import Stack
+from elmx._table import Table
+from elmx._validation import check_count, make_rng
+from elmx.estimators._base import RandomLayerEstimator, parameters
+
+
+@parameters
+class StackedEstimator(RandomLayerEstimator):
+    """The same `random_state` gives every subclass the same parts and hidden layers."""
+
+    n_bases: int = 5
+    scaling: str | None = "minmax"
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_count("n_hidden", self.n_hidden)
+        check_count("n_bases", self.n_bases)
+
+    def _fit_base(self, part: Table, layer: Layers, whole: Table) -> SphereFit:
+        raise NotImplementedError
+
+    def _fit_top(self, stack: Stack) -> list[SphereFit]:
+        """One fit per output."""
+        raise NotImplementedError
+
+    def _keep_fits(self, table: Table, bases: list[SphereFit], tops: list[SphereFit]) -> None:
+        self.member_weights_ = self._per_output(np.hstack([top.coef for top in tops]))
+
+    def _fit_table(self, table: Table) -> None:
+        if self.n_bases > table.totals.n_rows:
+            raise ValueError(
+                "Each base needs a row, so n_bases must be at most "
+                f"n_samples={table.totals.n_rows}; got {self.n_bases}."
+            )
+        table, rng = scaled_table(self.scaling, table), make_rng(self.random_state)
+        layers = self._draw_layers(self.n_bases, self.n_hidden, table, rng)
+        parts = disjoint_parts(table, self.n_bases, int(rng.integers(2**63)))
+        fits = table.workers.map(
+            lambda i: self._fit_base(parts[i], layers[i : i + 1], table), range(self.n_bases)
+        )
+        bases = list(tqdm(fits, "bases", self.n_bases) if self.verbose else fits)
+        coef = np.array([base.coef for base in bases])
+        tops = self._fit_top(Stack(table, layers, coef))
+        weights = np.hstack([top.coef for top in tops])
+        self._network = Network.in_target_units(table.rows, layers, coef * weights[:, None])
+        self._keep_fits(table, bases, tops)
