@@ -12,6 +12,7 @@ from elmx.estimators._qec import (
     QECELMClassifier,
     QECELMRegressor,
 )
+from elmx.persistence import ModelFileError, load, load_metadata, save
 
 __version__ = _version("elmx")
 
@@ -22,12 +23,16 @@ __all__ = [
     "LEAEnsembleRegressor",
     "MetaQECELMClassifier",
     "MetaQECELMRegressor",
+    "ModelFileError",
     "QECELMClassifier",
     "QECELMRegressor",
     "activations",
     "aggregation",
     "baselines",
+    "load",
+    "load_metadata",
     "readout",
+    "save",
     "search",
     "selection",
     "show_config",

@@ -2,6 +2,7 @@ py.install_sources(
   '__init__.py',
   '_candidates.py',
   '_config.py',
+  '_files.py',
   '_hidden.py',
   '_network.py',
   '_parallel.py',
@@ -25,3 +26,4 @@ subdir('_kernels')
 subdir('estimators')
 subdir('search')
 subdir('baselines')
+subdir('persistence')

@@ -1,0 +1,96 @@
+"""How any estimator is stored: its parameters, then its fitted attributes."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from elmx.persistence._fields import (
+    FLAG,
+    TEXT,
+    Field,
+    Fields,
+    Labels,
+    Many,
+    Optional,
+    Reader,
+    Record,
+    Size,
+    require,
+)
+
+FEATURES: dict[str, Field] = {
+    "n_features_in_": Size("features"),
+    "feature_names_in_": Optional(Labels("features")),
+}
+COLUMNS: dict[str, Field] = {**FEATURES, "_column_labels": Many(TEXT)}
+
+
+def task_fields(cls: type) -> dict[str, Field]:
+    if is_classifier(cls()):
+        return {"classes_": Labels("outputs", ascending=True)}
+    return {"n_outputs_": Size("outputs"), "_flat_target": FLAG}
+
+
+def _listed(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError
+
+
+class _Parameters(Field):
+    """They are plain JSON. None of them can change what a fitted model predicts."""
+
+    def __init__(self, cls: type) -> None:
+        self.names = set(cls().get_params())
+
+    def write(self, value: Any, data: bytearray) -> dict[str, Any]:
+        kept = {}
+        for name, setting in value.items():
+            try:
+                kept[name] = json.loads(json.dumps(setting, default=_listed, allow_nan=False))
+            except (TypeError, ValueError):
+                warnings.warn(
+                    f"{name} is a {type(setting).__name__}, which a model file cannot hold. The "
+                    f"loaded model predicts the same, but has the default {name}.",
+                    stacklevel=2,
+                )
+        return kept
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        require(
+            isinstance(node, dict) and set(node) <= self.names, "parameters that this elmx knows"
+        )
+        return node
+
+
+class Estimator(Record):
+    def __init__(
+        self, cls: type, state: dict[str, Field], check: Callable[[Any, Reader], None] | None = None
+    ) -> None:
+        super().__init__(cls, check, params=_Parameters(cls), state=Fields(state))
+
+    def write(self, value: Any, data: bytearray) -> Any:
+        check_is_fitted(value)
+        return self.fields.write(
+            {"params": value.get_params(deep=False), "state": vars(value)}, data
+        )
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        with reader.scope(inherit=False):
+            parts = self.fields.read(node, reader)
+            model, state = self.cls(**parts["params"]), parts["state"]
+            # scikit-learn marks a model without column names by the attribute's absence.
+            if state.get("feature_names_in_") is None:
+                state.pop("feature_names_in_", None)
+            require(state.get("n_outputs_") == 1 or not state.get("_flat_target"), "one output")
+            vars(model).update(state)
+            if self.check is not None:
+                self.check(model, reader)
+        return model

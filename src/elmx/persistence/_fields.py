@@ -1,0 +1,303 @@
+"""The kinds of value in a model file. Each writes itself as JSON, and checks all that it reads.
+
+A shape is given in named sizes, such as ``("layers", "features+1", "nodes")``. The first use
+of a name fixes it, and every later use must agree.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from elmx.persistence._container import LARGEST_HEADER, ModelFileError
+
+_ALIGNMENT = 8
+
+
+def require(condition: object, expectation: str) -> None:
+    if not condition:
+        raise ModelFileError(f"expected {expectation}.")
+
+
+def _is_size(node: Any) -> bool:
+    return type(node) is int and 0 <= node < 2**31
+
+
+def _has_keys(node: Any, *keys: str) -> bool:
+    return isinstance(node, dict) and set(node) == set(keys)
+
+
+@dataclass
+class Reader:
+    data: bytearray
+    sizes: dict[str, int] = field(default_factory=dict)
+    bytes_used: int = 0
+
+    def bind(self, size: str | int, value: int) -> None:
+        if isinstance(size, str):
+            name, _, extra = size.partition("+")
+            offset = int(extra or 0)
+            size = self.sizes.setdefault(name, max(value - offset, 0)) + offset
+        require(value == size, f"a size of {size}, not {value}")
+
+    @contextmanager
+    def scope(self, inherit: bool = True) -> Iterator[None]:
+        """Sizes that are first named inside are forgotten afterwards."""
+        outer = self.sizes
+        self.sizes = dict(outer) if inherit else {}
+        yield
+        self.sizes = outer
+
+
+class Field:
+    def write(self, value: Any, data: bytearray) -> Any:
+        """The JSON form of `value`. Arrays are appended to `data`."""
+        raise NotImplementedError
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        raise NotImplementedError
+
+
+@dataclass
+class Plain(Field):
+    """A bool, int, finite float or str, which `allowed` may restrict."""
+
+    kind: type
+    allowed: Callable[[Any], bool] = lambda _: True
+
+    def write(self, value: Any, data: bytearray) -> Any:
+        return self.kind(value)
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        valid = (not isinstance(node, float) or math.isfinite(node)) and type(node) is self.kind
+        require(valid and self.allowed(node), f"a valid {self.kind.__name__}")
+        return node
+
+
+FLAG, NUMBER, TEXT = Plain(bool), Plain(float), Plain(str)
+COUNT = Plain(int, lambda value: 0 <= value < 2**63)
+NON_NEGATIVE = Plain(float, lambda value: value >= 0)
+
+
+@dataclass
+class Size(Field):
+    """A positive integer that is one of the named sizes."""
+
+    name: str
+
+    def write(self, value: Any, data: bytearray) -> int:
+        return int(value)
+
+    def read(self, node: Any, reader: Reader) -> int:
+        require(_is_size(node) and node > 0, "a positive size")
+        reader.bind(self.name, node)
+        return node
+
+
+class Array(Field):
+    """Numbers in the data block. A last size that ends in "?" may be absent.
+
+    Floats are finite unless `infinite`. Integers are not negative, and lie `below` a named size
+    if one is given. Only with `empty` may a size be 0.
+    """
+
+    def __init__(
+        self,
+        *shape: str | int,
+        dtype: str = "<f8",
+        below: str | None = None,
+        infinite: bool = False,
+        empty: bool = False,
+    ) -> None:
+        self.shape, self.dtype, self.below = shape, np.dtype(dtype), below
+        self.infinite, self.empty = infinite, empty
+
+    def write(self, value: Any, data: bytearray) -> dict[str, Any]:
+        array = np.asarray(value, self.dtype)
+        # The memory order is kept, because it can change the rounding of a product.
+        order = "F" if np.isfortran(array) else "C"
+        data += bytes(-len(data) % _ALIGNMENT)
+        node = {
+            "dtype": self.dtype.str,
+            "shape": list(array.shape),
+            "order": order,
+            "offset": len(data),
+        }
+        data += array.tobytes("F" if order == "F" else "C")
+        return node
+
+    def _check_shape(self, shape: Any, reader: Reader) -> None:
+        require(isinstance(shape, list) and all(map(_is_size, shape)), "a shape")
+        sizes = list(self.shape)
+        if sizes and isinstance(last := sizes[-1], str) and last.endswith("?"):
+            sizes[-1:] = [last[:-1]] if len(shape) == len(sizes) else []
+        require(len(shape) == len(sizes), f"{len(sizes)} dimensions")
+        require(self.empty or all(shape), "an array that is not empty")
+        for size, value in zip(sizes, shape, strict=True):
+            reader.bind(size, value)
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        require(_has_keys(node, "dtype", "shape", "order", "offset"), "an array")
+        require(
+            node["dtype"] == self.dtype.str and node["order"] in ("C", "F"), f"{self.dtype} values"
+        )
+        self._check_shape(node["shape"], reader)
+        count, offset = math.prod(node["shape"]), node["offset"]
+        n_bytes, available = count * self.dtype.itemsize, len(reader.data)
+        reader.bytes_used += n_bytes
+        require(
+            type(offset) is int
+            and 0 <= offset <= available - n_bytes
+            and reader.bytes_used <= available,
+            "an array that lies within the file",
+        )
+        values = np.frombuffer(reader.data, self.dtype, count, offset).astype(self.dtype.type)
+        if self.dtype.kind == "f":
+            require(
+                (~np.isnan(values) if self.infinite else np.isfinite(values)).all(), "finite values"
+            )
+        else:
+            limit = math.inf if self.below is None else reader.sizes[self.below]
+            require(((values >= 0) & (values < limit)).all(), "indices in range")
+        return values.reshape(node["shape"], order=node["order"])[()]
+
+
+@dataclass
+class Labels(Field):
+    """Class labels or column names: a one-dimensional array, written out as a JSON list."""
+
+    size: str
+    ascending: bool = False
+
+    def write(self, value: Any, data: bytearray) -> dict[str, Any]:
+        dtype = {"U": "str", "T": "str", "O": "object"}.get(value.dtype.kind, value.dtype.name)
+        values = value.astype(np.int64) if value.dtype.kind in "mM" else value
+        return {
+            "dtype": dtype,
+            "values": [str(v) if isinstance(v, str) else v for v in values.tolist()],
+        }
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        require(_has_keys(node, "dtype", "values"), "labels")
+        dtype, values = TEXT.read(node["dtype"], reader), node["values"]
+        item = next(
+            (kind for kind, names in _LABEL_TYPES.items() if re.fullmatch(names, dtype)), None
+        )
+        require(isinstance(values, list) and set(map(type, values)) == {item}, "labels of one type")
+        reader.bind(self.size, len(values))
+        if dtype == "str":  # NumPy pads every label to the longest.
+            require(len(values) * max(map(len, values)) <= LARGEST_HEADER, "shorter labels")
+        require(not self.ascending or all(map(operator.lt, values, values[1:])), "sorted labels")
+        try:
+            with np.errstate(over="raise"):
+                return np.array(values, dtype)
+        except (OverflowError, FloatingPointError):
+            raise ModelFileError(f"expected labels that fit {dtype}.") from None
+
+
+_LABEL_TYPES = {
+    str: "str|object",
+    bool: "bool",
+    float: "float(16|32|64)",
+    int: r"u?int(8|16|32|64)|(datetime|timedelta)64\[(Y|M|W|D|h|m|s|ms|us|ns)\]",
+}
+
+
+@dataclass
+class Optional(Field):
+    item: Field
+
+    def write(self, value: Any, data: bytearray) -> Any:
+        return None if value is None else self.item.write(value, data)
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        return None if node is None else self.item.read(node, reader)
+
+
+@dataclass
+class Many(Field):
+    """A list or tuple. Its items may differ in the sizes that only they name."""
+
+    item: Field
+    size: str | None = None
+    container: type = list
+
+    def write(self, value: Any, data: bytearray) -> list[Any]:
+        return [self.item.write(item, data) for item in value]
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        require(isinstance(node, list), "a list")
+        if self.size:
+            reader.bind(self.size, len(node))
+        items = []
+        for item in node:
+            with reader.scope():
+                items.append(self.item.read(item, reader))
+        return self.container(items)
+
+
+@dataclass
+class Fields(Field):
+    """A dict with exactly these keys, which are read in this order."""
+
+    fields: Mapping[str, Field]
+
+    def write(self, value: Any, data: bytearray) -> dict[str, Any]:
+        return {name: kind.write(value.get(name), data) for name, kind in self.fields.items()}
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        require(_has_keys(node, *self.fields), f"the fields {', '.join(self.fields)}")
+        values = {}
+        for name, kind in self.fields.items():
+            try:
+                values[name] = kind.read(node[name], reader)
+            except ModelFileError as error:
+                raise ModelFileError(f"{name}: {error}") from None
+        return values
+
+
+class Record(Field):
+    """A dataclass. `check` tests what shapes alone cannot."""
+
+    def __init__(
+        self, cls: type, check: Callable[[Any, Reader], None] | None = None, /, **fields: Field
+    ) -> None:
+        self.cls, self.check, self.fields = cls, check, Fields(fields)
+
+    def write(self, value: Any, data: bytearray) -> Any:
+        return self.fields.write(vars(value), data)
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        value = self.cls(**self.fields.read(node, reader))
+        if self.check is not None:
+            self.check(value, reader)
+        return value
+
+
+@dataclass
+class OneOf(Field):
+    """One of a fixed table of types. The name in the file is only ever a key of that table."""
+
+    options: Mapping[str, Record]
+
+    def write(self, value: Any, data: bytearray) -> dict[str, Any]:
+        for name, option in self.options.items():
+            if type(value) is option.cls:
+                return {"type": name, "value": option.write(value, data)}
+        raise TypeError(
+            f"Cannot save a {type(value).__name__}: only elmx's own estimators, and pipelines "
+            "of them, can be saved."
+        )
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        require(_has_keys(node, "type", "value"), "a type and a value")
+        name = TEXT.read(node["type"], reader)
+        require(name in self.options, f"a type that this elmx knows, not {name[:60]!r}")
+        return self.options[name].read(node["value"], reader)

@@ -1,0 +1,143 @@
+"""What is stored for the estimators that are made of random or searched layers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from elmx import baselines
+from elmx._kernels import simd
+from elmx._kernels.inputs import Activation, Layers, Scaling
+from elmx._network import Network
+from elmx._ridge import RowSums
+from elmx._table import Totals
+from elmx.estimators._elm import ELMClassifier, ELMRegressor
+from elmx.estimators._lea import LEAEnsembleClassifier, LEAEnsembleRegressor
+from elmx.estimators._qec import (
+    MetaQECELMClassifier,
+    MetaQECELMRegressor,
+    QECELMClassifier,
+    QECELMRegressor,
+)
+from elmx.persistence._estimator import COLUMNS, Estimator, task_fields
+from elmx.persistence._fields import (
+    COUNT,
+    FLAG,
+    NON_NEGATIVE,
+    NUMBER,
+    Array,
+    Field,
+    Fields,
+    Many,
+    Optional,
+    Plain,
+    Reader,
+    Record,
+    Size,
+    require,
+)
+
+ACTIVATION = Record(
+    Activation,
+    name=Plain(str, simd.KINDS.__contains__),
+    s0=NUMBER,
+    a=NUMBER,
+    c=NUMBER,
+    sigma=Plain(float, lambda sigma: sigma > 0),
+)
+
+
+def _scaling(size: str) -> Record:
+    return Record(Scaling, center=Array(size), factor=Array(size), soft_clip=FLAG)
+
+
+def _network(layers: str | int, outputs: str = "outputs") -> Record:
+    return Record(
+        Network,
+        scaling=_scaling("features"),
+        layers=Record(Layers, theta=Array(layers, "features+1", "nodes"), activation=ACTIVATION),
+        coef=Array(layers, "nodes", outputs),
+        intercept=Array(outputs),
+        vote=FLAG,
+        bounds=Optional(Array(2, outputs)),
+    )
+
+
+def _check_sums(sums: RowSums, reader: Reader) -> None:
+    columns = reader.sizes["nodes"] + sums.intercept
+    require(sums.matrix.shape == (columns + reader.sizes["outputs"], columns), "sums of the layer")
+
+
+_ELM: dict[str, Field] = {
+    "_network": _network(1),
+    "alpha_": NON_NEGATIVE,
+    "_sums": Record(
+        RowSums,
+        _check_sums,
+        matrix=Array("sum rows", "sum columns"),
+        is_triangle=FLAG,
+        intercept=FLAG,
+    ),
+    "_totals": Record(
+        Totals,
+        n_rows=COUNT,
+        weight=NON_NEGATIVE,
+        target_energy=NON_NEGATIVE,
+        least_weight=NON_NEGATIVE,
+        whole_weights=FLAG,
+    ),
+    "_target_scaling": Optional(_scaling("outputs")),
+    "_spare_seed": COUNT,
+}
+_LEA: dict[str, Field] = {
+    "_network": _network("members"),
+    "population_": Array("population", "features+1", "nodes"),
+    "population_fitness_": Array("population", infinite=True),
+    "history_": Fields({name: Array("history", infinite=True) for name in ("best", "mean")}),
+    "members_": Array("members", dtype="<i8", below="population"),
+    "member_fitness_": Array("members"),
+    "member_alphas_": Array("members"),
+    "alpha_": Optional(NON_NEGATIVE),
+    "_target_scaling": Optional(_scaling("outputs")),
+    "_split_seed": COUNT,
+}
+_CONSTRAINT: dict[str, Field] = {
+    "multiplier_": Array("outputs?"),
+    "n_iter_": Array("outputs?", dtype="<i8"),
+    "radius_": Array("outputs?"),
+}
+_QEC: dict[str, Field] = {"_network": _network(1), **_CONSTRAINT}
+_NOELM: dict[str, Field] = {"_network": _network(1), "n_sweeps_": COUNT}
+_INDEPENDENT: dict[str, Field] = {"_network": _network("members")}
+_STACKED: dict[str, Field] = {**_INDEPENDENT, "member_weights_": Array("members", "outputs?")}
+_META_QEC: dict[str, Field] = {
+    **_STACKED,
+    **_CONSTRAINT,
+    "base_multipliers_": Array("members", "outputs?"),
+    "base_n_iter_": Array("members", "outputs?", dtype="<i8"),
+    "base_radii_": Array("members", "outputs?"),
+}
+_RESAMPLED: dict[str, Field] = {
+    "_n_columns": Size("outputs"),
+    "_columns": Array("member outputs", dtype="<i8", below="outputs"),
+    "member_weights_": Array("members"),
+    "_members": Many(_network(1, "member outputs"), "members"),
+}
+
+_STATES: list[tuple[dict[str, Field], list[Any]]] = [
+    (_ELM, [ELMRegressor, ELMClassifier, baselines.NFELMClassifier, baselines.RAFELMClassifier]),
+    (_LEA, [LEAEnsembleRegressor, LEAEnsembleClassifier, baselines.EEELMRegressor]),
+    (_LEA, [baselines.GEELMRegressor, baselines.GEELMClassifier]),
+    (_QEC, [QECELMRegressor, QECELMClassifier]),
+    (_META_QEC, [MetaQECELMRegressor, MetaQECELMClassifier]),
+    (_NOELM, [baselines.NOELMRegressor, baselines.NOELMClassifier]),
+    (_INDEPENDENT, [baselines.EnsembleELMRegressor, baselines.ENELMClassifier]),
+    (_STACKED, [baselines.MetaELMRegressor, baselines.MetaELMClassifier]),
+    (_STACKED, [baselines.ImprovedMetaELMRegressor, baselines.ImprovedMetaELMClassifier]),
+    (_RESAMPLED, [baselines.BaggingELMRegressor, baselines.BaggingELMClassifier]),
+    (_RESAMPLED, [baselines.AdaBoostELMRegressor, baselines.AdaBoostELMClassifier]),
+]
+NETWORK_ESTIMATORS = [
+    Estimator(cls, {**COLUMNS, **task_fields(cls), **state})
+    for state, classes in _STATES
+    for cls in classes
+]

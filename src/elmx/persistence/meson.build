@@ -1,0 +1,9 @@
+py.install_sources(
+  '__init__.py',
+  '_container.py',
+  '_estimator.py',
+  '_fields.py',
+  '_models.py',
+  '_networks.py',
+  subdir: 'elmx/persistence',
+)

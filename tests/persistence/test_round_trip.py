@@ -1,0 +1,127 @@
+import dataclasses
+import os
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import elmx
+from tests.persistence.models import X, Y, answers, fitted_models
+from tests.reference import as_classes
+
+MODELS = fitted_models()
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.elmx"
+
+
+def reloaded(model, path):
+    elmx.save(model, path)
+    return elmx.load(path)
+
+
+def assert_same(a, b):
+    assert type(a) is type(b) or (np.isscalar(a) and np.isscalar(b))
+    if isinstance(a, BaseEstimator) or dataclasses.is_dataclass(a):
+        assert_same(vars(a), vars(b))
+    elif isinstance(a, dict):
+        assert a.keys() == b.keys()
+        assert_same(list(a.values()), [b[key] for key in a])
+    elif isinstance(a, list | tuple):
+        for pair in zip(a, b, strict=True):
+            assert_same(*pair)
+    else:
+        assert_array_equal(a, b, strict=True)
+
+
+def test_every_exported_estimator_is_covered():
+    exported = [
+        getattr(module, name) for module in (elmx, elmx.baselines) for name in module.__all__
+    ]
+    assert {kind.__name__ for kind in exported if hasattr(kind, "fit")} <= set(MODELS)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_comes_back_whole(name, path):
+    model, rows = MODELS[name]
+    loaded = reloaded(model, path)
+    assert_same(loaded, model)
+    assert_array_equal(loaded.predict(rows), model.predict(rows))
+    assert_array_equal(answers(loaded, rows), answers(model, rows))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([False, True]),
+        np.array([-3, 7], np.int8),
+        np.array([1, 2**63 + 1], np.uint64),
+        np.array([1, 2], np.float32),
+        np.array(["é", "007"]),
+        np.array(["=a", "\ud800"], object),
+        np.array(["2020-01-01", "2021-01-01"], "datetime64[D]"),
+    ],
+    ids=lambda labels: labels.dtype.name,
+)
+def test_labels_keep_their_type(labels, path):
+    model = elmx.ELMClassifier(n_hidden=4).fit(X, as_classes(Y, labels))
+    assert_same(reloaded(model, path), model)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        elmx.MetaQECELMRegressor(radius="auto"),
+        elmx.ELMRegressor(activation="faf", activation_params={"a": 2}, n_hidden=np.int64(7)),
+        elmx.LEAEnsembleRegressor(alpha="loo", scaling=None, n_iter=0),
+    ],
+)
+def test_other_settings_and_many_outputs(model, path):
+    model.fit(X.to_numpy(), np.column_stack([Y, -Y]))
+    assert_same(reloaded(model, path), model)
+
+
+def test_a_loaded_model_can_go_on_learning_or_reselect(path):
+    elm = elmx.ELMRegressor().fit(X[:30], Y[:30])
+    assert_same(reloaded(elm, path).partial_fit(X[30:], Y[30:]), elm.partial_fit(X[30:], Y[30:]))
+    ensemble = MODELS["LEAEnsembleRegressor"][0]
+    assert_same(
+        reloaded(ensemble, path).reselect(X, Y, n_members=2), ensemble.reselect(X, Y, n_members=2)
+    )
+
+
+def test_a_parameter_that_is_not_data_is_left_out_with_a_warning(path):
+    model = elmx.ELMRegressor(random_state=np.random.default_rng(0)).fit(X, Y)
+    with pytest.warns(UserWarning, match="random_state is a Generator"):
+        assert_array_equal(reloaded(model, path).predict(X), model.predict(X))
+
+
+def test_metadata(path):
+    elmx.save(MODELS["ELMRegressor"][0], path, metadata={"note": ["é", 1]})
+    assert elmx.load_metadata(path) == {"note": ["é", 1]}
+
+
+def test_a_failed_save_leaves_the_old_file_and_nothing_else(path, monkeypatch):
+    def full_disk(_):
+        raise OSError("No space left")
+
+    model = MODELS["ELMRegressor"][0]
+    path.write_bytes(b"old")
+    with pytest.raises(NotFittedError):
+        elmx.save(elmx.ELMRegressor(), path)
+    with pytest.raises(TypeError, match="Cannot save a StandardScaler"):
+        elmx.save(make_pipeline(StandardScaler(), model), path)
+    with pytest.raises(ValueError, match="metadata cannot be written"):
+        elmx.save(model, path, metadata={"when": object()})
+    with pytest.raises(FileNotFoundError, match="does not exist"):
+        elmx.save(model, path.parent / "absent" / "model")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        elmx.save(model, path)
+    assert [(file, file.read_bytes()) for file in path.parent.iterdir()] == [(path, b"old")]
