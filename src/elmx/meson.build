@@ -12,10 +12,12 @@ py.install_sources(
   '_sphere.py',
   '_splits.py',
   '_stacking.py',
+  '_statistics.py',
   '_table.py',
   '_validation.py',
   'activations.py',
   'aggregation.py',
+  'plot.py',
   'py.typed',
   'readout.py',
   'selection.py',
@@ -27,3 +29,4 @@ subdir('estimators')
 subdir('search')
 subdir('baselines')
 subdir('persistence')
+subdir('study')

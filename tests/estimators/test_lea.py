@@ -100,9 +100,8 @@ def test_more_nodes_than_rows_is_the_pseudo_inverse(task):
 
 
 def test_sinc_needs_and_gets_the_stable_path():
-    train, validation, (X, y) = tables.paper_split("sinc", 0)
-    model = LEAEnsembleRegressor(**SMALL).set_params(n_hidden=20).fit(*train, *validation)
-    assert np.std(model.predict(X) - y) / y.std() < 5e-5
+    split = tables.paper_split("sinc", 0)
+    assert split.score(split.fit(LEAEnsembleRegressor(**SMALL).set_params(n_hidden=20))) < 5e-5
 
 
 @pytest.mark.parametrize("alpha", [0.0, 0.5, "loo"])

@@ -1,0 +1,121 @@
+"""Times one library on one case, inside that library's own environment. `peers.py` runs it.
+
+python peer_worker.py LIBRARY CASE.npz WIDTH fit|search
+"""
+
+import json
+import sys
+
+import numpy as np
+from timing import best_seconds
+
+ALPHA = 1e-3
+POPULATION, ITERATIONS = 100, 20
+
+
+def fit_elmx(X, T, width):
+    import elmx
+
+    if T.shape[1] == 1:
+        return elmx.ELMRegressor(n_hidden=width, alpha=ALPHA, random_state=0).fit(X, T).predict
+    model = elmx.ELMClassifier(n_hidden=width, alpha=ALPHA, random_state=0)
+    return model.fit(X, T.argmax(axis=1)).predict
+
+
+def fit_hpelm(X, T, width):
+    import hpelm
+
+    np.random.seed(0)  # noqa: NPY002 (it has no other way to take a seed)
+    model = hpelm.ELM(X.shape[1], T.shape[1], norm=ALPHA)
+    model.add_neurons(width, "sigm")
+    model.train(X, T)
+    return model.predict
+
+
+def fit_scikit_elm(X, T, width):
+    from skelm import ELMRegressor
+
+    return (
+        ELMRegressor(n_neurons=width, ufunc="sigm", alpha=ALPHA, random_state=0).fit(X, T).predict
+    )
+
+
+def fit_pyoselm(X, T, width):
+    from pyoselm import OSELMRegressor
+
+    return OSELMRegressor(n_hidden=width, activation_func="sigmoid").fit(X, T).predict
+
+
+def fit_pyrcn(X, T, width):
+    from pyrcn.extreme_learning_machine import ELMRegressor
+
+    model = ELMRegressor(hidden_layer_size=width, input_activation="logistic", alpha=ALPHA)
+    return model.fit(X, T).predict
+
+
+def fit_intelelm(X, T, width):
+    from intelelm import ElmRegressor
+
+    return ElmRegressor(layer_sizes=(width,), act_name="sigmoid", seed=0).fit(X, T).predict
+
+
+def fit_graforvfl(X, T, width):
+    from graforvfl import RvflRegressor
+
+    return RvflRegressor(size_hidden=width, reg_alpha=ALPHA, seed=0).fit(X, T).predict
+
+
+def search_elmx(X, T, width):
+    import elmx
+
+    model = elmx.LEAEnsembleRegressor(n_hidden=width, population_size=POPULATION, n_iter=ITERATIONS)
+    model.set_params(random_state=0).fit(X, T)
+    return POPULATION * (ITERATIONS + 1)
+
+
+def search_intelelm(X, T, width):
+    from intelelm import MhaElmRegressor
+
+    class Counted(MhaElmRegressor):
+        calls = 0
+
+        def fitness_function(self, solution=None):
+            Counted.calls += 1
+            return super().fitness_function(solution)
+
+    budget = {"epoch": ITERATIONS, "pop_size": POPULATION}
+    Counted(layer_sizes=(width,), act_name="sigmoid", optim_params=budget, seed=0).fit(X, T)
+    return Counted.calls
+
+
+def time_fit(fit, case, width):
+    X, T, X_test, T_test = (case[name] for name in ("X", "T", "X_test", "T_test"))
+    predict = fit(X, T, width)  # This first call also pays for the imports.
+    predicted = np.asarray(predict(X_test)).reshape(len(X_test), -1)
+    if T.shape[1] == 1:
+        score = 1 - np.mean((predicted - T_test) ** 2) / T_test.var()
+    else:
+        labels = predicted.argmax(axis=1) if predicted.shape[1] > 1 else predicted[:, 0]
+        score = np.mean(labels == T_test.argmax(axis=1))
+    many = np.resize(X_test, (100_000, X.shape[1]))
+    return {
+        "fit": best_seconds(lambda: fit(X, T, width), 10, budget=1.5),
+        "predict": best_seconds(lambda: predict(many), 5, budget=1),
+        "score": score,
+    }
+
+
+def time_search(search, case, width):
+    X, T = case["X"], case["T"]
+    search(X[:50], T[:50], 2)
+    counts = []
+    seconds = best_seconds(lambda: counts.append(search(X, T, width)), 3)
+    return {"candidate": seconds / counts[0]}
+
+
+if __name__ == "__main__":
+    library, path, width, job = sys.argv[1:]
+    function = globals()[f"{job}_{library.replace('-', '_')}"]
+    print(
+        json.dumps((time_fit if job == "fit" else time_search)(function, np.load(path), int(width)))
+    )

@@ -1,0 +1,135 @@
+"""elmx beside the other ELM libraries, each installed in its own environment under .peers/.
+
+python -m benchmarks.peers [--only hpelm intelelm] [--chart FILE]
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import numpy as np
+from sklearn.model_selection import train_test_split
+
+import elmx
+from benchmarks import numpy_recipe, side_by_side, tables
+from benchmarks.timing import geometric_mean, print_table
+from elmx._parallel import thread_count
+
+HOME = Path(__file__).parents[1] / ".peers"
+PEERS = {
+    "hpelm": ["hpelm==1.0.10"],
+    "scikit-elm": ["scikit-elm==0.21a0", "dask[array,distributed]", "pandas"],
+    "pyoselm": ["pyoselm==1.2.0"],
+    "pyrcn": ["pyrcn==0.1.0", "torch==2.13.0"],
+    "intelelm": ["intelelm==1.3.0", "numpy<2"],
+    "graforvfl": ["graforvfl==2.2.0"],
+}
+CASES = [("letter", 200), ("letter", 1000), ("california", 200)]
+CASE_NAMES = [f"{name}, {width:,} nodes" for name, width in CASES]
+
+
+def python_with(library):
+    if library == "elmx":
+        return sys.executable
+    python, done = HOME / library / "bin" / "python", HOME / library / "installed"
+    if not done.exists():
+        print(f"Installing {library}", flush=True)
+        venv.create(HOME / library, with_pip=True, clear=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *PEERS[library]], check=True)
+        done.touch()
+    return python
+
+
+def write_case(name):
+    """75% of the table for training, z-scored, with classes one-hot."""
+    X, X_test, y, y_test = train_test_split(*tables.load(name), random_state=0)
+    arrays = numpy_recipe.prepare((X, y), (X_test, y_test), classify=name == "letter")
+    np.savez(HOME / name, **dict(zip(("X", "T", "X_test", "T_test"), arrays, strict=True)))
+
+
+def measure(library, name, width, threads, job="fit"):
+    limits = {f"{prefix}_NUM_THREADS": str(threads) for prefix in ("OMP", "OPENBLAS", "MKL")}
+    worker = Path(__file__).with_name("peer_worker.py")
+    command = [python_with(library), worker, library, HOME / f"{name}.npz", str(width), job]
+    done = subprocess.run(command, env=os.environ | limits, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{library} failed on {name}:\n{done.stderr}")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def slowdowns(results, library, job):
+    pairs = zip(results[library], results["elmx"], strict=True)
+    return [theirs[job] / ours[job] for theirs, ours in pairs]
+
+
+def report(results, threads):
+    rows = [
+        [
+            library,
+            *(f"{1e3 * case['fit']:,.0f} ms ({case['score']:.3f})" for case in cases),
+            f"{geometric_mean(slowdowns(results, library, 'fit')):.1f}×",
+            " / ".join(f"{ratio:.1f}×" for ratio in slowdowns(results, library, "predict")),
+        ]
+        for library, cases in results.items()
+    ]
+    header = [f"{threads} thread{'s' * (threads > 1)}", *CASE_NAMES, "Fit ÷ elmx", "Predict ÷ elmx"]
+    print_table(header, rows)
+
+
+def draw(results, threads, path):
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(10, 2.8), layout="constrained")
+    colours = ["#1f6fb2" if library == "elmx" else "#b0b7bf" for library in results]
+    for i, axes in enumerate(figure.subplots(1, len(CASES), sharey=True)):
+        bars = axes.barh(
+            list(results), [1e3 * cases[i]["fit"] for cases in results.values()], color=colours
+        )
+        axes.bar_label(bars, fmt="{:,.0f}", padding=3)
+        axes.set(title=CASE_NAMES[i], xlabel=f"milliseconds to fit, {threads} threads")
+        axes.margins(x=0.2)
+        axes.spines[["top", "right"]].set_visible(False)
+    axes.invert_yaxis()
+    figure.savefig(path, dpi=100)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--only", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--chart", type=Path, help="write a bar chart of the fit times")
+    options = parser.parse_args()
+    HOME.mkdir(exist_ok=True)
+    for library in options.only:
+        python_with(library)
+    for name in ("letter", "california", "abalone"):
+        write_case(name)
+
+    elmx.show_config()
+    for threads in sorted({1, thread_count(None)}):
+        results = {
+            library: [measure(library, *case, threads) for case in CASES]
+            for library in ["elmx", *options.only]
+        }
+        report(results, threads)
+    if options.chart:
+        draw(results, threads, options.chart)
+    if "intelelm" in options.only:
+        ours, theirs = (
+            measure(name, "abalone", 25, 1, "search")["candidate"] for name in ("elmx", "intelelm")
+        )
+        row = [
+            "abalone, 25 nodes",
+            f"{1e3 * ours:.3f} ms",
+            f"{1e3 * theirs:.2f} ms",
+            f"{theirs / ours:.0f}×",
+        ]
+        print_table(["Per candidate, one thread", "elmx", "intelelm", "Ratio"], [row])
+    side_by_side.limit()
+
+
+if __name__ == "__main__":
+    main()

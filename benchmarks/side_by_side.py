@@ -1,0 +1,191 @@
+"""elmx beside plain NumPy and scikit-learn, as ratios within one run.
+
+python -m benchmarks.side_by_side [ensemble] [limit] [meta-qec] [one-row] [precision]
+"""
+
+import sys
+from functools import partial
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.preprocessing import minmax_scale
+from threadpoolctl import threadpool_limits
+
+import elmx
+from benchmarks import numpy_recipe, tables
+from benchmarks.timing import best_seconds, geometric_mean, print_table
+from elmx._candidates import Scorer
+from elmx._kernels import outputs
+from elmx._kernels.inputs import Activation, Layers, Rows
+from elmx._parallel import Workers, thread_count
+from elmx._splits import by_class
+from elmx._table import Table
+from elmx.study._lea_eelm import WIDTHS
+
+FAF = Activation("faf")
+
+
+def at_best_blas_threads(function):
+    times = []
+    for threads in sorted({1, thread_count(None)}):
+        with threadpool_limits(threads):
+            times.append(best_seconds(function, repeats=3))
+    return min(times)
+
+
+def default_ensemble(data, **settings):
+    kind = elmx.LEAEnsembleClassifier if data.classify else elmx.LEAEnsembleRegressor
+    return kind(n_hidden=tables.width(data), **{"random_state": 0, **settings})
+
+
+def fit(model, split):
+    return model.fit(split.X_train, split.y_train, split.X_val, split.y_val)
+
+
+def candidates(split, count):
+    shape = count, split.X_train.shape[1] + 1, tables.width(split.data)
+    return np.random.default_rng(0).uniform(-1, 1, shape)
+
+
+def score_with_numpy(thetas, scaled):
+    return [numpy_recipe.fitness(theta, *scaled) for theta in thetas]
+
+
+def ensemble():
+    """A whole default fit, against 20 NumPy candidates scaled to 2,100."""
+    rows, ratios = [], []
+    for name in ("boston", "abalone", "california", "satellite", "letter"):
+        split = tables.paper_split(name, 42)
+        recipe = partial(score_with_numpy, candidates(split, 20), tables.prepared(split))
+        numpy = at_best_blas_threads(recipe) * 2100 / 20
+        ours = [
+            best_seconds(partial(fit, default_ensemble(split.data, **settings), split), 3)
+            for settings in ({}, {"n_jobs": 1}, {"precision": "float64"})
+        ]
+        ratios.append([numpy / seconds for seconds in ours])
+        rows.append(
+            [name, f"{numpy:.1f} s", f"{ours[0]:.3f} s", *(f"{r:.0f}×" for r in ratios[-1])]
+        )
+    means = (f"{geometric_mean(column):.0f}×" for column in np.transpose(ratios))
+    header = ["Table", "NumPy", "elmx", "Speed-up", "On one thread", "In float64"]
+    print_table(header, [*rows, ["Geometric mean", "", "", *means]])
+
+
+def activation_seconds(single):
+    """FAF's cost per value: a cached pass with it, less the same pass with ReLU."""
+    rows, theta = Rows(np.random.default_rng(0).normal(size=(512, 1))), np.ones((2000, 2, 12))
+
+    def seconds(name):
+        layers, coef = Layers(theta, Activation(name)), np.ones((2000, 12, 1))
+        return best_seconds(partial(outputs.squared_errors, rows, layers, coef, single), 20)
+
+    return (seconds("faf") - seconds("relu")) / (2000 * 12 * 512)
+
+
+def limit():
+    """One letter candidate on one thread, against the least time that its arithmetic allows."""
+    split = tables.paper_split("letter", 42)
+    X, T, X_val, T_val = tables.prepared(split)
+    (n, d), n_val, k, layers = X.shape, len(X_val), T.shape[1], Layers(candidates(split, 100), FAF)
+    w = layers.width
+    # HᵀT is one addition per value, since the rows are sorted by class.
+    needed = (
+        (n + n_val) * d * w + n * w * (w + 1) / 2 + n * w + n_val * w * k + w**3 / 6 + w * w * k
+    )
+    rows = []
+    with Workers(1) as workers:
+        train, validation = (
+            Table(by_class(Rows(Z, targets=targets.argmax(axis=1), n_classes=k)), workers)
+            for Z, targets in [(X, T), (X_val, T_val)]
+        )
+        for dtype in (np.float32, np.float64):
+            single, square = dtype is np.float32, np.ones((2000, 2000), dtype)
+            rate = 2000**3 / best_seconds(partial(np.matmul, square, square.copy()))
+            faf = activation_seconds(single)
+            floor = needed / rate + (n + n_val) * w * faf
+            took = (
+                best_seconds(partial(Scorer(train, validation, 0.0, single).fitness, layers)) / 100
+            )
+            times = (f"{1e3 * seconds:.2f} ms" for seconds in (floor, took))
+            rows.append(
+                [
+                    dtype.__name__,
+                    f"{rate / 1e9:.0f} G/s",
+                    f"{faf * 1e9:.2f} ns",
+                    *times,
+                    f"{floor / took:.0%}",
+                ]
+            )
+    print_table(["Precision", "gemm multiply-adds", "FAF", "Limit", "Measured", "Share"], rows)
+
+
+def meta_qec():
+    """California with the paper's 8,000 rows and 11 bases of 139 nodes."""
+    X, y = tables.load("california")
+    chosen = np.random.default_rng(0).permutation(len(X))[:8000]
+    X, y, settings = X[chosen], y[chosen], {"n_bases": 11, "n_hidden": 139, "random_state": 0}
+    scaled = minmax_scale(X, (-1, 1)), minmax_scale(y)
+    seconds = {
+        "Meta-QEC-ELM": best_seconds(lambda: elmx.MetaQECELMRegressor(**settings).fit(X, y), 20),
+        "The paper's algorithm in NumPy": at_best_blas_threads(
+            lambda: numpy_recipe.meta_qec(*scaled, 11, 139, np.random.default_rng(0))
+        ),
+        "Meta-ELM": best_seconds(lambda: elmx.baselines.MetaELMRegressor(**settings).fit(X, y), 20),
+    }
+    rows = [
+        [name, f"{1e3 * s:.0f} ms", f"{s / seconds['Meta-QEC-ELM']:.1f}"]
+        for name, s in seconds.items()
+    ]
+    print_table(["Fit", "Time", "Relative"], rows)
+
+
+def one_row():
+    X, y = tables.load("california")
+    models = [
+        elmx.LEAEnsembleRegressor(random_state=0),
+        HistGradientBoostingRegressor(random_state=0),
+    ]
+    seconds = [best_seconds(partial(model.fit(X, y).predict, X[:1]), 1000) for model in models]
+    rows = [
+        [type(model).__name__, f"{1e6 * s:.0f} µs", f"{s / seconds[0]:.0f}"]
+        for model, s in zip(models, seconds, strict=True)
+    ]
+    print_table(["Predicting one row", "Time", "Relative"], rows)
+
+
+def precision():
+    """Mean test scores over ten runs, and their gap in standard errors of the difference."""
+    rows = []
+    for name in WIDTHS:
+        splits = [tables.paper_split(name, seed) for seed in range(42, 52)]
+        mixed, exact = (
+            np.array(
+                [
+                    s.score(fit(default_ensemble(s.data, precision=p, random_state=s.seed), s))
+                    for s in splits
+                ]
+            )
+            for p in ("mixed", "float64")
+        )
+        error = np.std(mixed - exact, ddof=1) / np.sqrt(len(splits))
+        gap = abs(np.mean(mixed - exact)) / error if error else 0
+        rows.append(
+            [name, f"{mixed.mean():.5g}", f"{exact.mean():.5g}", f"{gap:.1f}", sum(mixed == exact)]
+        )
+    print_table(["Table", "Mixed", "float64", "Gap", "Identical runs"], rows)
+
+
+PARTS = {
+    "ensemble": ensemble,
+    "limit": limit,
+    "meta-qec": meta_qec,
+    "one-row": one_row,
+    "precision": precision,
+}
+
+if __name__ == "__main__":
+    if not set(sys.argv[1:]) <= set(PARTS):
+        sys.exit(__doc__)
+    elmx.show_config()
+    for part in sys.argv[1:] or ["ensemble", "limit", "meta-qec", "one-row"]:
+        PARTS[part]()

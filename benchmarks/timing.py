@@ -1,0 +1,26 @@
+"""What the benchmark scripts share."""
+
+import time
+
+import numpy as np
+
+
+def best_seconds(function, repeats=5, budget=4.0):
+    """The least time of up to `repeats` calls, stopping once `budget` seconds are spent."""
+    times = []
+    while len(times) < repeats and sum(times) < budget:
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def geometric_mean(values):
+    return float(np.exp(np.mean(np.log(values))))
+
+
+def print_table(header, rows):
+    """As Markdown, ready for the docs."""
+    print()
+    for cells in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, cells)) + " |", flush=True)

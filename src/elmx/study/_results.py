@@ -1,0 +1,88 @@
+"""The outcome of a study, and its statistics."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from elmx._files import write_atomically
+from elmx._statistics import holm, mean_and_margin, wilcoxon
+
+
+def _as_text(cell: Any) -> Any:
+    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_formula else cell
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """A name that a spreadsheet would run as a formula gets a leading apostrophe."""
+    write_atomically(path, frame.map(_as_text).to_csv(index=False).encode())
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """What `compare` measured.
+
+    Attributes
+    ----------
+    runs : DataFrame
+        One row per measurement: data, method, seed, metric, value, and the seconds of its run.
+    failures : DataFrame
+        One row per run that raised: data, method, seed and error.
+    """
+
+    runs: pd.DataFrame
+    failures: pd.DataFrame
+
+    def scores(self, data: str, metric: str | None = None) -> pd.DataFrame:
+        """One data set's values, with a row per seed and a column per method, for `elmx.plot`."""
+        rows = self.runs[self.runs["data"] == data]
+        metrics = list(rows["metric"].unique())
+        if not (metric in metrics or (metric is None and len(metrics) == 1)):
+            raise ValueError(f"The metrics measured on {data!r} are {metrics}; got {metric!r}.")
+        rows = rows[rows["metric"] == (metric or metrics[0])]
+        return rows.pivot(index="seed", columns="method", values="value")[rows["method"].unique()]
+
+    def summary(self) -> pd.DataFrame:
+        """Each method's count of runs, mean, sample standard deviation and 95% t interval."""
+        rows = []
+        for names, values in self.runs.groupby(["data", "method", "metric"], sort=False)["value"]:
+            mean, margin = mean_and_margin(values)
+            rows.append((*names, len(values), mean, values.std(), mean - margin, mean + margin))
+        columns = ["data", "method", "metric", "n", "mean", "std", "low", "high"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def tests(self, reference: str | None = None) -> pd.DataFrame:
+        """Paired Wilcoxon tests of each method against `reference`, or between all pairs.
+
+        `difference` is the mean of method − reference over the `n` runs that both finished.
+        `p_holm` is corrected within each data set and metric.
+        """
+        if reference is not None and reference not in (known := list(self.runs["method"].unique())):
+            raise ValueError(f"reference must be one of {known}; got {reference!r}.")
+        rows = []
+        for data, metric in self.runs[["data", "metric"]].drop_duplicates().to_numpy():
+            scores, family = self.scores(data, metric), []
+            for pair in combinations(scores, 2):
+                base, method = pair[::-1] if pair[1] == reference else pair
+                first, second = scores[[method, base]].dropna().to_numpy().T
+                if reference in (None, base) and len(first):
+                    difference, p = (first - second).mean(), wilcoxon(first, second)
+                    family.append((data, metric, method, base, len(first), difference, p))
+            rows += [
+                (*row, p) for row, p in zip(family, holm([row[-1] for row in family]), strict=True)
+            ]
+        columns = ["data", "metric", "method", "reference", "n", "difference", "p", "p_holm"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def to_csv(self, folder: str | os.PathLike[str], reference: str | None = None) -> None:
+        """Write runs.csv, summary.csv, tests.csv and failures.csv."""
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        tables = self.runs, self.summary(), self.tests(reference), self.failures
+        for name, frame in zip(("runs", "summary", "tests", "failures"), tables, strict=True):
+            write_csv(frame, Path(folder, f"{name}.csv"))

@@ -1,0 +1,160 @@
+"""Runs every method on every split through joblib, and saves each run as it finishes."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+from elmx._files import write_atomically
+from elmx._validation import check_count
+from elmx.study._data import Dataset
+from elmx.study._fingerprint import fingerprint
+from elmx.study._results import Results
+
+Methods = Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One method on one split. Equal keys mean equal results."""
+
+    data: Dataset
+    name: str
+    method: Any
+    seed: int
+    key: str
+
+
+def plan(methods: Methods, data: Dataset, seeds: Iterable[int]) -> list[Job]:
+    for name, method in methods.items():
+        if isinstance(method, type) or not (hasattr(method, "fit") or callable(method)):
+            raise TypeError(
+                f"The method {name!r} must be an estimator or a function; got {method!r}."
+            )
+    data_key = fingerprint(vars(data))
+    keys = {name: fingerprint([data_key, name, method]) for name, method in methods.items()}
+    return [
+        Job(data, name, method, seed, f"{keys[name]}-{seed}")
+        for seed in seeds
+        for name, method in methods.items()
+    ]
+
+
+def _measure(job: Job) -> list[tuple[str, str, float]]:
+    split = job.data.split(job.seed)
+    made = split.fit(job.method) if hasattr(job.method, "fit") else job.method(split)
+    scores = []
+    for name, item in (made if isinstance(made, Mapping) else {job.name: made}).items():
+        measured = item if isinstance(item, Mapping) else {job.data.metric: split.score(item)}
+        for metric, value in measured.items():
+            if np.isnan(value):
+                raise ValueError(f"The {metric} of {name} is NaN.")
+            scores.append((str(name), str(metric), float(value)))
+    return scores
+
+
+def _attempt(job: Job) -> tuple[str, dict[str, Any]]:
+    start = time.perf_counter()
+    try:
+        return job.key, {"scores": _measure(job), "seconds": time.perf_counter() - start}
+    except Exception as error:
+        return job.key, {"error": f"{type(error).__name__}: {error}"}
+
+
+def execute(
+    jobs: list[Job], folder: Path | None, n_jobs: int | None, verbose: int
+) -> dict[str, Any]:
+    """Each job's outcome by its key. Failures are not saved, so the next call tries them again."""
+    outcomes = {}
+    if folder is not None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for job in jobs:
+            try:
+                outcomes[job.key] = json.loads((folder / f"{job.key}.json").read_bytes())
+            except (FileNotFoundError, ValueError):
+                continue
+    pending = [job for job in jobs if job.key not in outcomes]
+    finished = Parallel(n_jobs, return_as="generator_unordered")(map(delayed(_attempt), pending))
+    done = len(jobs) - len(pending)
+    for key, outcome in tqdm(finished, "runs", len(jobs), initial=done, disable=not verbose):
+        outcomes[key] = outcome
+        if folder is not None and "error" not in outcome:
+            write_atomically(folder / f"{key}.json", json.dumps(outcome).encode())
+    return outcomes
+
+
+def collect(jobs: list[Job], outcomes: dict[str, Any]) -> Results:
+    runs, failures = [], []
+    for job in jobs:
+        outcome = outcomes[job.key]
+        if "error" in outcome:
+            failures.append((job.data.name, job.name, job.seed, outcome["error"]))
+        for name, metric, value in outcome.get("scores", ()):
+            runs.append((job.data.name, name, job.seed, metric, value, outcome["seconds"]))
+    frame = pd.DataFrame(runs, columns=["data", "method", "seed", "metric", "value", "seconds"])
+    if (repeated := frame.duplicated(["data", "method", "seed", "metric"])).any():
+        raise ValueError(
+            f"Two methods report under the name {frame['method'][repeated].iloc[0]!r}."
+        )
+    return Results(frame, pd.DataFrame(failures, columns=["data", "method", "seed", "error"]))
+
+
+def compare(
+    methods: Methods | Callable[[Dataset], Methods],
+    datasets: Dataset | Iterable[Dataset],
+    *,
+    n_runs: int = 15,
+    seed: int = 42,
+    out: str | os.PathLike[str] | None = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+) -> Results:
+    """Score every method on the same `n_runs` splits of each data set.
+
+    Parameters
+    ----------
+    methods : dict, or a function from a `Dataset` to a dict
+        Each value is an estimator, which `Split.fit` fits, or a function of a `Split`. That
+        returns a fitted model, or a dict from names to fitted models or to dicts of measurements.
+    datasets : Dataset or list of Dataset
+    n_runs, seed : int
+        Run i splits the rows, and seeds the methods, with ``seed + i``.
+    out : path, optional
+        A folder where each finished run is saved. A later call reuses a run only if its data,
+        seed, parameters and code are the same.
+    n_jobs : int, optional
+        The number of runs at once, through joblib. `joblib.parallel_config` applies.
+    verbose : int
+        If not 0, show a progress bar.
+    """
+    check_count("n_runs", n_runs)
+    check_count("seed", seed, least=0)
+    tables = [datasets] if isinstance(datasets, Dataset) else list(datasets)
+    if not tables or not all(isinstance(data, Dataset) for data in tables):
+        raise TypeError("datasets must be one or more elmx.study.Dataset.")
+    if len({data.name for data in tables}) < len(tables):
+        raise ValueError("Each data set needs a name of its own.")
+    seeds = range(seed, seed + n_runs)
+    jobs = [
+        job for d in tables for job in plan(methods(d) if callable(methods) else methods, d, seeds)
+    ]
+    results = collect(jobs, execute(jobs, None if out is None else Path(out), n_jobs, verbose))
+    if len(failed := results.failures):
+        first = failed.iloc[0]
+        warnings.warn(
+            f"{len(failed)} of {len(jobs)} runs failed; see `failures`. The first was "
+            f"{first['method']} on {first['data']}: {first['error']}",
+            stacklevel=2,
+        )
+    return results

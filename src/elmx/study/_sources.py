@@ -1,0 +1,97 @@
+"""The papers' tables, from a folder of CSV files or from OpenML."""
+
+from __future__ import annotations
+
+from http.client import HTTPException
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import fetch_openml
+
+from elmx._kernels.inputs import Floats
+
+
+class Source(NamedTuple):
+    openml_id: int
+    n_rows: int
+    n_features: int
+    classify: bool = False
+
+
+SOURCES = {
+    "abalone": Source(183, 4177, 8),
+    "auto_mpg": Source(196, 398, 7),
+    "auto_price": Source(207, 159, 15),
+    "boston": Source(531, 506, 13),
+    "breast_cancer_wpbc": Source(191, 194, 32),
+    "california": Source(537, 20640, 8),
+    "census_house_8l": Source(218, 22784, 8),
+    "letter": Source(6, 20000, 16, classify=True),
+    "pima": Source(37, 768, 8, classify=True),
+    "satellite": Source(294, 6435, 36, classify=True),
+    "segment": Source(36, 2310, 19, classify=True),
+    "vehicle": Source(54, 846, 18, classify=True),
+}
+
+
+def _from_folder(name: str, folder: Path) -> tuple[pd.DataFrame, pd.Series]:
+    paths = [path for suffix in (".csv", ".csv.gz") if (path := folder / (name + suffix)).is_file()]
+    if not paths:
+        raise FileNotFoundError(f"There is no {name}.csv or {name}.csv.gz in {folder}.")
+    frame = pd.read_csv(paths[0])
+    return frame.iloc[:, :-1], frame.iloc[:, -1]
+
+
+def _from_openml(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    try:
+        X, y = fetch_openml(data_id=SOURCES[name].openml_id, as_frame=True, return_X_y=True)
+    except (OSError, HTTPException) as error:
+        raise OSError(
+            f"Cannot fetch {name} from OpenML ({error}). To work offline, pass --data DIR, a "
+            f"folder with {name}.csv: a header line, the features, and the target last."
+        ) from error
+    totals = [c for c in ("total_rooms", "total_bedrooms", "population") if c in X.columns]
+    if name == "california" and "households" in X.columns and len(totals) == 3:
+        # The usual form has rooms, bedrooms and occupants per household, and the population.
+        per_household = X[totals].div(X["households"], axis=0).add_suffix("_per_household")
+        X = X.drop(columns=[*totals[:2], "households"]).join(per_household)
+    return X, y
+
+
+def _numbers(name: str, column: pd.Series) -> Floats:
+    try:
+        values = pd.to_numeric(column.astype(object)).astype(float)
+    except ValueError as error:
+        raise ValueError(f"The column {column.name!r} of {name} is not numeric: {error}") from None
+    return values.fillna(values.median()).to_numpy()
+
+
+def load_table(name: str, folder: Path | None) -> tuple[Floats, np.ndarray]:
+    """Numeric features with blanks set to the median, and the target.
+
+    Abalone's first column, the sex, is coded 0 to 2.
+    """
+    source = SOURCES[name]
+    X, y = _from_openml(name) if folder is None else _from_folder(name, folder)
+    if X.shape != (source.n_rows, source.n_features) or y.isna().any():
+        raise ValueError(
+            f"{name} should have {source.n_rows:,} rows with a target and {source.n_features} "
+            f"features; this copy has {y.count():,} and {X.shape[1]}."
+        )
+    columns = [X.iloc[:, j] for j in range(X.shape[1])]
+    if name == "abalone":
+        columns[0] = pd.Series(pd.factorize(columns[0].astype(str), sort=True)[0])
+    features = np.column_stack([_numbers(name, column) for column in columns])
+    return features, pd.factorize(y.astype(str), sort=True)[0] if source.classify else _numbers(
+        name, y
+    )
+
+
+def sinc(noise: float = 0.0) -> tuple[Floats, Floats, Floats]:
+    """10,000 points uniform on (−10, 10), their targets with uniform noise, and without."""
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-10, 10, (10_000, 1))
+    clean = np.sinc(X[:, 0] / np.pi)
+    return X, clean + rng.uniform(-noise, noise, len(X)), clean

@@ -1,0 +1,16 @@
+py.install_sources(
+  '__init__.py',
+  '_data.py',
+  '_figures.py',
+  '_fingerprint.py',
+  '_lea_eelm.py',
+  '_meta_qec.py',
+  '_protocol.py',
+  '_report.py',
+  '_reproduce.py',
+  '_results.py',
+  '_runner.py',
+  '_sources.py',
+  'published.csv',
+  subdir: 'elmx/study',
+)
