@@ -1,0 +1,202 @@
+"""The transformer from a raw table to a matrix of numbers."""
+
+import numbers
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from elmx._kernels.inputs import Floats
+from elmx._validation import check_count, check_weights, make_rng
+from elmx.preprocessing._column_codes import CategoryCode, cross_fitted_means, learn_code
+from elmx.preprocessing._raw_table import RawTable
+
+_N_FOLDS = 10
+_MAX_TARGET_COLUMNS = 8
+_MAX_INTEGER_CLASSES = 20
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Turn a raw table into a dense matrix of numbers with no blanks.
+
+    It takes pandas and Polars frames and arrays, and infers the kind of each column:
+
+    - "numeric" and "boolean" columns pass through unscaled. A blank gets the median, and a flag if
+      the column had blanks in ``fit``. Text that is all numbers counts as numeric.
+    - A "date" column, ISO text included, gives days since 1970 in UTC, and a sine and a cosine for
+      the time of year, week and day, where the training dates span one.
+    - A "categorical" column gives a flag per category, blank being one. An unseen category sets
+      none. Above ``max_categories``, only the commonest get a flag, and each category also gives
+      its share of the rows and, if ``y`` was passed, its mean target.
+    - An "identifier" (text that hardly ever repeats) or an "empty" column gives nothing.
+
+    ``fit_transform`` takes each row's mean target from other rows, so for columns of many
+    categories it differs from ``fit`` followed by ``transform``, and is the one to train on.
+
+    Parameters
+    ----------
+    categorical_features : "auto", or a list of names, positions or booleans, default="auto"
+        Columns to treat as categories whatever they hold, such as codes written as numbers. The
+        kinds of the others are still inferred.
+    max_categories : int, default=32
+        The most flags that one column gives.
+    random_state : int, RandomState or None, default=None
+        Draws the folds for the mean targets in ``fit_transform``.
+
+    Attributes
+    ----------
+    column_kinds_ : dict of str to str
+        The kind of each input column, by name. An array's columns are "x0", "x1" and so on.
+    source_columns_ : ndarray of shape (n_outputs,)
+        For each output, the position of the input column that it comes from.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if ``X`` had string column names.
+    """
+
+    def __init__(
+        self,
+        *,
+        categorical_features: str | Iterable[str | int | bool] = "auto",
+        max_categories: int = 32,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.categorical_features = categorical_features
+        self.max_categories = max_categories
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn each column's kind and code. Rows of zero weight are ignored."""
+        self._fit(RawTable(X), y, sample_weight)
+        return self
+
+    def fit_transform(
+        self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> NDArray[np.float64]:
+        """Fit, and encode the training rows without letting any see its own target."""
+        table = RawTable(X)
+        target, weight = self._fit(table, y, sample_weight)
+        encoded = self._encode(table)
+        if target is not None:
+            fold = make_rng(self.random_state).permutation(table.n_rows) % _N_FOLDS
+            for index, code in enumerate(self._codes):
+                if isinstance(code, CategoryCode) and code.labels:
+                    outputs = np.flatnonzero(self.source_columns_ == index)[-target.shape[1] :]
+                    cells = table.column(index)
+                    encoded[:, outputs] = cross_fitted_means(cells, weight, target, fold)
+        return encoded
+
+    def transform(self, X: Any) -> NDArray[np.float64]:
+        """Encode rows that have the columns seen in ``fit``, in the same order."""
+        check_is_fitted(self)
+        table = RawTable(X)
+        validate_data(self, table.data, reset=False, skip_check_array=True)
+        # scikit-learn compares only names that are strings.
+        if table.is_frame and table.names != self._names and set(table.names) == set(self._names):
+            raise ValueError("The columns of X must be in the same order as they were in fit.")
+        return self._encode(table)
+
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> NDArray[Any]:
+        """Return a name for each output, such as "age", "age_blank" or "colour=red"."""
+        check_is_fitted(self)
+        names = self._names if input_features is None else list(input_features)
+        if len(names) != self.n_features_in_:
+            raise ValueError(
+                f"input_features should have length equal to the {self.n_features_in_} columns "
+                f"seen in fit, but has {len(names)}."
+            )
+        if hasattr(self, "feature_names_in_") and names != self._names:
+            raise ValueError("input_features is not equal to feature_names_in_.")
+        pairs = zip(names, self._codes, strict=True)
+        return np.array([name + end for name, code in pairs for end in code.suffixes()], object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+    def _fit(
+        self, table: RawTable, y: Any, sample_weight: ArrayLike | None
+    ) -> tuple[Floats | None, Floats]:
+        check_count("max_categories", self.max_categories)
+        validate_data(self, table.data, skip_check_array=True)
+        declared = _declared_columns(self.categorical_features, table.names)
+        weight = check_weights(sample_weight, table.n_rows)
+        weight = np.ones(table.n_rows) if weight is None else weight / weight[weight > 0].mean()
+        target = None if y is None else _numeric_target(y, table.n_rows)
+
+        self._names = table.names
+        self._codes = []
+        for index in range(len(table.names)):
+            cells = table.column(index)
+            kind = "categorical" if index in declared else cells.natural_kind()
+            self._codes.append(learn_code(cells, kind, weight, target, self.max_categories))
+        self.column_kinds_ = {
+            name: code.kind for name, code in zip(self._names, self._codes, strict=True)
+        }
+        widths = [len(code.suffixes()) for code in self._codes]
+        self.source_columns_ = np.repeat(np.arange(len(widths)), widths)
+        return target, weight
+
+    def _encode(self, table: RawTable) -> NDArray[np.float64]:
+        encoded = np.empty((table.n_rows, len(self.source_columns_)), order="F")
+        position = 0
+        for index, code in enumerate(self._codes):
+            for output in code.encode(table.column(index)):
+                encoded[:, position] = output
+                position += 1
+        return encoded
+
+
+def _declared_columns(declared: Any, names: list[str]) -> set[int]:
+    if isinstance(declared, str) and declared == "auto":
+        return set()
+    if isinstance(declared, str) or not isinstance(declared, Iterable):
+        raise ValueError(
+            'categorical_features must be "auto" or a list of column names, positions or '
+            f"booleans, not {declared!r}."
+        )
+    entries = list(declared)
+    if entries and all(isinstance(entry, bool | np.bool_) for entry in entries):
+        if len(entries) != len(names):
+            raise ValueError(
+                f"categorical_features has {len(entries)} booleans, but X has {len(names)} columns."
+            )
+        return set(np.flatnonzero(entries).tolist())
+    positions = set()
+    for entry in entries:
+        if isinstance(entry, str) and entry in names:
+            positions.add(names.index(entry))
+        elif isinstance(entry, int | np.integer) and 0 <= entry < len(names):
+            positions.add(int(entry))
+        else:
+            raise ValueError(
+                f"categorical_features has {entry!r}, which is neither the name nor the position "
+                f"of any of the {len(names)} columns of X."
+            )
+    return positions
+
+
+def _numeric_target(y: Any, n_rows: int) -> Floats:
+    """Return the columns to average by category: numbers as they are, classes as flags."""
+    y = check_array(y, dtype=None, ensure_2d=False, input_name="y")
+    if len(y) != n_rows:
+        raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(y)}.")
+    if y.dtype.kind == "O" and all(isinstance(value, numbers.Real) for value in y.flat):
+        y = check_array(y.tolist(), ensure_2d=False, input_name="y")
+    if y.size == n_rows and y.dtype.kind != "f":
+        classes, codes, counts = np.unique(
+            y.ravel().astype(str), return_inverse=True, return_counts=True
+        )
+        if y.dtype.kind not in "iu" or len(classes) <= _MAX_INTEGER_CLASSES:
+            commonest = np.sort(np.argsort(-counts, kind="stable")[:_MAX_TARGET_COLUMNS])
+            flagged = commonest[1:] if len(classes) == 2 else commonest
+            return np.asarray(codes[:, None] == flagged, dtype=np.float64)
+    target = np.asarray(y, dtype=np.float64).reshape(n_rows, -1)
+    widest = np.argsort(-target.var(axis=0), kind="stable")[:_MAX_TARGET_COLUMNS]
+    return target[:, np.sort(widest)]
