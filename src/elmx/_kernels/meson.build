@@ -74,3 +74,5 @@ py.install_sources(
   'tile.pyi',
   subdir: 'elmx/_kernels',
 )
+
+subdir('auto')

@@ -1,0 +1,62 @@
+"""The kinds of node that the kernels evaluate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from elmx._kernels.inputs import Indices
+
+Lines: TypeAlias = NDArray[np.float32]
+Integers: TypeAlias = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class RadialNodes:
+    """Functions of the distance to each row of `centres`. nodes.h defines the kinds."""
+
+    kind: str
+    centres: Lines
+
+    def __len__(self) -> int:
+        return len(self.centres)
+
+
+@dataclass(frozen=True)
+class RampNodes:
+    """Products of ramps ``clip(slope · input + offset, 0, 1)``. An input of −1 means no ramp."""
+
+    inputs: Integers
+    slopes: Lines
+    offsets: Lines
+    kind: ClassVar[str] = "ramp"
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __getitem__(self, which: Indices) -> RampNodes:
+        return RampNodes(self.inputs[which], self.slopes[which], self.offsets[which])
+
+    def __add__(self, other: RampNodes) -> RampNodes:
+        return RampNodes(
+            np.vstack([self.inputs, other.inputs]),
+            np.vstack([self.slopes, other.slopes]),
+            np.vstack([self.offsets, other.offsets]),
+        )
+
+
+@dataclass(frozen=True)
+class LinearNodes:
+    """The inputs themselves."""
+
+    count: int
+    kind: ClassVar[str] = "linear"
+
+    def __len__(self) -> int:
+        return self.count
+
+
+Nodes: TypeAlias = RadialNodes | RampNodes | LinearNodes
