@@ -9,3 +9,5 @@ py.install_sources(
   '_stacked.py',
   subdir: 'elmx/estimators',
 )
+
+subdir('auto')

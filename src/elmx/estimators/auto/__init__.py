@@ -1,0 +1,1 @@
+"""AutoELM. Only `estimator` knows of scikit-learn; the other modules take arrays."""

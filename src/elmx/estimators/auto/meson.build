@@ -1,0 +1,18 @@
+py.install_sources(
+  '__init__.py',
+  'blend.py',
+  'estimator.py',
+  'grid.py',
+  'importance.py',
+  'members.py',
+  'pool.py',
+  'radial.py',
+  'ramps.py',
+  'refit.py',
+  'ridge.py',
+  'sample.py',
+  'training.py',
+  'uncertainty.py',
+  'work.py',
+  subdir: 'elmx/estimators/auto',
+)

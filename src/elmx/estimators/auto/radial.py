@@ -1,0 +1,168 @@
+"""Radial nodes centred on training rows, and the metrics that they measure distance by."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from elmx._kernels.auto import nodes
+from elmx._kernels.auto.inputs import Lines, RadialNodes
+from elmx._kernels.inputs import Floats, Indices
+from elmx.estimators.auto.members import Layer, Member, View
+from elmx.estimators.auto.ridge import Fit, fit_interpolating, fit_readout, scores
+from elmx.estimators.auto.sample import Sample
+from elmx.estimators.auto.work import Crew
+
+# Up to this many rows per node wanted, a node on every row is the cheaper fit.
+_ROWS_PER_NODE = 1.6
+_FIRST_ALPHA = 0.1
+_PILOT_NODES = 400
+_PILOT_ROWS = 5000
+_PILOT_CHECK_ROWS = 1000
+_GRADIENT_ROWS = 1500
+_DISTANCE_ROWS = 128
+_CENTRE_CANDIDATES = 60_000
+_MOST_MIXED_COLUMNS = 400
+_MOST_DIRECTIONS = 64
+_DIAGONAL_SHARE = 0.3
+# A node's gradient is its slope function times the step from the row to its centre.
+_SLOPES = {"laplace": "laplace_slope", "matern": "laplace", "gaussian": "gaussian"}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A kind of node, and its width as a multiple of the median distance between rows."""
+
+    kind: str
+    width: float
+
+
+def fit_radial(
+    view: View,
+    shape: Shape,
+    sample: Sample,
+    n_nodes: int,
+    n_trials: int,
+    rng: np.random.Generator,
+    crew: Crew,
+) -> Fit:
+    """Fit about `n_nodes` radial nodes, put where a small pilot member errs."""
+    view = _at_width(view, shape, sample.places)
+    alpha, need = _FIRST_ALPHA, None
+    if n_nodes > _PILOT_NODES and len(sample.shaping) > 2 * _PILOT_NODES:
+        pilot = _fit_pilot(view, shape, sample.shaping, alpha, 4, rng, crew)
+        alpha = pilot.alpha
+        if len(sample) > _ROWS_PER_NODE * n_nodes:
+            need = _need_for_centres(pilot, sample, crew)
+    else:
+        n_trials = max(n_trials, 7)
+    return _fit(view, shape, sample, n_nodes, need, alpha, n_trials, rng, crew)
+
+
+def _fit(
+    view: View,
+    shape: Shape,
+    sample: Sample,
+    n_nodes: int,
+    need: Floats | None,
+    alpha: float,
+    n_trials: int,
+    rng: np.random.Generator,
+    crew: Crew,
+) -> Fit:
+    def layer_on(places: Lines) -> Layer:
+        return Layer(RadialNodes(shape.kind, view(places).T.copy()), view)
+
+    if len(sample) <= _ROWS_PER_NODE * n_nodes:
+        return fit_interpolating(layer_on(sample.places), sample, alpha, n_trials, crew)
+    need = np.ones(len(sample)) if need is None else need
+    rows: Indices = np.argsort(rng.exponential(size=len(need)) / need)[:n_nodes]
+    return fit_readout(layer_on(sample[rows].places), sample, alpha, n_trials, crew)
+
+
+def _fit_pilot(
+    view: View,
+    shape: Shape,
+    sample: Sample,
+    alpha: float,
+    n_trials: int,
+    rng: np.random.Generator,
+    crew: Crew,
+) -> Member:
+    some = sample[:_PILOT_ROWS].holding_out(_PILOT_CHECK_ROWS)
+    return _fit(view, shape, some, _PILOT_NODES, None, alpha, n_trials, rng, crew).member
+
+
+def _need_for_centres(pilot: Member, sample: Sample, crew: Crew) -> Floats:
+    """How much each of the first rows deserves a node. Held-out targets have no say."""
+    rows = sample.shaping[:_CENTRE_CANDIDATES]
+    errors = np.linalg.norm(scores(pilot, rows.places, crew) - rows.targets, axis=1) * rows.weights
+    need = np.full(min(len(sample), _CENTRE_CANDIDATES), errors.mean())
+    need[: len(rows)] = errors
+    return need + 0.1 * errors.mean() + 1e-12
+
+
+def _at_width(view: View, shape: Shape, places: Lines) -> View:
+    points = view(places[:, :_DISTANCE_ROWS]).T
+    distances = pdist(points, "cityblock" if shape.kind == "manhattan" else "euclidean")
+    distances = distances[distances > 1e-6]
+    unit = shape.width * (np.median(distances) if len(distances) else 1.0)
+    return replace(view, levels=view.levels / np.float32(unit))
+
+
+def whitened_view(view: View, places: Lines) -> View:
+    """Undo the correlations between columns, so that small differences between them count."""
+    if len(view.columns) > min(_MOST_MIXED_COLUMNS, places.shape[1] / 2):
+        return view
+    variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(view(places[:, :_PILOT_ROWS]))))
+    stretch = (np.maximum(variances, 0) + 0.01 * variances.mean() + 1e-12) ** -0.5
+    return replace(view, projection=directions * stretch @ directions.T)
+
+
+def learned_view(
+    view: View, shape: Shape, sample: Sample, n_rounds: int, rng: np.random.Generator, crew: Crew
+) -> View:
+    """Stretch the directions along which the target changes, and shrink the others.
+
+    The metric is the average outer product of a pilot member's gradients, as in Recursive
+    Feature Machines (Radhakrishnan et al., 2024).
+    """
+    alpha = _FIRST_ALPHA
+    for round_ in range(n_rounds):
+        view = _at_width(view, shape, sample.places)
+        pilot = _fit_pilot(view, shape, sample, alpha, 3 if round_ else 4, rng, crew)
+        alpha = pilot.alpha
+        gradients = _gradients(pilot, sample.places[:, :_GRADIENT_ROWS], rng)
+        if view.projection is not None:
+            gradients = gradients @ view.projection
+        if not gradients.any():
+            break
+        view = _with_metric(view, gradients / np.sqrt(np.square(gradients).mean()))
+    return view
+
+
+def _gradients(member: Member, places: Lines, rng: np.random.Generator) -> Floats:
+    """At each row, the gradient of a random signed sum of the outputs, in the view's units."""
+    radial = member.layer.nodes
+    assert isinstance(radial, RadialNodes)
+    points = member.layer.inputs(places)
+    signs = rng.choice([-1.0, 1.0], (member.coef.shape[1], points.shape[1]))
+    pulls = member.coef[1:] @ signs
+    pulls *= nodes.hidden(replace(radial, kind=_SLOPES[radial.kind]), points)
+    return pulls.T @ radial.centres - (points * pulls.sum(axis=0)).T
+
+
+def _with_metric(view: View, gradients: Floats) -> View:
+    if len(view.columns) > _MOST_MIXED_COLUMNS:
+        # Too many columns to mix: rescale each, and drop the weakest.
+        strength = np.sqrt(np.square(gradients).mean(axis=0))
+        n_kept = max(_MOST_MIXED_COLUMNS // 2, len(strength) // 8)
+        kept = np.sort(np.argsort(-strength, kind="stable")[:n_kept])
+        return View(view.columns[kept], (view.levels * strength[:, None])[kept].astype(np.float32))
+    metric = gradients.T @ gradients / len(gradients)
+    metric += _DIAGONAL_SHARE * np.diag(np.diagonal(metric))
+    strengths, directions = np.linalg.eigh(metric)
+    projection = (directions * np.sqrt(np.maximum(strengths, 0))).T
+    return replace(view, projection=projection[-_MOST_DIRECTIONS:].copy())

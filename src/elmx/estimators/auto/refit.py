@@ -1,0 +1,63 @@
+"""New output weights for a fitted ensemble, from sums over any number of rows.
+
+The hidden layers, penalties and shares stay as they are. So a table too large for one machine
+can be fitted on a sample first, and then be read once, in pieces.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from elmx._kernels.auto import nodes
+from elmx._kernels.auto.inputs import Lines, RadialNodes
+from elmx._kernels.inputs import Floats
+from elmx.estimators.auto.members import Ensemble, Layer
+from elmx.estimators.auto.ridge import NormalEquations, gram_sums, newton_sample, scores, unshifted
+from elmx.estimators.auto.sample import Sample
+from elmx.estimators.auto.work import Crew
+
+
+@dataclass(frozen=True)
+class RowSums:
+    """Each member's Gram sums over some rows. Those of two sets of rows add up."""
+
+    n_rows: int
+    weight: float
+    grams: tuple[Floats, ...]
+
+    def __add__(self, other: RowSums) -> RowSums:
+        grams = tuple(a + b for a, b in zip(self.grams, other.grams, strict=True))
+        return RowSums(self.n_rows + other.n_rows, self.weight + other.weight, grams)
+
+
+def row_sums(
+    ensemble: Ensemble, X: Floats, targets: Floats, weights: Floats, crew: Crew
+) -> RowSums:
+    """The sums for encoded rows. Those of a logistic member give one Newton step."""
+    sample = Sample(ensemble.grid.places(X), (targets - ensemble.center) / ensemble.scale, weights)
+    grams = []
+    for member in ensemble.members:
+        problem = sample
+        if member.logistic:
+            problem = newton_sample(sample, scores(member, sample.places, crew))
+        grams.append(gram_sums(member.layer, problem, _shifts(member.layer), crew))
+    return RowSums(int(np.count_nonzero(weights)), float(weights.sum()), tuple(grams))
+
+
+def refitted(ensemble: Ensemble, sums: RowSums) -> Ensemble:
+    members = []
+    for member, gram in zip(ensemble.members, sums.grams, strict=True):
+        # The penalties were chosen for weights that average 1.
+        equations = NormalEquations(member.layer, gram * (sums.n_rows / sums.weight))
+        coef = equations.factor(member.alpha).solve(equations.sides)
+        members.append(replace(member, coef=unshifted(coef, _shifts(member.layer))))
+    return replace(ensemble, members=tuple(members))
+
+
+def _shifts(layer: Layer) -> Lines:
+    """Roughly each node's mean. It must not depend on the rows, or their sums would not add."""
+    if isinstance(layer.nodes, RadialNodes):
+        return nodes.hidden(layer.nodes, layer.nodes.centres[:256].T.copy()).mean(axis=1)
+    return np.zeros(len(layer.nodes), np.float32)
