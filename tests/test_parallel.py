@@ -1,5 +1,6 @@
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -11,12 +12,14 @@ def blas_threads():
     return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
 
-def test_overlapping_users_restore_blas_in_any_order():
-    with threadpool_limits(2, "blas"):
-        first, second = Workers().__enter__(), Workers().__enter__()
-        first.__exit__()
+def test_users_on_two_threads_restore_blas_in_any_order():
+    first, second = Workers(), Workers()
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+        one.submit(first.__enter__).result()
+        other.submit(second.__enter__).result()
+        one.submit(first.__exit__).result()
         assert blas_threads() == {1}
-        second.__exit__()
+        other.submit(second.__exit__).result()
         assert blas_threads() == {2}
 
 

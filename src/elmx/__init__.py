@@ -1,8 +1,9 @@
 """Extreme Learning Machines on a compiled core."""
 
+from importlib import import_module as _import_module
 from importlib.metadata import version as _version
 
-from elmx import activations, aggregation, baselines, readout, search, selection
+from elmx import activations, aggregation, baselines, preprocessing, readout, search, selection
 from elmx._config import show_config
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
 from elmx.estimators._lea import LEAEnsembleClassifier, LEAEnsembleRegressor
@@ -12,11 +13,14 @@ from elmx.estimators._qec import (
     QECELMClassifier,
     QECELMRegressor,
 )
+from elmx.estimators.auto.estimator import AutoELMClassifier, AutoELMRegressor
 from elmx.persistence import ModelFileError, load, load_metadata, save
 
 __version__ = _version("elmx")
 
 __all__ = [
+    "AutoELMClassifier",
+    "AutoELMRegressor",
     "ELMClassifier",
     "ELMRegressor",
     "LEAEnsembleClassifier",
@@ -31,9 +35,17 @@ __all__ = [
     "baselines",
     "load",
     "load_metadata",
+    "preprocessing",
     "readout",
     "save",
     "search",
     "selection",
     "show_config",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """The modules that need an extra are imported on first use."""
+    if name in ("dask", "plot", "study"):
+        return _import_module(f"elmx.{name}")
+    raise AttributeError(f"module 'elmx' has no attribute {name!r}")

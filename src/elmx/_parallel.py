@@ -17,6 +17,11 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_SETTERS = [
+    *(f"{a}openblas_set_num_threads{b}" for a in ("", "scipy_") for b in ("", "64_", "_64")),
+    "MKL_Set_Num_Threads",
+]
+
 
 @cache
 def _libraries(api: str) -> ThreadpoolController:
@@ -42,6 +47,22 @@ def thread_count(n_jobs: int | None) -> int:
     return max(1, min([_usable_cores(), *limits]))
 
 
+@cache
+def _blas_setters() -> list[tuple[Any, Callable[[int], object]]]:
+    """Each BLAS library, with the function that sets its thread count for the whole process.
+
+    threadpoolctl's own setter will not do: from 3.8 it ignores every thread but the one that
+    set a limit first, and the last fit to finish is often on another.
+    """
+    setters = []
+    for library in _libraries("blas").lib_controllers:
+        native = (
+            getattr(library.dynlib, name) for name in _SETTERS if hasattr(library.dynlib, name)
+        )
+        setters.append((library, next(native, library.set_num_threads)))
+    return setters
+
+
 class _BlasGuard:
     """Holds BLAS at one thread while anyone needs that.
 
@@ -52,19 +73,25 @@ class _BlasGuard:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users: list[int] = []
-        self._limit: Any = None
+        self._before: list[int] = []
 
     def acquire(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit = _libraries("blas").limit(limits=1)
+                self._before = [library.num_threads for library, _ in _blas_setters()]
+                for _, set_threads in _blas_setters():
+                    set_threads(1)
             self._users.append(threading.get_ident())
 
     def release(self) -> None:
         with self._lock:
             self._users.remove(threading.get_ident())
             if not self._users:
-                self._limit.restore_original_limits()
+                self._restore()
+
+    def _restore(self) -> None:
+        for (_, set_threads), count in zip(_blas_setters(), self._before, strict=True):
+            set_threads(count)
 
     def forget_other_threads(self) -> None:
         """After a fork only the forking thread lives, and the others will never release."""
@@ -72,7 +99,7 @@ class _BlasGuard:
         held = bool(self._users)
         self._users = [user for user in self._users if user == threading.get_ident()]
         if held and not self._users:
-            self._limit.restore_original_limits()
+            self._restore()
 
 
 _blas_guard = _BlasGuard()

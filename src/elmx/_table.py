@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from elmx._kernels import leave_one_out, outputs, sums
-from elmx._kernels.inputs import Floats, Layers, Rows
+from elmx._kernels.inputs import Floats, Indices, Layers, Rows
 from elmx._parallel import Workers, even_slices
 
 Part = TypeVar("Part")
@@ -30,6 +30,11 @@ def row_slices(rows: Rows, width: int, work_per_node: float) -> list[slice]:
     inputs = rows.X.size / max(rows.X.shape[0], 1)
     work_per_row = width * (inputs + _ACTIVATION_WORK + work_per_node)
     return even_slices(len(rows), max(_FEWEST_TASK_ROWS, int(_TASK_WORK / work_per_row)))
+
+
+def sample_places(n: int, size: int) -> Indices:
+    """Random places, since a regular stride could fall in step with a periodic table."""
+    return np.sort(np.random.default_rng(0).choice(n, min(n, size), replace=False))
 
 
 def merged_triangles(total: Floats, part: Floats) -> Floats:
@@ -123,10 +128,9 @@ class Table:
 
     def sample(self, size: int) -> Rows:
         """All the rows, or `size` of them. The choice is random but always the same."""
-        if len(self.rows) <= size:
-            return self.rows
-        # A regular stride could fall in step with a periodic table.
-        return self.rows[np.sort(np.random.default_rng(0).choice(len(self.rows), size, False))]
+        return (
+            self.rows if len(self.rows) <= size else self.rows[sample_places(len(self.rows), size)]
+        )
 
     @property
     def n_features(self) -> int:

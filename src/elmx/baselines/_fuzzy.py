@@ -45,6 +45,8 @@ class NFELMClassifier(Classifier, _PlainRidgeELM):
 
     alpha: float | str = 1.0
 
+    _fits_from_sums = False
+
     def _fit_table(self, table: Table) -> None:
         rows, factor = table.rows, input_scaling(self.scaling, table).factor
         weights = np.ones(rows.X.shape[0]) if rows.weights is None else rows.weights.copy()

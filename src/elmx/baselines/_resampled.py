@@ -25,6 +25,7 @@ from elmx.estimators._mixins import Classifier, Regressor, as_probabilities
 class _Resampled(RandomLayerEstimator):
     n_members: int = 10
 
+    _fits_from_sums = False
     _ensemble_type: ClassVar[Any]
 
     def _check_params(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -133,6 +133,9 @@ class RandomLayerEstimator(Estimator):
     random_state: Any = None
     n_jobs: int | None = None
     verbose: int = 0
+
+    _fits_from_sums: ClassVar[bool] = True
+    """Whether `_fit_table` leaves the rows themselves alone, so that they can be on a cluster."""
 
     def _check_params(self) -> None:
         self._activation()

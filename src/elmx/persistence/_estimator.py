@@ -86,9 +86,10 @@ class Estimator(Record):
         with reader.scope(inherit=False):
             parts = self.fields.read(node, reader)
             model, state = self.cls(**parts["params"]), parts["state"]
-            # scikit-learn marks a model without column names by the attribute's absence.
-            if state.get("feature_names_in_") is None:
-                state.pop("feature_names_in_", None)
+            # scikit-learn expects these to be absent, not None.
+            for name in ("feature_names_in_", "_sklearn_output_config"):
+                if state.get(name) is None:
+                    state.pop(name, None)
             require(state.get("n_outputs_") == 1 or not state.get("_flat_target"), "one output")
             vars(model).update(state)
             if self.check is not None:

@@ -104,7 +104,7 @@ class Size(Field):
 class Array(Field):
     """Numbers in the data block. A last size that ends in "?" may be absent.
 
-    Floats are finite unless `infinite`. Integers are not negative, and lie `below` a named size
+    Floats are finite unless `infinite`. Integers run from `least` to `below` a named size,
     if one is given. Only with `empty` may a size be 0.
     """
 
@@ -112,12 +112,13 @@ class Array(Field):
         self,
         *shape: str | int,
         dtype: str = "<f8",
+        least: int = 0,
         below: str | None = None,
         infinite: bool = False,
         empty: bool = False,
     ) -> None:
         self.shape, self.dtype, self.below = shape, np.dtype(dtype), below
-        self.infinite, self.empty = infinite, empty
+        self.least, self.infinite, self.empty = least, infinite, empty
 
     def write(self, value: Any, data: bytearray) -> dict[str, Any]:
         array = np.asarray(value, self.dtype)
@@ -165,7 +166,7 @@ class Array(Field):
             )
         else:
             limit = math.inf if self.below is None else reader.sizes[self.below]
-            require(((values >= 0) & (values < limit)).all(), "indices in range")
+            require(((values >= self.least) & (values < limit)).all(), "indices in range")
         return values.reshape(node["shape"], order=node["order"])[()]
 
 

@@ -1,5 +1,6 @@
 py.install_sources(
   '__init__.py',
+  '_auto.py',
   '_container.py',
   '_estimator.py',
   '_fields.py',

@@ -1,0 +1,74 @@
+"""Prediction, one partition at a time."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from elmx._validation import check_option
+from elmx.dask._partitions import check_collection, row_blocks
+from elmx.estimators._base import Estimator
+
+
+class _Predictor:
+    """Knows the form of the result beforehand, as Dask needs it and as an empty partition has."""
+
+    def __init__(self, model: Any, method: str) -> None:
+        self.model, self.method = copy.copy(model).set_params(n_jobs=1), method
+        self.columns, self.dtype = None, np.dtype(float)
+        if method == "predict_proba":
+            self.columns = model.classes_
+        elif is_classifier(model):
+            self.dtype = model.classes_.dtype
+        elif not model._flat_target:
+            self.columns = np.arange(model.n_outputs_)
+        self.row_shape = () if self.columns is None else (len(self.columns),)
+
+    def __call__(self, X: Any) -> Any:
+        if X.shape[0]:
+            values = getattr(self.model, self.method)(X)
+        else:
+            values = np.empty((0, *self.row_shape), self.dtype)
+        if not isinstance(X, pd.DataFrame):
+            return values
+        if self.columns is None:
+            return pd.Series(
+                values, X.index, object if self.dtype.kind in "UO" else None, "prediction"
+            )
+        return pd.DataFrame(values, X.index, self.columns)
+
+
+def _predicted(X: Any, predictor: _Predictor) -> Any:
+    return predictor(X)
+
+
+def predict(model: Any, X: Any, *, method: str = "predict") -> Any:
+    """Predict lazily: a Dask array for an array, and a series or frame with X's index for a frame.
+
+    `method` is "predict" or, for a classifier, "predict_proba".
+    """
+    if not isinstance(model, Estimator):
+        raise TypeError(f"model must be an estimator of elmx; got {type(model).__name__}.")
+    check_is_fitted(model)
+    check_option("method", method, ["predict", "predict_proba"][: 1 + is_classifier(model)])
+    check_collection("X", X)
+    predictor = _Predictor(model, method)
+    shared = dask.delayed(predictor, traverse=False)
+    if not isinstance(X, da.Array):
+        return X.map_partitions(
+            _predicted, shared, meta=predictor(pd.DataFrame(index=X._meta.index))
+        )
+    blocks = [
+        da.from_delayed(
+            dask.delayed(_predicted)(block, shared), (n, *predictor.row_shape), predictor.dtype
+        )
+        for block, n in zip(row_blocks(X), X.chunks[0], strict=True)
+    ]
+    return da.concatenate(blocks)

@@ -1,0 +1,8 @@
+py.install_sources(
+  '__init__.py',
+  '_fit.py',
+  '_partitions.py',
+  '_predict.py',
+  '_table.py',
+  subdir: 'elmx/dask',
+)

@@ -1,0 +1,193 @@
+"""What is stored for AutoELM and its table encoder."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from elmx._kernels.auto.inputs import LinearNodes, RadialNodes, RampNodes
+from elmx.estimators.auto.estimator import AutoELMClassifier, AutoELMRegressor
+from elmx.estimators.auto.grid import Grid
+from elmx.estimators.auto.members import Ensemble, Layer, Member, View
+from elmx.estimators.auto.training import CandidateRecord
+from elmx.estimators.auto.uncertainty import Calibration, Residuals
+from elmx.persistence._estimator import FEATURES, Estimator, task_fields
+from elmx.persistence._fields import (
+    COUNT,
+    FLAG,
+    NON_NEGATIVE,
+    NUMBER,
+    TEXT,
+    Array,
+    Field,
+    Fields,
+    Many,
+    OneOf,
+    Optional,
+    Plain,
+    Reader,
+    Record,
+    Size,
+    require,
+)
+from elmx.preprocessing import TableEncoder
+from elmx.preprocessing._column_codes import CategoryCode, DateCode, NumberCode, UnusedCode
+
+
+def _word(*allowed: str) -> Plain:
+    return Plain(str, allowed.__contains__)
+
+
+def _check_categories(code: CategoryCode, reader: Reader) -> None:
+    require(len(code.statistics) == len(code.labels) + 1, "a row of statistics per category")
+
+
+_TEXTS = Many(TEXT, container=tuple)
+_COLUMN_CODE = OneOf(
+    {
+        "number": Record(
+            NumberCode, kind=_word("numeric", "boolean"), median=NUMBER, flags_blanks=FLAG
+        ),
+        "date": Record(
+            DateCode,
+            kind=_word("date"),
+            median=NUMBER,
+            flags_blanks=FLAG,
+            cycles=Many(_word("year", "week", "day"), container=tuple),
+        ),
+        "category": Record(
+            CategoryCode,
+            _check_categories,
+            kind=_word("categorical"),
+            flagged=_TEXTS,
+            labels=_TEXTS,
+            statistics=Array("categories", "statistics", empty=True),
+        ),
+        "unused": Record(UnusedCode, kind=_word("empty", "identifier")),
+    }
+)
+
+
+def _complete_encoder(encoder: TableEncoder, reader: Reader) -> None:
+    """Check the outputs against the codes, and derive what is not stored."""
+    widths = [len(code.suffixes()) for code in encoder._codes]
+    expected = np.repeat(np.arange(len(widths)), widths)
+    require(np.array_equal(encoder.source_columns_, expected), "the outputs that the codes give")
+    kinds = (code.kind for code in encoder._codes)
+    encoder.column_kinds_ = dict(zip(encoder._names, kinds, strict=True))
+
+
+ENCODER = Estimator(
+    TableEncoder,
+    {
+        **FEATURES,
+        "_names": Many(TEXT, "features"),
+        "_codes": Many(_COLUMN_CODE, "features"),
+        "source_columns_": Array("encoded", dtype="<i8", below="features", empty=True),
+        "_sklearn_output_config": Optional(
+            Fields({"transform": _word("default", "pandas", "polars")})
+        ),
+    },
+    _complete_encoder,
+)
+
+_NODES = OneOf(
+    {
+        "radial": Record(
+            RadialNodes,
+            kind=_word("manhattan", "laplace", "matern", "gaussian"),
+            centres=Array("nodes", "inputs", dtype="<f4"),
+        ),
+        "ramp": Record(
+            RampNodes,
+            inputs=Array("nodes", "ramps", dtype="<i4", least=-1, below="inputs"),
+            slopes=Array("nodes", "ramps", dtype="<f4"),
+            offsets=Array("nodes", "ramps", dtype="<f4"),
+        ),
+        "linear": Record(LinearNodes, count=Size("nodes")),
+    }
+)
+
+
+class _ViewOrNone(Optional):
+    """A view, or the lack of one, settles how many inputs the nodes have."""
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        view = super().read(node, reader)
+        if view is None or view.projection is None:
+            reader.bind("inputs", reader.sizes["lines" if view is None else "view columns"])
+        return view
+
+
+def _check_layer(layer: Layer, reader: Reader) -> None:
+    if isinstance(layer.nodes, LinearNodes):
+        reader.bind("inputs", layer.nodes.count)
+
+
+def _check_grid(grid: Grid, reader: Reader) -> None:
+    for knots, count in zip(grid.knots, grid.n_knots, strict=True):
+        require(
+            1 <= count <= len(knots) and (knots[: count - 1] < knots[1:count]).all(), "rising knots"
+        )
+
+
+_VIEW = Record(
+    View,
+    columns=Array("view columns", dtype="<i4", below="lines"),
+    levels=Array("view columns", "knots", dtype="<f4"),
+    projection=Optional(Array("inputs", "view columns")),
+)
+_MEMBER = Record(
+    Member,
+    layer=Record(Layer, _check_layer, view=_ViewOrNone(_VIEW), nodes=_NODES),
+    coef=Array("nodes+1", "targets"),
+    alpha=NON_NEGATIVE,
+    logistic=FLAG,
+)
+_ENSEMBLE = Record(
+    Ensemble,
+    grid=Record(
+        Grid,
+        _check_grid,
+        columns=Array("lines", dtype="<i8"),
+        knots=Array("lines", "knots"),
+        n_knots=Array("lines", dtype="<i4"),
+    ),
+    center=Array("targets"),
+    scale=Array("targets"),
+    shares=Array("members"),
+    members=Many(_MEMBER, "members", tuple),
+)
+_CANDIDATE = Record(
+    CandidateRecord, description=TEXT, n_layers=COUNT, n_nodes=COUNT, share=NUMBER, error=NUMBER
+)
+_SHARED: dict[str, Field] = {
+    "encoder_": ENCODER,
+    "_ensemble": _ENSEMBLE,
+    "_records": Many(_CANDIDATE, container=tuple),
+    "estimated_error_": NON_NEGATIVE,
+    "feature_importances_": Array("features"),
+}
+
+
+def _check_model(model: Any, reader: Reader) -> None:
+    reader.bind("features", model.encoder_.n_features_in_)
+    is_binary = len(getattr(model, "classes_", ())) == 2
+    reader.bind("targets", 1 if is_binary else reader.sizes["outputs"])
+    n_encoded = len(model.encoder_.source_columns_)
+    require(model._ensemble.grid.columns.max() < n_encoded, "columns that the encoder gives")
+
+
+_UNCERTAINTY: dict[type, dict[str, Field]] = {
+    AutoELMRegressor: {
+        "_residuals": Record(
+            Residuals, sizes=Array("residuals", "outputs"), coverages=Array("residuals", "outputs")
+        )
+    },
+    AutoELMClassifier: {"_calibration": Record(Calibration, linear=NUMBER, logarithmic=NUMBER)},
+}
+AUTO_ESTIMATORS = [ENCODER] + [
+    Estimator(cls, {**FEATURES, **task_fields(cls), **_SHARED, **own}, _check_model)
+    for cls, own in _UNCERTAINTY.items()
+]

@@ -1,0 +1,108 @@
+import re
+from types import SimpleNamespace
+from urllib.error import URLError
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose, assert_array_equal
+
+import elmx
+from elmx import plot
+from elmx.study import _sources, reproduce
+
+
+@pytest.fixture(autouse=True)
+def openml(monkeypatch):
+    """A stand-in for the fetcher. It is offline, but for the tables that a test gives it."""
+    tables = {}
+
+    def fetch(*, data_id, as_frame, return_X_y):
+        if data_id not in tables:
+            raise URLError("no route")
+        return tables[data_id]
+
+    monkeypatch.setattr(_sources, "fetch_openml", fetch)
+    return tables
+
+
+def test_openml_columns_are_made_numeric_and_the_shape_is_checked(openml, rng):
+    X = pd.DataFrame(rng.random((4177, 8)))
+    X[0] = pd.Categorical(np.resize(["M", "F", "I"], 4177))
+    X[1] = pd.Categorical(np.resize(["4", None, "6", "4"], 4177))
+    openml[183] = X, pd.Series(pd.Categorical(np.resize(["15", "7"], 4177)))
+    features, y = _sources.load_table("abalone", None)
+    assert_array_equal(features[:3, :2], [[2, 4], [0, 4], [1, 6]])
+    assert_array_equal(y[:2], [15, 7])
+    openml[183] = X[1:], openml[183][1][1:]
+    with pytest.raises(ValueError, match=r"4,177 rows.*has 4,176"):
+        _sources.load_table("abalone", None)
+
+
+def test_californias_totals_become_averages(openml):
+    totals = {"total_rooms": 60, "total_bedrooms": 20, "population": 30, "households": 10}
+    X = pd.DataFrame(dict.fromkeys("abcd", 1) | totals, index=range(20640))
+    openml[537] = X, X["a"]
+    assert_array_equal(_sources.load_table("california", None)[0][0], [1, 1, 1, 1, 30, 6, 2, 3])
+
+
+def test_missing_data_and_unknown_names_say_what_to_do(tmp_path):
+    with pytest.raises(OSError, match=r"no route.*--data DIR"):
+        reproduce("lea-eelm", out=tmp_path)
+    with pytest.raises(FileNotFoundError, match=r"no auto_price\.csv"):
+        reproduce("meta-qec", out=tmp_path, data=tmp_path)
+    with pytest.raises(ValueError, match="'main', 'sizes'"):
+        reproduce("lea-eelm", out=tmp_path, only=["iris"])
+    assert not list(tmp_path.iterdir())
+
+
+def test_sinc_needs_no_download(tmp_path):
+    results = reproduce("meta-qec", out=tmp_path, only=["sinc_noise_0.2"], quick=True, n_runs=1)
+    assert results["sinc"].scores("sinc_noise_0.2")["ELM"].max() < 0.02
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "quick run" in page
+    assert "0.00382" in page
+
+
+def test_every_experiment_stands_beside_its_published_figures(data_dir, tmp_path):
+    only = ["pima", "sinc", "segment_deduplicated"]
+    results = reproduce("lea-eelm", out=tmp_path, data=data_dir, only=only, quick=True)
+    assert not any(len(result.failures) for result in results.values())
+    summary = pd.read_csv(tmp_path / "summary.csv")
+    assert summary["section"].nunique() == 9
+    assert summary["mean"].notna().all()
+    assert summary["published"].count() == 5 * 2 + 6 + 8 + 4 + 10 + 3 * 2 + 8
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert set(re.findall(r'(?:src|href)="(data:|#|.)', page)) == {"data:", "#"}
+    assert page.count("<img") == 5
+
+
+def test_significance_marks_and_failures_are_shown_as_text(data_dir, tmp_path, monkeypatch):
+    def broken(*_, **__):
+        raise RuntimeError("<script>")
+
+    monkeypatch.setattr(elmx.AutoELMRegressor, "fit", broken)
+    reproduce("meta-qec", out=tmp_path, data=data_dir, only=["auto_mpg"], n_runs=12)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "12 runs failed" in page
+    assert "<script>" not in page
+    assert re.search(r"<th>Ensemble</th><td [^>]*><span class=\"worse\">", page)
+    assert re.search(r"auto radius</th><td [^>]*><span class=\"better\">", page)
+    assert re.search(r"Meta-LSTM</th><td [^>]*>–<small class=\"published\">0.1109", page)
+
+
+def test_plots_draw_the_numbers_and_keep_names_as_text(tmp_path):
+    figure, scores = Figure(), {r"$\bad$": [1.0, 3.0], "b": [4.0, 6.0]}
+    axes = iter(figure.subplots(5))
+    assert_allclose(plot.paired_runs(scores, ax=next(axes)).lines[-1].get_ydata(), [2, 5])
+    assert_allclose(plot.mean_scores(scores, ax=next(axes)).lines[0].get_xdata(), [2, 5])
+    sizes = plot.ensemble_size({5: [1, 3], 1: [4, 6]}, ax=next(axes))
+    assert_allclose(sizes.lines[0].get_xydata(), [[1, 5], [5, 2]])
+    history = {r"$\bad$": {"best": [2, 1], "mean": [3, 2]}}
+    assert_allclose(plot.convergence(history, ax=next(axes)).lines[1].get_ydata(), [3, 2])
+    curves = plot.fitted_curves(
+        {"m": SimpleNamespace(predict=np.square)}, [0, 2], [0, 4], ax=next(axes)
+    )
+    assert_allclose(curves.lines[0].get_xydata()[-1], [2, 4])
+    figure.savefig(tmp_path / "all.png")
