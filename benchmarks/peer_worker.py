@@ -1,13 +1,14 @@
 """Times one library on one case, inside that library's own environment. `peers.py` runs it.
 
-python peer_worker.py LIBRARY CASE.npz WIDTH fit|search
+python -m benchmarks.peer_worker LIBRARY CASE.npz WIDTH fit|search
 """
 
 import json
 import sys
 
 import numpy as np
-from timing import best_seconds
+
+from benchmarks.timing import best_seconds
 
 ALPHA = 1e-3
 POPULATION, ITERATIONS = 100, 20

@@ -53,8 +53,8 @@ def write_case(name):
 
 def measure(library, name, width, threads, job="fit"):
     limits = {f"{prefix}_NUM_THREADS": str(threads) for prefix in ("OMP", "OPENBLAS", "MKL")}
-    worker = Path(__file__).with_name("peer_worker.py")
-    command = [python_with(library), worker, library, HOME / f"{name}.npz", str(width), job]
+    arguments = [library, HOME / f"{name}.npz", str(width), job]
+    command = [python_with(library), "-m", "benchmarks.peer_worker", *arguments]
     done = subprocess.run(command, env=os.environ | limits, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{library} failed on {name}:\n{done.stderr}")

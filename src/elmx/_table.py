@@ -29,7 +29,8 @@ def row_slices(rows: Rows, width: int, work_per_node: float) -> list[slice]:
     """Tasks over the rows. They ignore the thread count, so that sums over them do too."""
     inputs = rows.X.size / max(rows.X.shape[0], 1)
     work_per_row = width * (inputs + _ACTIVATION_WORK + work_per_node)
-    return even_slices(len(rows), max(_FEWEST_TASK_ROWS, int(_TASK_WORK / work_per_row)))
+    longest = max(_FEWEST_TASK_ROWS, int(_TASK_WORK / work_per_row))
+    return even_slices(len(rows), longest, multiple_of=4 if len(rows) > longest else 1)
 
 
 def sample_places(n: int, size: int) -> Indices:

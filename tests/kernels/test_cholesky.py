@@ -11,8 +11,9 @@ def gram_of(H, T):
 
 
 @pytest.mark.parametrize(("alpha", "intercept"), [(0, False), (2.5, False), (2.5, True)])
-def test_solution(rng, alpha, intercept):
-    H, T = rng.normal(size=(60, 11)), rng.normal(size=(60, 3))
+@pytest.mark.parametrize("n_outputs", [1, 6])
+def test_solution(rng, alpha, intercept, n_outputs):
+    H, T = rng.normal(size=(60, 11)), rng.normal(size=(60, n_outputs))
     coef, _ = cholesky.solve(gram_of(H, T), alpha, intercept)
     assert_allclose(coef[0], reference.ridge(H, T, alpha, intercept=intercept), atol=1e-12)
 

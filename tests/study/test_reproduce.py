@@ -87,7 +87,7 @@ def test_significance_marks_and_failures_are_shown_as_text(data_dir, tmp_path, m
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "12 runs failed" in page
     assert "<script>" not in page
-    assert re.search(r"<th>Ensemble</th><td [^>]*><span class=\"worse\">", page)
+    assert re.search(r"Improved Meta-ELM</th><td [^>]*><span class=\"worse\">", page)
     assert re.search(r"auto radius</th><td [^>]*><span class=\"better\">", page)
     assert re.search(r"Meta-LSTM</th><td [^>]*>–<small class=\"published\">0.1109", page)
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.math cimport INFINITY, isfinite
 from libc.string cimport memcpy
+from scipy.linalg.cython_blas cimport dtrsv
 from scipy.linalg.cython_lapack cimport dpotrf, dpotrs
 
 from elmx._kernels.simd cimport blas_int
@@ -15,7 +16,7 @@ def solve(const double[:, :, ::1] grams, double alpha, bint intercept=False):
     Returns them with an estimate of each system's condition number, as its trace over its
     smallest eigenvalue. That is infinite where the factorisation fails.
     """
-    cdef blas_int m = grams.shape[2], k = grams.shape[1] - m, n_sides = k + 1, info
+    cdef blas_int m = grams.shape[2], k = grams.shape[1] - m, n_sides = k + 1, one = 1, info
     cdef Py_ssize_t layer, i, j
     if m < 1 or k < 1:
         raise ValueError("The sums need at least one column and one output.")
@@ -39,7 +40,12 @@ def solve(const double[:, :, ::1] grams, double alpha, bint intercept=False):
             dpotrf("U", &m, &work[0, 0], &m, &info)
             if info:
                 continue
-            dpotrs("U", &m, &n_sides, &work[0, 0], &m, &work[m, 0], &m, &info)
+            if n_sides > 4:
+                dpotrs("U", &m, &n_sides, &work[0, 0], &m, &work[m, 0], &m, &info)
+            else:  # For so few, packing the factor would cost more than solving.
+                for j in range(m, m + n_sides):
+                    dtrsv("U", "T", "N", &m, &work[0, 0], &m, &work[j, 0], &one)
+                    dtrsv("U", "N", "N", &m, &work[0, 0], &m, &work[j, 0], &one)
 
             # One step of inverse iteration, and every pivot, bound the smallest eigenvalue.
             along, length, smallest = 0, 0, trace

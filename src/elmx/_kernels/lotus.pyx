@@ -2,9 +2,6 @@
 
 import numpy as np
 
-cdef double LONGEST_STEP = 0.2
-cdef double PIT_MEMORY = 0.1
-
 
 cdef struct Coefficients:
     double separation, alignment, cohesion, food, enemy, inertia, radius, sign
@@ -27,39 +24,49 @@ def propose(const double[:, ::1] positions, Py_ssize_t best, Py_ssize_t worst,
     cdef double[::1] position_sums = np.zeros(n), step_sums = np.zeros(n)
     cdef double share = 1.0 / (size - 1) if size > 1 else 0
     cdef double spread = c.separation - c.cohesion if size > 1 else 0
-    cdef double x, y, step
+    cdef const double *x
+    cdef const double *food = &positions[best, 0]
+    cdef const double *enemy = &positions[worst, 0]
+    cdef double *all_positions = &position_sums[0]
+    cdef double *all_steps = &step_sums[0]
+    cdef double *y
+    cdef double *step
+    cdef double *velocity
+    cdef double pull, longest_step = 0.2, pit_memory = 0.1
+    # Each phase is a loop of its own over plain pointers, so that it vectorises.
     with nogil:
         for i in range(size):
+            x, step = &positions[i, 0], &steps_out[i, 0]
             for j in range(n):
-                position_sums[j] += positions[i, j]
-                step_sums[j] += steps_out[i, j]
+                all_positions[j] += x[j]
+                all_steps[j] += step[j]
         for i in range(size):
+            x, y, step = &positions[i, 0], &proposals[i, 0], &steps_out[i, 0]
             if flight_of[i] >= 0:
                 for j in range(n):
-                    steps_out[i, j] = 0
-                    proposals[i, j] = positions[i, j] * (1 + c.sign * flights[flight_of[i], j])
+                    step[j] = 0
+                    y[j] = x[j] * (1 + c.sign * flights[flight_of[i], j])
             else:
                 for j in range(n):
-                    x = positions[i, j]
-                    step = (
-                        spread * (x - (position_sums[j] - x) * share)
-                        + c.alignment * (step_sums[j] - steps_out[i, j]) * share
-                        + c.food * (positions[best, j] - x)
-                        + c.enemy * (positions[worst, j] + x)
-                        + c.inertia * steps_out[i, j]
+                    step[j] = clip(
+                        spread * (x[j] - (all_positions[j] - x[j]) * share)
+                        + c.alignment * share * (all_steps[j] - step[j])
+                        + c.food * (food[j] - x[j])
+                        + c.enemy * (enemy[j] + x[j])
+                        + c.inertia * step[j],
+                        longest_step,
                     )
-                    step = clip(step, LONGEST_STEP)
-                    steps_out[i, j] = step
-                    proposals[i, j] = x + c.sign * step
+                for j in range(n):
+                    y[j] = x[j] + c.sign * step[j]
             for j in range(n):
-                y = proposals[i, j]
-                y += c.radius * (y - positions[best, j])
-                if pit:
-                    velocities_out[i, j] = (
-                        PIT_MEMORY * velocities_out[i, j] + pit_pulls[i] * (positions[best, j] - y)
-                    )
-                    y += c.sign * velocities_out[i, j]
-                proposals[i, j] = clip(y, 1)
+                y[j] += c.radius * (y[j] - food[j])
+            if pit:
+                velocity, pull = &velocities_out[i, 0], pit_pulls[i]
+                for j in range(n):
+                    velocity[j] = pit_memory * velocity[j] + pull * (food[j] - y[j])
+                    y[j] += c.sign * velocity[j]
+            for j in range(n):
+                y[j] = clip(y[j], 1)
     return result
 
 

@@ -74,6 +74,7 @@ def lea(
         )
         scores = objective(proposals)
         fitter = scores < fitness
-        population = np.where(fitter[:, None], proposals, population)
+        population = population.copy()
+        population[fitter] = proposals[fitter]
         fitness = np.where(fitter, scores, fitness)
         yield population, fitness

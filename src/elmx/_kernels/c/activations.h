@@ -24,8 +24,8 @@ static inline real u_sech_u(real u)
 
 static inline real sigmoid(real r)
 {
-    real e = bounded_exp(-real_abs(r));
-    return (r < 0 ? e : 1) / (1 + e);
+    real value = 1 / (1 + bounded_exp(-r));
+    return r < EXP_LOWEST ? 0 : value;
 }
 
 static inline real hyperbolic_tangent(real r)
