@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/installed
 # The editable install rebuilds on import, and needs the build tools on PATH for that.
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: install demo test lint clean
+.PHONY: install demo test lint docs bench-tools clean
 
 install: $(INSTALLED)
 
@@ -30,5 +30,12 @@ lint: $(INSTALLED)
 	$(VENV)/bin/cython-lint src
 	$(VENV)/bin/mypy
 
+docs: $(INSTALLED)
+	$(VENV)/bin/python -m pip install --quiet --group docs
+	$(VENV)/bin/sphinx-build --quiet --fail-on-warning --fresh-env docs site
+
+bench-tools: $(INSTALLED)
+	$(VENV)/bin/python -m pip install --quiet --group bench
+
 clean:
-	rm -rf $(VENV) build dist
+	rm -rf $(VENV) build dist site

@@ -3,7 +3,6 @@
 python -m benchmarks.side_by_side [ensemble] [limit] [meta-qec] [one-row] [precision]
 """
 
-import sys
 from functools import partial
 
 import numpy as np
@@ -13,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import elmx
 from benchmarks import numpy_recipe, tables
-from benchmarks.timing import best_seconds, geometric_mean, print_table
+from benchmarks.timing import best_seconds, geometric_mean, print_table, run_parts
 from elmx._candidates import Scorer
 from elmx._kernels import outputs
 from elmx._kernels.inputs import Activation, Layers, Rows
@@ -175,17 +174,6 @@ def precision():
     print_table(["Table", "Mixed", "float64", "Gap", "Identical runs"], rows)
 
 
-PARTS = {
-    "ensemble": ensemble,
-    "limit": limit,
-    "meta-qec": meta_qec,
-    "one-row": one_row,
-    "precision": precision,
-}
-
 if __name__ == "__main__":
-    if not set(sys.argv[1:]) <= set(PARTS):
-        sys.exit(__doc__)
     elmx.show_config()
-    for part in sys.argv[1:] or ["ensemble", "limit", "meta-qec", "one-row"]:
-        PARTS[part]()
+    run_parts([ensemble, limit, meta_qec, one_row], __doc__, on_request=[precision])

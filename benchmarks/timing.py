@@ -1,5 +1,6 @@
 """What the benchmark scripts share."""
 
+import sys
 import time
 
 import numpy as np
@@ -24,3 +25,12 @@ def print_table(header, rows):
     print()
     for cells in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def run_parts(parts, usage, on_request=()):
+    """Run the functions named on the command line, or else all of `parts`."""
+    named = {part.__name__.replace("_", "-"): part for part in (*parts, *on_request)}
+    if not set(sys.argv[1:]) <= set(named):
+        sys.exit(usage)
+    for part in [named[name] for name in sys.argv[1:]] or parts:
+        part()
