@@ -1,9 +1,9 @@
 """Compare AutoELM with default boosted trees and random forests on 15 tables.
 
 Each measurement is appended to a CSV file, and one that is already there is not repeated, so an
-interrupted run resumes. ``auto_report.py`` turns the file into the tables and the plot.
+interrupted run resumes. ``compare_auto_report`` turns the file into tables and a plot.
 
-    python benchmarks/compare_auto.py --data ../shared/data --results build/auto.csv
+    python -m benchmarks.compare_auto --results build/auto.csv
 """
 
 import argparse
@@ -23,6 +23,9 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from threadpoolctl import threadpool_limits
+
+from benchmarks.tables import DATA_DIR
+from elmx import AutoELMClassifier, AutoELMRegressor
 
 REGRESSION = ("abalone", "ames", "boston", "california", "census_house_8l", "concrete", "cpu_act")
 CLASSIFICATION = (
@@ -52,11 +55,11 @@ FIELDS = (
 )
 
 
-def load_table(folder: Path, name: str) -> tuple[pd.DataFrame, np.ndarray]:
+def load_table(name: str) -> tuple[pd.DataFrame, np.ndarray]:
     """Return the features, with text columns as categories, and the target."""
-    path = next(folder.glob(f"{name}.csv*"), None)
+    path = next(DATA_DIR.glob(f"{name}.csv*"), None)
     if path is None:
-        raise SystemExit(f"{folder} has no {name}.csv or {name}.csv.gz")
+        raise SystemExit(f"{DATA_DIR} has no table {name}. Set ELMX_DATA to its folder.")
     frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
     target = frame.pop("target").to_numpy()
     text = frame.select_dtypes(exclude="number").columns
@@ -106,8 +109,6 @@ def catboost(classify: bool, text: list[str], seed: int, threads: int) -> Any:
 
 
 def auto_elm(effort: str, classify: bool, text: list[str], seed: int, threads: int) -> Any:
-    from elmx import AutoELMClassifier, AutoELMRegressor
-
     auto = AutoELMClassifier if classify else AutoELMRegressor
     return auto(effort=effort, random_state=seed, n_jobs=threads)
 
@@ -168,7 +169,6 @@ def finished_runs(results: Path) -> set[tuple[str, str, int, int]]:
 def main() -> None:
     tables = REGRESSION + CLASSIFICATION
     parser = argparse.ArgumentParser(description="Compare AutoELM with tree ensembles.")
-    parser.add_argument("--data", type=Path, required=True, help="folder of the CSV tables")
     parser.add_argument("--results", type=Path, required=True, help="CSV file to append to")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
@@ -178,7 +178,7 @@ def main() -> None:
 
     finished = finished_runs(args.results)
     for table in args.tables:
-        X, y = load_table(args.data, table)
+        X, y = load_table(table)
         for split in range(args.splits):
             for method in args.methods:
                 key = (method, table, split, args.threads)

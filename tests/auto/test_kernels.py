@@ -103,7 +103,8 @@ def test_positions_and_levels(rng):
     assert_allclose(knots.interpolate(places, which, levels), expected, atol=1e-6)
 
 
-def test_best_ramps_against_trying_each(rng):
+@pytest.mark.parametrize("margin", [0, 1.5, np.inf])
+def test_best_ramps_against_trying_each(rng, margin):
     n_bins, alpha = np.int32([20, 2, 128, 1]), 2.0
     bins = rng.integers(n_bins[:, None], size=(4, 300)).astype(np.uint8)
     parents = np.maximum(rng.normal(size=(12, 300)), 0).astype(np.float32)
@@ -111,20 +112,34 @@ def test_best_ramps_against_trying_each(rng):
     outputs, spans = rng.integers(2, size=12, dtype=np.int32), np.sort(rng.random((12, 5, 2)))
     choices = np.tile(np.int32([0, 1, 2, 3]), (12, 1))
     found = growth.best_ramps(
-        bins, n_bins, parents, gradients, outputs, weights, choices, spans, alpha
+        bins,
+        n_bins,
+        parents,
+        gradients,
+        outputs,
+        weights,
+        choices,
+        spans,
+        alpha,
+        np.full(2, float(margin)),
     )
 
     def gain(i, ramp):
         node = parents[i] * np.clip(ramp, 0, 1)
         return (gradients[outputs[i]] @ node) ** 2 / (weights @ node**2 + alpha)
 
+    def either_way(i, rising):
+        return max(gain(i, rising), gain(i, 1 - rising))
+
     for i, (column, slope, offset) in enumerate(zip(*found, strict=True)):
-        gains = []
-        for j in range(3):
-            for low, high in (spans[i] * (n_bins[j] - 1)).astype(int):
-                rising = (np.float64(bins[j]) - low) / (high + 1 - low)
-                gains += [gain(i, rising), gain(i, 1 - rising)]
-        assert_allclose(gain(i, slope * bins[column] + offset), max(gains), rtol=2e-4)
+        best, j = max(
+            (either_way(i, (np.float64(bins[j]) - low) / (high + 1 - low)), j)
+            for j in range(3)
+            for low, high in (spans[i] * (n_bins[j] - 1)).astype(int)
+        )
+        step = max(either_way(i, 1.0 * (bins[j] > low)) for low in range(n_bins[j] - 1))
+        expected = step if step > best + margin else best
+        assert_allclose(gain(i, slope * bins[column] + offset), expected, rtol=2e-4)
 
 
 def test_forward_selection_against_refitting(rng):

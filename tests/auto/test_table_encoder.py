@@ -56,6 +56,7 @@ def test_every_form_of_a_table_gives_the_same_numbers(fitted_on):
     assert list(encoder.column_kinds_.values()) == KINDS
     assert list(encoder.get_feature_names_out()) == list(EXPECTED)
     assert list(encoder.source_columns_) == [0, 0, 1, 1, 1, 2, 2, 3, 3]
+    assert encoder.categories_ == {"colour": ("", "blue", "red")}
     for form in FORMS.values():
         assert_array_equal(encoder.transform(form()).T, list(EXPECTED.values()))
 

@@ -51,6 +51,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ----------
     column_kinds_ : dict of str to str
         The kind of each input column, by name. An array's columns are "x0", "x1" and so on.
+    categories_ : dict of str to tuple of str
+        The categories of each categorical column, as text. A blank is "".
     source_columns_ : ndarray of shape (n_outputs,)
         For each output, the position of the input column that it comes from.
     n_features_in_ : int
@@ -113,6 +115,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             raise ValueError("input_features is not equal to feature_names_in_.")
         pairs = zip(names, self._codes, strict=True)
         return np.array([name + end for name, code in pairs for end in code.suffixes()], object)
+
+    @property
+    def categories_(self) -> dict[str, tuple[str, ...]]:
+        pairs = zip(self._names, self._codes, strict=True)
+        return {
+            n: code.labels or code.flagged for n, code in pairs if isinstance(code, CategoryCode)
+        }
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,7 +1,7 @@
 """A float32 Cholesky factor, and what leave-one-out needs from it.
 
 The factor U, with A = UᵀU, is kept in contiguous panels of columns. Factoring and solving then
-both come down to one substitution on the tile product, which is about twice as fast as LAPACK.
+both come down to one substitution on the tile product, whatever BLAS is installed.
 """
 
 import numpy as np

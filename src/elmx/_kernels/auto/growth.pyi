@@ -14,5 +14,6 @@ def best_ramps(
     choices: Integers,
     spans: Floats,
     alpha: float,
+    margins: Floats,
 ) -> tuple[Integers, Lines, Lines]: ...
 def forward_select(gram: Floats, correlations: Floats, n_wanted: int) -> Indices: ...

@@ -25,18 +25,23 @@ ctypedef struct Ramp:
 def best_ramps(const unsigned char[:, ::1] bins, const int[::1] n_bins,
                const float[:, ::1] parents, const float[:, ::1] gradients,
                const int[::1] parent_outputs, const float[::1] weights,
-               const int[:, ::1] choices, const double[:, :, ::1] spans, double alpha):
+               const int[:, ::1] choices, const double[:, :, ::1] spans, double alpha,
+               const double[::1] margins):
     """For each parent node p, the ramp φ that maximises (Σ g·p·φ)² / (Σ w·(p·φ)² + alpha).
 
     Parent i tries, on each input in ``choices[i]``, a rising and a falling ramp over each of
     ``spans[i]``: a start and an end, as shares of the input's bins. It takes g from line
-    ``parent_outputs[i]`` of `gradients`. Returns the inputs (−1 for none), slopes and offsets.
+    ``parent_outputs[i]`` of `gradients`. On the best input it then tries every single-bin step,
+    and takes one that gains more by that output's entry of `margins`.
+
+    Returns the inputs (−1 for none), slopes and offsets.
     """
     cdef Py_ssize_t i, c, r, count, n = bins.shape[1], n_parents = parents.shape[0]
     if not (
         n == parents.shape[1] == gradients.shape[1] == weights.shape[0] and n > 0
         and n_parents == parent_outputs.shape[0] == choices.shape[0] == spans.shape[0]
         and n_bins.shape[0] == bins.shape[0] and spans.shape[2] == 2
+        and margins.shape[0] == gradients.shape[0]
         and within(choices, bins.shape[0]) and within(parent_outputs, gradients.shape[0])
         and within(n_bins, MAX_BINS + 1)
     ):
@@ -47,10 +52,10 @@ def best_ramps(const unsigned char[:, ::1] bins, const int[::1] n_bins,
     cdef float[::1] slopes_out = slopes, offsets_out = offsets
     cdef int[::1] active = np.empty(n, np.int32)
     cdef float[:, ::1] terms = np.empty((n, 2), np.float32)
-    cdef Moments[MAX_BINS + 1] below
+    cdef Moments[MAX_BINS + 1] below, best_below
     cdef Ramp best
     cdef float value
-    cdef int input
+    cdef int input, low, high, last
     with nogil:
         for i in range(n_parents):
             count = 0
@@ -69,8 +74,16 @@ def best_ramps(const unsigned char[:, ::1] bins, const int[::1] n_bins,
                     accumulate(&bins[input, 0], n_bins[input], &active[0], &terms[0, 0], count,
                                below)
                     for r in range(spans.shape[1] if n_bins[input] > 2 else 1):
-                        try_span(below, n_bins[input], spans[i, r, 0], spans[i, r, 1], alpha,
-                                 input, &best)
+                        last = n_bins[input] - 1
+                        low = <int>min(max(spans[i, r, 0] * last, 0), last - 1)
+                        high = <int>max(min(spans[i, r, 1] * last + 1, last), low + 1)
+                        try_span(below, n_bins[input], low, high, alpha, input, &best)
+                    if best.input == input:
+                        memcpy(best_below, below, (n_bins[input] + 1) * sizeof(Moments))
+            if best.input >= 0:
+                best.gain += margins[parent_outputs[i]]
+                for low in range(n_bins[best.input] - 1):
+                    try_span(best_below, n_bins[best.input], low, low + 1, alpha, best.input, &best)
             inputs_out[i], slopes_out[i], offsets_out[i] = best.input, best.slope, best.offset
     return inputs, slopes, offsets
 
@@ -104,10 +117,8 @@ cdef void accumulate(const unsigned char *bins, int n_bins, const int *active, c
         below[c + 1] = sums
 
 
-cdef inline void try_span(const Moments *below, int n_bins, double start, double end, double alpha,
+cdef inline void try_span(const Moments *below, int n_bins, int low, int high, double alpha,
                           int input, Ramp *best) noexcept nogil:
-    cdef int low = <int>min(max(start * (n_bins - 1), 0), n_bins - 2)
-    cdef int high = <int>max(min(end * (n_bins - 1) + 1, n_bins - 1), low + 1)
     cdef Moments foot = below[low + 1], top = below[high], total = below[n_bins]
     cdef double slope = 1.0 / (high - low), h = top.h - foot.h, hb = top.hb - foot.hb
     # The rising ramp's sums of g·φ, h·φ and h·φ². The falling one is 1 − φ.

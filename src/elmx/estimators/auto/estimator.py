@@ -18,8 +18,8 @@ from elmx._parallel import Workers
 from elmx._validation import check_count, check_number, check_option, check_weights, make_rng
 from elmx.estimators._base import Estimator
 from elmx.estimators._mixins import Classifier, Regressor
+from elmx.estimators.auto.efforts import EFFORTS
 from elmx.estimators.auto.importance import importances
-from elmx.estimators.auto.pool import EFFORTS
 from elmx.estimators.auto.refit import RowSums, refitted, row_sums
 from elmx.estimators.auto.training import Training, train
 from elmx.estimators.auto.uncertainty import fit_calibration, fit_residuals
@@ -28,6 +28,7 @@ from elmx.preprocessing import TableEncoder
 from elmx.preprocessing._raw_table import RawTable
 
 _SUMMARY_COLUMNS = 5
+_BAR = "{l_bar}{bar}| {elapsed}"
 
 
 class AutoELM(Estimator):
@@ -79,13 +80,10 @@ class AutoELM(Estimator):
         with (
             self._all_or_nothing(),
             Workers(self.n_jobs) as workers,
-            tqdm(desc=type(self).__name__, unit="step", disable=not self.verbose) as bar,
+            tqdm(
+                desc=type(self).__name__, total=100, bar_format=_BAR, disable=not self.verbose
+            ) as bar,
         ):
-
-            def progress(done: int, total: int) -> None:
-                bar.total = total
-                bar.update(done - bar.n)
-
             training = train(
                 *self._encode_training_rows(X, y, sample_weight, rng),
                 classify=isinstance(self, Classifier),
@@ -93,7 +91,7 @@ class AutoELM(Estimator):
                 error=self._error,
                 rng=rng,
                 crew=Crew(workers, deadline),
-                progress=progress,
+                progress=lambda done: bar.update(round(100 * done) - bar.n),
             )
             self._ensemble, self._records = training.ensemble, training.records
             self.estimated_error_ = self._error(

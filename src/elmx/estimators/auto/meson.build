@@ -1,6 +1,7 @@
 py.install_sources(
   '__init__.py',
   'blend.py',
+  'efforts.py',
   'estimator.py',
   'grid.py',
   'importance.py',

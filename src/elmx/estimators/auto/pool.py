@@ -1,17 +1,21 @@
-"""Which members each effort tries, and the fitting of them."""
+"""Fits the candidates: all of them at a small size, and then more of those that prove useful."""
 
 from __future__ import annotations
 
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from elmx._kernels.auto.inputs import LinearNodes, Lines
+from elmx._kernels.auto.inputs import LinearNodes, Lines, RadialNodes
 from elmx._kernels.inputs import Floats
 from elmx.estimators.auto import radial, ramps
+from elmx.estimators.auto.blend import choose_shares
+from elmx.estimators.auto.efforts import Effort
 from elmx.estimators.auto.grid import Grid, Views
 from elmx.estimators.auto.members import Layer, Member, View
 from elmx.estimators.auto.radial import Shape
@@ -19,90 +23,13 @@ from elmx.estimators.auto.ridge import Fit, fit_readout, scores
 from elmx.estimators.auto.sample import Sample, folds
 from elmx.estimators.auto.work import Crew, OutOfTime
 
+_RAMPS = "ramp products"
 _MOST_LINEAR_COLUMNS = 1000
 _NEWTON_STEPS = 4
 # Above this many rows, threads share the rows of one member and not the members.
 _MANY_ROWS = 50_000
-
-
-@dataclass(frozen=True)
-class Effort:
-    """The sizes that trade time for accuracy."""
-
-    folds_below: tuple[tuple[int, int], ...]
-    """(rows, folds): a table below that many rows gets that many folds. Larger ones get one."""
-    n_growths: int
-    """Ramp layers over all folds, at the least."""
-    ramp_factor: float
-    growth_rounds: int
-    growth_rows: int
-    radial_nodes: tuple[int, int]
-    """The fewest and the most. In between they go with the root of the row count."""
-    radial_factor: float
-    n_trials: int
-    metric_rounds: int
-    learned: tuple[Shape, ...]
-    stretched: tuple[Shape, ...]
-    plain: tuple[Shape, ...]
-    whitened: tuple[Shape, ...]
-
-    def n_folds(self, n_rows: int) -> int:
-        return next((count for limit, count in self.folds_below if n_rows < limit), 1)
-
-    def n_ramps(self, n_rows: int) -> int:
-        return int(self.ramp_factor * min(6 * math.sqrt(n_rows) + min(n_rows, 100), 1500))
-
-    def n_radial(self, n_rows: int) -> int:
-        return int(np.clip(self.radial_factor * math.sqrt(n_rows), *self.radial_nodes))
-
-
-EFFORTS = {
-    "fast": Effort(
-        folds_below=((1000, 3),),
-        n_growths=1,
-        ramp_factor=0.7,
-        growth_rounds=10,
-        growth_rows=50_000,
-        radial_nodes=(700, 1500),
-        radial_factor=9,
-        n_trials=2,
-        metric_rounds=1,
-        learned=(Shape("matern", 0.5),),
-        stretched=(Shape("manhattan", 1.0),),
-        plain=(),
-        whitened=(),
-    ),
-    "balanced": Effort(
-        folds_below=((1500, 5), (2500, 3)),
-        n_growths=3,
-        ramp_factor=1.2,
-        growth_rounds=16,
-        growth_rows=100_000,
-        radial_nodes=(1600, 2500),
-        radial_factor=20,
-        n_trials=3,
-        metric_rounds=2,
-        learned=(Shape("laplace", 1.5), Shape("matern", 0.5)),
-        stretched=(Shape("manhattan", 1.0),),
-        plain=(Shape("matern", 0.25),),
-        whitened=(Shape("matern", 1.0),),
-    ),
-    "best": Effort(
-        folds_below=((1500, 10), (5000, 5)),
-        n_growths=6,
-        ramp_factor=1.8,
-        growth_rounds=24,
-        growth_rows=200_000,
-        radial_nodes=(3200, 5000),
-        radial_factor=40,
-        n_trials=4,
-        metric_rounds=3,
-        learned=(Shape("laplace", 1.5), Shape("matern", 0.5)),
-        stretched=(Shape("manhattan", 1.0),),
-        plain=(Shape("matern", 0.25), Shape("gaussian", 0.35), Shape("laplace", 1.0)),
-        whitened=(Shape("matern", 1.0),),
-    ),
-}
+# More nodes will not rescue a candidate whose squared error is this many times the best.
+_HOPELESS = 1.5
 
 
 @dataclass(frozen=True)
@@ -114,100 +41,95 @@ class Candidate:
     held_out: Floats
 
 
-Recipe = Callable[[Sample, np.random.Generator, Crew], Iterator[tuple[str, Fit]]]
+Fits = Iterator[tuple[str, Fit]]
+# A job makes the same candidates on each of its folds: one step per fold.
+Step = Callable[[np.random.Generator], Fits]
+Job = list[Step]
 
 
 class Pool:
-    """Fits the candidates for one table."""
+    """The candidates for one table."""
 
     def __init__(
-        self, sample: Sample, grid: Grid, views: Views, effort: Effort, binary: bool
+        self, sample: Sample, grid: Grid, views: Views, effort: Effort, binary: bool, crew: Crew
     ) -> None:
-        self.grid, self.views, self.effort, self.binary = grid, views, effort, binary
+        self.grid, self.views, self.effort = grid, views, effort
+        self.binary, self.crew = binary, crew
         self.folds = folds(sample, effort.n_folds(len(sample)))
         self.sample = sample.holding_out(sum(fold.n_held_out for fold in self.folds))
+        # The first ramp layers must leave time for their output weights, fitted on all the rows.
+        share = min(1, 2 * effort.growth_rows / len(sample)) / (3 * len(self.folds))
+        self._first_growth_seconds = share * (crew.deadline - time.monotonic())
 
-    def fit(
-        self, rng: np.random.Generator, crew: Crew, progress: Callable[[int, int], None]
-    ) -> list[Candidate]:
+    def fit(self, rng: np.random.Generator, progress: Callable[[float], None]) -> list[Candidate]:
         """The candidates that finish by the deadline, and at least one."""
-        recipes = self._recipes(crew)
-        tasks = [(index, fold) for index, (_, on) in enumerate(recipes) for fold in on]
+        # A layer that is shaped without looking at the targets needs no folds.
+        trials: list[Job] = [
+            [partial(self._ramps_and_stretched, fold) for fold in self.folds],
+            [self._linear],
+            [partial(self._learned, fold) for fold in self.folds],
+            [self._plain],
+            [self._whitened],
+        ]
+        candidates = self._run(trials, rng, lambda done: progress(done / 2))
+        later = self._run(self._follow_ups(candidates), rng, lambda done: progress(0.5 + done / 2))
+        progress(1.0)
+        replaced = {candidate.description for candidate in later} - {_RAMPS}
+        return [old for old in candidates if old.description not in replaced] + later
+
+    def _run(
+        self, jobs: list[Job], rng: np.random.Generator, progress: Callable[[float], None]
+    ) -> list[Candidate]:
+        tasks = [(index, step) for index, job in enumerate(jobs) for step in job]
         seeds = rng.integers(2**63, size=len(tasks))
 
         def run(task: int) -> dict[str, Fit]:
-            index, fold = tasks[task]
             fits: dict[str, Fit] = {}
-            try:
-                for name, fit in recipes[index][0](fold, np.random.default_rng(seeds[task]), crew):
+            with suppress(OutOfTime):
+                for name, fit in tasks[task][1](np.random.default_rng(seeds[task])):
                     fits[name] = fit
-            except OutOfTime:
-                pass
             return fits
 
-        by_recipe: list[list[dict[str, Fit]]] = [[] for _ in recipes]
-        each = map if len(self.sample) > _MANY_ROWS else crew.workers.map
+        by_job: list[list[dict[str, Fit]]] = [[] for _ in jobs]
+        each = map if len(self.sample) > _MANY_ROWS else self.crew.workers.map
         for task, fits in enumerate(each(run, range(len(tasks)))):
-            by_recipe[tasks[task][0]].append(fits)
-            progress(task + 1, len(tasks))
+            by_job[tasks[task][0]].append(fits)
+            progress((task + 1) / len(tasks))
         return [
             Candidate(
                 name,
                 tuple(fits[name].member for fits in by_fold),
                 np.vstack([fits[name].held_out for fits in by_fold]),
             )
-            for by_fold in by_recipe
+            for by_fold in by_job
             for name in by_fold[0]
             if all(name in fits for fits in by_fold)
         ]
 
-    def _recipes(self, crew: Crew) -> list[tuple[Recipe, list[Sample]]]:
-        """Each recipe with the folds that it runs on, the most useful first.
-
-        A recipe that does not look at the targets to shape its layer needs no folds.
-        """
-        self._growth_deadline = (time.monotonic() * 2 + crew.deadline) / 3
-        n_growths = math.ceil(self.effort.n_growths / len(self.folds))
-        return [
-            (self._linear, [self.sample]),
-            (self._ramps_and_stretched, self.folds),
-            (self._learned, self.folds),
-            (self._plain, [self.sample]),
-            (self._whitened, [self.sample]),
-            *[(self._ramps, self.folds)] * (n_growths - 1),
-        ]
-
-    def _view(self, levels: Lines) -> View:
-        return View(np.arange(len(levels), dtype=np.int32), levels)
-
-    def _radial(
-        self,
-        metric: str,
-        view: View,
-        shapes: tuple[Shape, ...],
-        sample: Sample,
-        rng: np.random.Generator,
-        crew: Crew,
-    ) -> Iterator[tuple[str, Fit]]:
-        n_nodes, n_trials = self.effort.n_radial(len(sample)), self.effort.n_trials
-        for shape in shapes:
-            crew.check_time()
-            fit = radial.fit_radial(view, shape, sample, n_nodes, n_trials, rng, crew)
-            yield f"{shape.kind} nodes, {metric}", fit
-
-    def _linear(
-        self, sample: Sample, rng: np.random.Generator, crew: Crew
-    ) -> Iterator[tuple[str, Fit]]:
-        view = self._view(self.views.standard)
-        if len(view.columns) > _MOST_LINEAR_COLUMNS:
-            return
-        layer = Layer(LinearNodes(len(view.columns)), view)
-        logits = np.zeros_like(sample.targets) if self.binary else None
-        fit = fit_readout(layer, sample, 1.0, 1 if self.binary else 10, crew, logits)
-        for step in range(_NEWTON_STEPS * self.binary):
-            logits = scores(fit.member, sample.places, crew)
-            fit = fit_readout(layer, sample, fit.member.alpha, 3 if step else 1, crew, logits)
-        yield "linear nodes", fit
+    def _follow_ups(self, candidates: list[Candidate]) -> list[Job]:
+        """More ramp layers and larger radial ones, those that promise most first."""
+        rows = self.sample.held_out
+        shares, _ = choose_shares([candidate.held_out for candidate in candidates], rows)
+        errors = np.array([rows.squared_error(candidate.held_out) for candidate in candidates])
+        jobs: list[Job] = []
+        n_enlarged = 0
+        for index in np.lexsort([errors, -shares]):
+            candidate = candidates[index]
+            nodes = candidate.members[0].layer.nodes
+            if candidate.description == _RAMPS and shares[index]:
+                n_more = math.ceil(self.effort.n_growths / len(self.folds)) - 1
+                jobs += [[partial(self._ramps, fold) for fold in self.folds]] * n_more
+            elif (
+                isinstance(nodes, RadialNodes)
+                and len(nodes) < len(self.sample)
+                and n_enlarged < self.effort.n_enlarged
+                and (shares[index] or errors[index] < _HOPELESS * errors.min())
+            ):
+                n_enlarged += 1
+                samples = self.folds if len(candidate.members) > 1 else [self.sample]
+                pairs = zip(candidate.members, samples, strict=True)
+                jobs.append([partial(self._enlarged, candidate.description, *p) for p in pairs])
+        return jobs
 
     def _grow(
         self, sample: Sample, rng: np.random.Generator, crew: Crew, deadline: float
@@ -220,39 +142,59 @@ class Pool:
         logits = scores(member, sample.places, crew) if self.binary else None
         return grown, fit_readout(member.layer, sample, member.alpha, 4, crew, logits)
 
-    def _ramps(
-        self, sample: Sample, rng: np.random.Generator, crew: Crew
-    ) -> Iterator[tuple[str, Fit]]:
-        crew.check_time()
-        yield "ramp products", self._grow(sample, rng, crew, crew.deadline)[1]
+    def _ramps(self, sample: Sample, rng: np.random.Generator) -> Fits:
+        self.crew.check_time()
+        yield _RAMPS, self._grow(sample, rng, self.crew, self.crew.deadline)[1]
 
-    def _ramps_and_stretched(
-        self, sample: Sample, rng: np.random.Generator, crew: Crew
-    ) -> Iterator[tuple[str, Fit]]:
+    def _ramps_and_stretched(self, sample: Sample, rng: np.random.Generator) -> Fits:
         # This member always finishes. When time is short, it stops growing early instead.
-        grown, fit = self._grow(sample, rng, Crew(crew.workers), self._growth_deadline)
-        yield "ramp products", fit
+        deadline = time.monotonic() + self._first_growth_seconds
+        grown, fit = self._grow(sample, rng, Crew(self.crew.workers), deadline)
+        yield _RAMPS, fit
         view = ramps.stretched_view(grown, self.views)
-        yield from self._radial("stretched ranks", view, self.effort.stretched, sample, rng, crew)
+        yield from self._radial("stretched ranks", view, self.effort.stretched, sample)
 
-    def _learned(
-        self, sample: Sample, rng: np.random.Generator, crew: Crew
-    ) -> Iterator[tuple[str, Fit]]:
+    def _linear(self, rng: np.random.Generator) -> Fits:
+        sample, view = self.sample, _whole_view(self.views.standard)
+        if len(view.columns) > _MOST_LINEAR_COLUMNS:
+            return
+        layer = Layer(LinearNodes(len(view.columns)), view)
+        logits = np.zeros_like(sample.targets) if self.binary else None
+        fit = fit_readout(layer, sample, 1.0, 1 if self.binary else 10, self.crew, logits)
+        for step in range(_NEWTON_STEPS * self.binary):
+            logits = scores(fit.member, sample.places, self.crew)
+            fit = fit_readout(layer, sample, fit.member.alpha, 3 if step else 1, self.crew, logits)
+        yield "linear nodes", fit
+
+    def _learned(self, sample: Sample, rng: np.random.Generator) -> Fits:
         shapes, n_rounds = self.effort.learned, self.effort.metric_rounds
-        crew.check_time()
-        view = self._view(self.views.robust)
-        view = radial.learned_view(view, shapes[-1], sample.shaping, n_rounds, rng, crew)
-        yield from self._radial("learned metric", view, shapes, sample, rng, crew)
+        self.crew.check_time()
+        view = _whole_view(self.views.robust)
+        view = radial.learned_view(view, shapes[-1], sample.shaping, n_rounds, rng, self.crew)
+        yield from self._radial("learned metric", view, shapes, sample)
 
-    def _plain(
-        self, sample: Sample, rng: np.random.Generator, crew: Crew
-    ) -> Iterator[tuple[str, Fit]]:
-        view = self._view(self.views.robust)
-        yield from self._radial("scaled columns", view, self.effort.plain, sample, rng, crew)
+    def _plain(self, rng: np.random.Generator) -> Fits:
+        view = _whole_view(self.views.robust)
+        yield from self._radial("scaled columns", view, self.effort.plain, self.sample)
 
-    def _whitened(
-        self, sample: Sample, rng: np.random.Generator, crew: Crew
-    ) -> Iterator[tuple[str, Fit]]:
+    def _whitened(self, rng: np.random.Generator) -> Fits:
         if self.effort.whitened:
-            view = radial.whitened_view(self._view(self.views.robust), sample.places)
-            yield from self._radial("whitened", view, self.effort.whitened, sample, rng, crew)
+            view = radial.whitened_view(_whole_view(self.views.robust), self.sample.places)
+            yield from self._radial("whitened", view, self.effort.whitened, self.sample)
+
+    def _radial(self, metric: str, view: View, shapes: tuple[Shape, ...], sample: Sample) -> Fits:
+        for shape in shapes:
+            self.crew.check_time()
+            fit = radial.fit_radial(view, shape, sample, self.effort.trial_nodes, self.crew)
+            yield f"{shape.kind} nodes, {metric}", fit
+
+    def _enlarged(
+        self, description: str, member: Member, sample: Sample, rng: np.random.Generator
+    ) -> Fits:
+        self.crew.check_time()
+        n_nodes, n_alphas = self.effort.n_radial(len(sample)), self.effort.n_alphas
+        yield description, radial.enlarge(member, sample, n_nodes, n_alphas, rng, self.crew)
+
+
+def _whole_view(levels: Lines) -> View:
+    return View(np.arange(len(levels), dtype=np.int32), levels)

@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 
 from elmx._kernels.auto import nodes
 from elmx._kernels.auto.inputs import Lines, RadialNodes
-from elmx._kernels.inputs import Floats, Indices
+from elmx._kernels.inputs import Floats
 from elmx.estimators.auto.members import Layer, Member, View
 from elmx.estimators.auto.ridge import Fit, fit_interpolating, fit_readout, scores
 from elmx.estimators.auto.sample import Sample
@@ -44,61 +44,49 @@ def fit_radial(
     shape: Shape,
     sample: Sample,
     n_nodes: int,
-    n_trials: int,
-    rng: np.random.Generator,
     crew: Crew,
+    alpha: float = _FIRST_ALPHA,
+    n_alphas: int = 7,
 ) -> Fit:
-    """Fit about `n_nodes` radial nodes, put where a small pilot member errs."""
+    """Fit about `n_nodes` nodes, centred on the first of the shuffled rows."""
     view = _at_width(view, shape, sample.places)
-    alpha, need = _FIRST_ALPHA, None
-    if n_nodes > _PILOT_NODES and len(sample.shaping) > 2 * _PILOT_NODES:
-        pilot = _fit_pilot(view, shape, sample.shaping, alpha, 4, rng, crew)
-        alpha = pilot.alpha
-        if len(sample) > _ROWS_PER_NODE * n_nodes:
-            need = _need_for_centres(pilot, sample, crew)
-    else:
-        n_trials = max(n_trials, 7)
-    return _fit(view, shape, sample, n_nodes, need, alpha, n_trials, rng, crew)
+    if len(sample) <= _ROWS_PER_NODE * n_nodes:
+        layer = _layer(shape.kind, view, sample.places)
+        return fit_interpolating(layer, sample, alpha, n_alphas, crew)
+    layer = _layer(shape.kind, view, sample.places[:, :n_nodes])
+    return fit_readout(layer, sample, alpha, n_alphas, crew)
 
 
-def _fit(
-    view: View,
-    shape: Shape,
+def enlarge(
+    member: Member,
     sample: Sample,
     n_nodes: int,
-    need: Floats | None,
-    alpha: float,
-    n_trials: int,
+    n_alphas: int,
     rng: np.random.Generator,
     crew: Crew,
 ) -> Fit:
-    def layer_on(places: Lines) -> Layer:
-        return Layer(RadialNodes(shape.kind, view(places).T.copy()), view)
-
+    """A member like this one with about `n_nodes` nodes, more of them where this one errs."""
+    kind, view = member.layer.nodes.kind, member.layer.view
+    assert view is not None
     if len(sample) <= _ROWS_PER_NODE * n_nodes:
-        return fit_interpolating(layer_on(sample.places), sample, alpha, n_trials, crew)
-    need = np.ones(len(sample)) if need is None else need
-    rows: Indices = np.argsort(rng.exponential(size=len(need)) / need)[:n_nodes]
-    return fit_readout(layer_on(sample[rows].places), sample, alpha, n_trials, crew)
+        layer = _layer(kind, view, sample.places)
+        return fit_interpolating(layer, sample, member.alpha, n_alphas, crew)
+    need = _need_for_centres(member, sample, crew)
+    rows = np.argsort(rng.exponential(size=len(need)) / need)[:n_nodes]
+    layer = _layer(kind, view, sample[rows].places)
+    return fit_readout(layer, sample, member.alpha, n_alphas, crew)
 
 
-def _fit_pilot(
-    view: View,
-    shape: Shape,
-    sample: Sample,
-    alpha: float,
-    n_trials: int,
-    rng: np.random.Generator,
-    crew: Crew,
-) -> Member:
-    some = sample[:_PILOT_ROWS].holding_out(_PILOT_CHECK_ROWS)
-    return _fit(view, shape, some, _PILOT_NODES, None, alpha, n_trials, rng, crew).member
+def _layer(kind: str, view: View, centres: Lines) -> Layer:
+    return Layer(RadialNodes(kind, view(centres).T.copy()), view)
 
 
-def _need_for_centres(pilot: Member, sample: Sample, crew: Crew) -> Floats:
+def _need_for_centres(member: Member, sample: Sample, crew: Crew) -> Floats:
     """How much each of the first rows deserves a node. Held-out targets have no say."""
     rows = sample.shaping[:_CENTRE_CANDIDATES]
-    errors = np.linalg.norm(scores(pilot, rows.places, crew) - rows.targets, axis=1) * rows.weights
+    if not len(rows):
+        return np.ones(len(sample))
+    errors = np.linalg.norm(scores(member, rows.places, crew) - rows.targets, axis=1) * rows.weights
     need = np.full(min(len(sample), _CENTRE_CANDIDATES), errors.mean())
     need[: len(rows)] = errors
     return need + 0.1 * errors.mean() + 1e-12
@@ -129,11 +117,11 @@ def learned_view(
     The metric is the average outer product of a pilot member's gradients, as in Recursive
     Feature Machines (Radhakrishnan et al., 2024).
     """
-    alpha = _FIRST_ALPHA
+    alpha, rows = _FIRST_ALPHA, sample[:_PILOT_ROWS].holding_out(_PILOT_CHECK_ROWS)
     for round_ in range(n_rounds):
-        view = _at_width(view, shape, sample.places)
-        pilot = _fit_pilot(view, shape, sample, alpha, 3 if round_ else 4, rng, crew)
-        alpha = pilot.alpha
+        pilot = fit_radial(view, shape, rows, _PILOT_NODES, crew, alpha, 3 if round_ else 4).member
+        assert pilot.layer.view is not None
+        view, alpha = pilot.layer.view, pilot.alpha
         gradients = _gradients(pilot, sample.places[:, :_GRADIENT_ROWS], rng)
         if view.projection is not None:
             gradients = gradients @ view.projection

@@ -26,15 +26,17 @@ _FRESH_SHARE = 0.08
 _CANDIDATES_PER_NODE = 2.0
 _COLUMNS_PER_CANDIDATE = 24
 _SPANS_PER_COLUMN = 6
+# A sharp step can always fit some noise. It must beat a random ramp by this many noise variances.
+_STEP_MARGIN = 20.0
 _PROPOSAL_SHARE = 0.6
 _MOST_PROPOSAL_ROWS = 12_000
 # The penalty is this many times the share of the variance still unexplained.
 _ALPHA_PER_NOISE = 150.0
 _LEAST_ALPHA = 0.05
-_LOGISTIC_ALPHA = 5.0
+_LOGISTIC_ALPHA = 12.0
 _ROUNDS_PER_CURVATURE = 3
 _RANK_SHARE = 0.3
-_STRETCH_POWER = 0.5
+_STRETCH_POWER = 0.8
 _MOST_STRETCHED_COLUMNS = 128
 
 
@@ -155,6 +157,7 @@ def _new_nodes(
         _draw_columns(grid, count, rng),
         middles + widths**3 * [-0.5, 0.5],
         alpha,
+        _STEP_MARGIN * np.mean(rows.targets.T * gradients, axis=1),
     )
 
     sums = np.zeros((count + 1 + len(need), count + 1))

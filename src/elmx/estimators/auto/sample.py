@@ -11,7 +11,7 @@ from elmx._kernels.auto.inputs import Lines
 from elmx._kernels.inputs import Floats, Indices
 
 _HELD_OUT_SHARE = 0.2
-_MOST_HELD_OUT = 20_000
+_MOST_HELD_OUT = 10_000
 _FEWEST_MERGED_ROWS = 5
 
 

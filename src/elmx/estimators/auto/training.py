@@ -10,9 +10,10 @@ import numpy as np
 from elmx._kernels.auto.inputs import Lines
 from elmx._kernels.inputs import Floats
 from elmx.estimators.auto.blend import choose_shares
+from elmx.estimators.auto.efforts import Effort
 from elmx.estimators.auto.grid import fit_grid
 from elmx.estimators.auto.members import Ensemble, Member
-from elmx.estimators.auto.pool import Effort, Pool
+from elmx.estimators.auto.pool import Pool
 from elmx.estimators.auto.sample import Sample, merge_copies, shuffled
 from elmx.estimators.auto.work import Crew
 
@@ -54,7 +55,7 @@ def train(
     error: Callable[[Floats, Floats, Floats], float],
     rng: np.random.Generator,
     crew: Crew,
-    progress: Callable[[int, int], None],
+    progress: Callable[[float], None],
 ) -> Training:
     """To `classify`, the targets are one-hot, or a single column of 0 and 1 for two classes.
 
@@ -70,8 +71,9 @@ def train(
     grid, views = fit_grid(X)
     sample = shuffled(Sample(grid.places(X), (targets - center) / scale, weights), rng)
 
-    pool = Pool(sample, grid, views, effort, binary=classify and targets.shape[1] == 1)
-    candidates = pool.fit(rng, crew, progress)
+    binary = classify and targets.shape[1] == 1
+    pool = Pool(sample, grid, views, effort, binary, crew)
+    candidates = pool.fit(rng, progress)
     held_out = pool.sample.held_out
     shares, blended = choose_shares([candidate.held_out for candidate in candidates], held_out)
 

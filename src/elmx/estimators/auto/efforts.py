@@ -1,0 +1,99 @@
+"""What each `effort` tries, and at what size."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from elmx.estimators.auto.radial import Shape
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The sizes that trade time for accuracy."""
+
+    # (rows, folds): a table below that many rows gets that many folds. Larger ones get one.
+    folds_below: tuple[tuple[int, int], ...]
+    # Ramp layers over all the folds, if the first proves useful.
+    n_growths: int
+    ramp_factor: float
+    growth_rounds: int
+    growth_rows: int
+    # Every radial candidate is fitted with `trial_nodes`, and the best `n_enlarged` again with
+    # more: `radial_factor` times the root of the row count, within `radial_limits`.
+    trial_nodes: int
+    n_enlarged: int
+    radial_factor: float
+    radial_limits: tuple[int, int]
+    n_alphas: int
+    metric_rounds: int
+    # The radial candidates on each view of the table.
+    learned: tuple[Shape, ...]
+    stretched: tuple[Shape, ...]
+    plain: tuple[Shape, ...]
+    whitened: tuple[Shape, ...]
+
+    def n_folds(self, n_rows: int) -> int:
+        return next((count for limit, count in self.folds_below if n_rows < limit), 1)
+
+    def n_ramps(self, n_rows: int) -> int:
+        return int(self.ramp_factor * min(6 * math.sqrt(n_rows) + min(n_rows, 100), 1200))
+
+    def n_radial(self, n_rows: int) -> int:
+        fewest, most = self.radial_limits
+        return int(min(max(self.radial_factor * math.sqrt(n_rows), fewest), most))
+
+
+EFFORTS = {
+    "fast": Effort(
+        folds_below=((1000, 3),),
+        n_growths=1,
+        ramp_factor=0.7,
+        growth_rounds=10,
+        growth_rows=50_000,
+        trial_nodes=400,
+        n_enlarged=1,
+        radial_factor=14,
+        radial_limits=(1000, 1800),
+        n_alphas=1,
+        metric_rounds=1,
+        learned=(Shape("matern", 0.5),),
+        stretched=(Shape("manhattan", 1.0),),
+        plain=(Shape("matern", 0.25),),
+        whitened=(),
+    ),
+    "balanced": Effort(
+        folds_below=((1500, 5), (4000, 3)),
+        n_growths=3,
+        ramp_factor=1.2,
+        growth_rounds=16,
+        growth_rows=100_000,
+        trial_nodes=600,
+        n_enlarged=2,
+        radial_factor=25,
+        radial_limits=(2200, 3000),
+        n_alphas=2,
+        metric_rounds=3,
+        learned=(Shape("laplace", 1.5), Shape("matern", 0.5)),
+        stretched=(Shape("manhattan", 1.0), Shape("matern", 0.5)),
+        plain=(Shape("matern", 0.25),),
+        whitened=(Shape("matern", 1.0),),
+    ),
+    "best": Effort(
+        folds_below=((1500, 10), (5000, 5), (10_000, 3)),
+        n_growths=8,
+        ramp_factor=1.6,
+        growth_rounds=24,
+        growth_rows=200_000,
+        trial_nodes=1000,
+        n_enlarged=4,
+        radial_factor=45,
+        radial_limits=(4000, 5000),
+        n_alphas=3,
+        metric_rounds=4,
+        learned=(Shape("laplace", 1.5), Shape("matern", 0.5)),
+        stretched=(Shape("manhattan", 1.0), Shape("matern", 0.5)),
+        plain=(Shape("matern", 0.25), Shape("gaussian", 0.35), Shape("laplace", 1.0)),
+        whitened=(Shape("matern", 1.0),),
+    ),
+}
