@@ -13,8 +13,9 @@ _MIN_CATEGORY_ROWS = 3
 _MIN_CATEGORY_SHARE = 0.002
 _IDENTIFIER_MIN_ROWS = 20
 _IDENTIFIER_DISTINCT_SHARE = 0.95
-# A category's mean target is pulled towards the overall mean as if by this many rows.
-_PRIOR_ROWS = 10.0
+# A category's mean target is pulled towards the overall mean as if by at least, and at most,
+# this many rows.
+_PRIOR_ROWS = (0.1, 100.0)
 _CYCLE_DAYS = {"year": 365.2425, "week": 7.0, "day": 1.0}
 
 
@@ -116,18 +117,21 @@ def learn_code(
     return DateCode(kind, median, has_blanks, cycles)
 
 
-def cross_fitted_means(
-    cells: Cells, weight: Floats, target: Floats, fold: NDArray[np.intp]
+def training_statistics(
+    cells: Cells, weight: Floats, target: Floats | None, fold: NDArray[np.intp]
 ) -> Floats:
-    """Return each row's category mean as the other folds give it, so no row sees its own target."""
+    """`CategoryCode.statistics` for each training row, from other rows only, as a new row gets."""
     labels, codes = cells.labels()
-    result = np.empty_like(target)
-    overall = np.average(target, axis=0, weights=weight)
+    used = weight > 0
+    shares = (np.bincount(codes[used], minlength=len(labels))[codes] - used) / used.sum()
+    if target is None:
+        return shares[:, None]
+    means = np.empty_like(target)
+    category_means = _CategoryMeans(codes, len(labels), weight, target)
     for index in np.unique(fold):
         inside = fold == index
-        means = _category_means(codes, len(labels), weight * ~inside, target, overall)
-        result[inside] = means[codes[inside]]
-    return result
+        means[inside] = category_means(weight * ~inside)[codes[inside]]
+    return np.column_stack([shares, means])
 
 
 def _learn_categories(
@@ -148,11 +152,9 @@ def _learn_categories(
         return CategoryCode("categorical", _pick(labels, by_count), (), np.empty((1, 0)))
     common = by_count[:max_categories]
     common = common[counts[common] >= max(_MIN_CATEGORY_ROWS, _MIN_CATEGORY_SHARE * counts.sum())]
-    # The share leaves one row out, so that a category seen once looks like one never seen.
-    statistics = np.append(np.maximum(counts - 1, 0), 0)[:, None] / counts.sum()
+    statistics = np.append(counts, 0)[:, None] / counts.sum()
     if target is not None:
-        overall = np.average(target, axis=0, weights=weight)
-        means = _category_means(codes, len(labels) + 1, weight, target, overall)
+        means = _CategoryMeans(codes, len(labels) + 1, weight, target)(weight)
         statistics = np.hstack([statistics, means])
     seen = np.append(np.flatnonzero(counts), -1)
     return CategoryCode(
@@ -160,12 +162,32 @@ def _learn_categories(
     )
 
 
-def _category_means(
-    codes: NDArray[np.intp], n_labels: int, weight: Floats, target: Floats, overall: Floats
-) -> Floats:
-    total = np.bincount(codes, weight, n_labels) + _PRIOR_ROWS
-    sums = [np.bincount(codes, weight * column, n_labels) for column in (target - overall).T]
-    return np.asarray(overall + np.column_stack(sums) / total[:, None])
+class _CategoryMeans:
+    """Mean targets by category, pulled towards the overall mean as far as their noise warrants."""
+
+    def __init__(
+        self, codes: NDArray[np.intp], n_labels: int, weight: Floats, target: Floats
+    ) -> None:
+        self.codes, self.n_labels = codes, n_labels
+        self.overall = np.average(target, axis=0, weights=weight)
+        self.deviations = target - self.overall
+        # An analysis of variance gives the ratio of noise to the spread between categories.
+        totals, sums = self._sums(weight)
+        seen, n_rows = totals[:, 0] > 0, np.count_nonzero(weight)
+        explained = (sums[seen] ** 2 / totals[seen]).sum(axis=0)
+        noise = (weight @ self.deviations**2 - explained) / max(n_rows - seen.sum(), 1)
+        between = (explained - (seen.sum() - 1) * noise) / n_rows
+        ratio = np.divide(noise, between, out=np.full_like(noise, np.inf), where=between > 0)
+        self.prior_rows = ratio.clip(*_PRIOR_ROWS)
+
+    def _sums(self, weight: Floats) -> tuple[Floats, Floats]:
+        columns = [weight, *(self.deviations.T * weight)]
+        sums = np.array([np.bincount(self.codes, c, self.n_labels) for c in columns], np.float64).T
+        return sums[:, :1], sums[:, 1:]
+
+    def __call__(self, weight: Floats) -> Floats:
+        totals, sums = self._sums(weight)
+        return self.overall + sums / (totals + self.prior_rows)
 
 
 def _pick(labels: list[str], indices: NDArray[np.intp]) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from elmx._kernels.inputs import Floats
 from elmx._validation import check_count, check_weights, make_rng
-from elmx.preprocessing._column_codes import CategoryCode, cross_fitted_means, learn_code
+from elmx.preprocessing._column_codes import CategoryCode, learn_code, training_statistics
 from elmx.preprocessing._raw_table import RawTable
 
 _N_FOLDS = 10
@@ -34,7 +34,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
       its share of the rows and, if ``y`` was passed, its mean target.
     - An "identifier" (text that hardly ever repeats) or an "empty" column gives nothing.
 
-    ``fit_transform`` takes each row's mean target from other rows, so for columns of many
+    ``fit_transform`` takes each row's share and mean target from other rows, so for columns of many
     categories it differs from ``fit`` followed by ``transform``, and is the one to train on.
 
     Parameters
@@ -83,13 +83,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         table = RawTable(X)
         target, weight = self._fit(table, y, sample_weight)
         encoded = self._encode(table)
-        if target is not None:
-            fold = make_rng(self.random_state).permutation(table.n_rows) % _N_FOLDS
-            for index, code in enumerate(self._codes):
-                if isinstance(code, CategoryCode) and code.labels:
-                    outputs = np.flatnonzero(self.source_columns_ == index)[-target.shape[1] :]
-                    cells = table.column(index)
-                    encoded[:, outputs] = cross_fitted_means(cells, weight, target, fold)
+        fold = make_rng(self.random_state).permutation(table.n_rows) % _N_FOLDS
+        for index, code in enumerate(self._codes):
+            if isinstance(code, CategoryCode) and code.labels:
+                statistics = training_statistics(table.column(index), weight, target, fold)
+                outputs = np.flatnonzero(self.source_columns_ == index)
+                encoded[:, outputs[-statistics.shape[1] :]] = statistics
         return encoded
 
     def transform(self, X: Any) -> NDArray[np.float64]:
