@@ -88,6 +88,13 @@ def test_inferred_kinds(cells, kind, first_output):
     assert encoder.column_kinds_ == {"a": kind}
 
 
+def test_a_stray_word_among_many_numbers_is_a_blank():
+    encoder = TableEncoder().fit([[str(number)] for number in range(101)] + [["unknown"]])
+    assert_array_equal(encoder.transform([["7.5"], ["unknown"]]), [[7.5, 0], [50, 1]])
+    with pytest.raises(ValueError, match="now holds 'seven'"):
+        encoder.transform([["seven"]])
+
+
 def test_dates_give_their_place_in_the_week():
     frame = pd.DataFrame({"t": pd.date_range("2024-01-01", periods=30)})
     encoded = TableEncoder().set_output(transform="pandas").fit_transform(frame)

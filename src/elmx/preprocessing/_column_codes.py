@@ -26,12 +26,13 @@ class NumberCode:
     kind: str
     median: float
     flags_blanks: bool
+    blank_words: tuple[str, ...] = ()
 
     def suffixes(self) -> list[str]:
         return ["", "_blank"] if self.flags_blanks else [""]
 
     def encode(self, cells: Cells) -> list[Floats]:
-        return _filled(cells.numbers(), self.median, self.flags_blanks)
+        return _filled(cells.numbers(self.blank_words), self.median, self.flags_blanks)
 
 
 @dataclass(frozen=True)
@@ -102,13 +103,14 @@ def learn_code(
     """Learn the code of a column of the given kind from its rows of positive weight."""
     if kind == "categorical":
         return _learn_categories(cells, weight, target, max_categories)
-    values = (cells.days() if kind == "date" else cells.numbers())[weight > 0]
+    words = cells.stray_words() if kind == "numeric" else ()
+    values = (cells.days() if kind == "date" else cells.numbers(words))[weight > 0]
     filled = values[~np.isnan(values)]
     if not len(filled):
         return UnusedCode("empty")
     median, has_blanks = float(np.median(filled)), len(filled) < len(values)
     if kind != "date":
-        return NumberCode(kind, median, has_blanks)
+        return NumberCode(kind, median, has_blanks, words)
     cycles = tuple(
         cycle
         for cycle, days in _CYCLE_DAYS.items()

@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 _BLANK_WORDS = frozenset({"", "?", "-", "na", "n/a", "nan", "nat", "none", "null"})
+_MOST_STRAY_WORDS = 5
+_NUMBERS_PER_STRAY_WORD = 30
 _TRUTH_WORDS = {"true": 1.0, "false": 0.0}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _ZERO_PADDED = re.compile(r"0\d+")
@@ -44,18 +46,31 @@ class Cells:
         if filled and all(_is_truth_value(value) for value in filled):
             return "boolean"
         for kind, parse in (("numeric", _parse_number), ("date", _parse_days)):
-            try:
-                for value in filled:
-                    parse(value)
-            except (TypeError, ValueError):
-                continue
-            return kind
-        return "categorical"
+            if all(_parses(parse, value) for value in filled):
+                return kind
+        return "numeric" if self.stray_words() else "categorical"
 
-    def numbers(self) -> NDArray[np.float64]:
+    def stray_words(self) -> tuple[str, ...]:
+        """The few words, such as "unknown", in a column that otherwise holds many numbers."""
+        if self.codes is None:
+            return ()
+        words = []
+        for value in self.values:
+            if not (_means_blank(value) or _parses(_parse_number, value)):
+                words.append(str(value))
+                if len(words) > min(_MOST_STRAY_WORDS, len(self.values) / _NUMBERS_PER_STRAY_WORD):
+                    return ()
+        return tuple(sorted(words))
+
+    def numbers(self, blank_words: tuple[str, ...] = ()) -> NDArray[np.float64]:
         """Return the cells as numbers, with NaN for a blank."""
         if self.codes is not None:
-            result = self._parsed(_parse_number, "numbers")
+            result = self._parsed(
+                lambda value: (
+                    np.nan if blank_words and str(value) in blank_words else _parse_number(value)
+                ),
+                "numbers",
+            )
         elif self.values.dtype.kind == "m":
             result = self.values / np.timedelta64(1, "s")
         elif self.values.dtype.kind == "M":
@@ -212,6 +227,14 @@ def _is_truth_value(value: Any) -> bool:
     if isinstance(value, str):
         return value.strip().lower() in _TRUTH_WORDS
     return isinstance(value, bool | np.bool_)
+
+
+def _parses(parse: Callable[[Any], float], value: Any) -> bool:
+    try:
+        parse(value)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _parse_number(value: Any) -> float:

@@ -26,7 +26,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     It takes pandas and Polars frames and arrays, and infers the kind of each column:
 
     - "numeric" and "boolean" columns pass through unscaled. A blank gets the median, and a flag if
-      the column had blanks in ``fit``. Text that is all numbers counts as numeric.
+      the column had blanks in ``fit``. Text that is all numbers counts as numeric, and a few
+      stray words among many numbers count as blanks.
     - A "date" column, ISO text included, gives days since 1970 in UTC, and a sine and a cosine for
       the time of year, week and day, where the training dates span one.
     - A "categorical" column gives a flag per category, blank being one. An unseen category sets
