@@ -69,6 +69,14 @@ def test_the_error_estimate_and_the_intervals(fitted):
         fitted.predict_interval(frame, 0.9999)
 
 
+def test_intervals_widen_where_the_errors_do(rng):
+    X = rng.uniform(1, 10, (6000, 1))
+    y = X[:, 0] * (1 + 0.2 * rng.normal(size=6000))
+    model = AutoELMRegressor(effort="fast", random_state=0).fit(X, y)
+    widths = np.ptp(model.predict_interval([[3], [8]]), axis=1)
+    assert_allclose(widths, 2 * 1.645 * 0.2 * np.array([3, 8]), rtol=0.25)
+
+
 def test_importances_and_summary(fitted):
     shares = dict(zip(fitted.feature_names_in_, fitted.feature_importances_, strict=True))
     assert_allclose(sum(shares.values()), 1)

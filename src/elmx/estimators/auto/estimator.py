@@ -238,7 +238,7 @@ class AutoELMRegressor(Regressor, AutoELM):
         return float(np.hypot.reduce(residuals.ravel()) / math.sqrt(targets.shape[1]))
 
     def _learn_uncertainty(self, training: Training) -> None:
-        self._residuals = fit_residuals(training.outputs - training.targets, training.weights)
+        self._residuals = fit_residuals(training.outputs, training.targets, training.weights)
 
     def predict(self, X: Any) -> Floats:
         """Predict the targets of X, in their own units and in the shape that `fit` saw."""
@@ -248,12 +248,14 @@ class AutoELMRegressor(Regressor, AutoELM):
         """Conformal intervals: the shape of `predict`, with a last axis of (lower, upper).
 
         They hold the target for the share `coverage` of rows like the training rows. That is an
-        average over rows: all the intervals for one target have the same width.
+        average over rows. The width follows the typical error at each predicted value.
         """
         check_is_fitted(self)
         check_number("coverage", coverage, below=1)
-        reach = self._residuals.half_widths(coverage)[:, None] * [-1, 1]
-        intervals = self._map_outputs(X, lambda outputs: outputs[:, :, None] + reach)
+        quantiles = self._residuals.quantiles(coverage)
+        intervals = self._map_outputs(
+            X, lambda outputs: self._residuals.intervals(outputs, quantiles)
+        )
         return intervals[:, 0] if self._flat_target else intervals
 
 

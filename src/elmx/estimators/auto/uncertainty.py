@@ -12,6 +12,9 @@ from elmx._kernels.inputs import Floats
 
 _LOG_FLOOR = 1e-3
 _MOST_CALIBRATION_VALUES = 200_000
+# Residual sizes are averaged in bands of the prediction, too large for one row to sway.
+_BAND_ROWS = 150
+_MOST_BANDS = 10
 
 
 @dataclass(frozen=True)
@@ -53,12 +56,18 @@ def fit_calibration(outputs: Floats, one_hot: Floats, weights: Floats) -> Calibr
 
 @dataclass(frozen=True)
 class Residuals:
-    """Each output's sorted absolute held-out residuals, and the coverage that each one gives."""
+    """How far each output errs on the held-out rows. Every array has a column per output.
 
+    Residuals are measured in units of their typical size, which is `scales` where the prediction
+    is `levels`. `sizes` holds them in order, and `coverages` the share of rows up to each.
+    """
+
+    levels: Floats
+    scales: Floats
     sizes: Floats
     coverages: Floats
 
-    def half_widths(self, coverage: float) -> Floats:
+    def quantiles(self, coverage: float) -> Floats:
         reached = self.coverages >= coverage - 1e-12
         if not reached[-1].all():
             raise ValueError(
@@ -67,9 +76,28 @@ class Residuals:
             )
         return self.sizes[reached.argmax(axis=0), np.arange(self.sizes.shape[1])]
 
+    def intervals(self, outputs: Floats, quantiles: Floats) -> Floats:
+        reach = quantiles * _typical_sizes(outputs, self.levels, self.scales)
+        return np.stack([outputs - reach, outputs + reach], axis=-1)
 
-def fit_residuals(residuals: Floats, weights: Floats) -> Residuals:
-    order = np.argsort(np.abs(residuals), axis=0)
+
+def _typical_sizes(outputs: Floats, levels: Floats, scales: Floats) -> Floats:
+    columns = zip(outputs.T, levels.T, scales.T, strict=True)
+    return np.column_stack([np.interp(*column) for column in columns])
+
+
+def fit_residuals(outputs: Floats, targets: Floats, weights: Floats) -> Residuals:
+    sizes = np.abs(outputs - targets)
+    n_bands = min(max(len(outputs) // _BAND_ROWS, 1), _MOST_BANDS)
+    bands = np.array_split(np.argsort(outputs, axis=0), n_bands)
+    levels, scales = (
+        np.array([np.take_along_axis(values, band, axis=0).mean(axis=0) for band in bands])
+        for values in (outputs, sizes)
+    )
+    # No band is trusted to be free of error.
+    scales += 0.1 * scales.mean(axis=0) + np.finfo(np.float64).tiny
+    sizes /= _typical_sizes(outputs, levels, scales)
+    order = np.argsort(sizes, axis=0)
     # The new row counts as one more, which may be the worst of all.
     coverages = np.cumsum(weights[order], axis=0) / (weights.sum() + weights.mean())
-    return Residuals(np.take_along_axis(np.abs(residuals), order, axis=0), coverages)
+    return Residuals(levels, scales, np.take_along_axis(sizes, order, axis=0), coverages)
