@@ -15,8 +15,8 @@ from elmx.estimators.auto.ridge import Fit, fit_interpolating, fit_readout, scor
 from elmx.estimators.auto.sample import Sample
 from elmx.estimators.auto.work import Crew
 
-# Up to this many rows per node wanted, a node on every row is the cheaper fit.
-_ROWS_PER_NODE = 1.6
+# Up to this many rows per node wanted, a node on every row costs about the same, and fits better.
+_ROWS_PER_NODE = 2.0
 _FIRST_ALPHA = 0.1
 _PILOT_NODES = 400
 _PILOT_ROWS = 5000

@@ -21,9 +21,9 @@ from elmx.estimators.auto.ridge import NormalEquations, gram_sums, newton_sample
 from elmx.estimators.auto.sample import Sample
 from elmx.estimators.auto.work import Crew
 
-_DEPTH = 5
-_FRESH_SHARE = 0.08
-_CANDIDATES_PER_NODE = 2.0
+_DEPTH = 6
+_FRESH_SHARE = 0.12
+_CANDIDATES_PER_NODE = 4
 _COLUMNS_PER_CANDIDATE = 24
 _SPANS_PER_COLUMN = 6
 # A sharp step can always fit some noise. It must beat a random ramp by this many noise variances.
@@ -141,7 +141,7 @@ def _new_nodes(
     n_rows = min(math.ceil(_PROPOSAL_SHARE * len(unexplained)), _MOST_PROPOSAL_ROWS)
     rows = unexplained[np.sort(rng.choice(len(unexplained), n_rows, replace=False))]
     alpha *= n_rows / len(unexplained)
-    count = int(_CANDIDATES_PER_NODE * n_wanted) + 4
+    count = _CANDIDATES_PER_NODE * n_wanted + 4
     candidates, free = _draw_parents(ramps, strengths, count, rng)
 
     gradients = np.ascontiguousarray(rows.targets.T * rows.weights, np.float32)

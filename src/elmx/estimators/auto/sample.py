@@ -13,6 +13,7 @@ from elmx._kernels.inputs import Floats, Indices
 _HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT = 10_000
 _FEWEST_MERGED_ROWS = 5
+_UPSAMPLED_DISTINCT_SHARES = (0.25, 0.8)
 
 
 @dataclass(frozen=True)
@@ -70,19 +71,21 @@ def folds(sample: Sample, n_folds: int) -> list[Sample]:
 
 
 def merge_copies(X: Floats, targets: Floats, weights: Floats) -> tuple[Indices, Floats]:
-    """The rows to keep and their weights, such that no held-out row has a copy in training.
+    """The rows to keep and their weights, after merging the copies in an upsampled table.
 
-    Where the columns take so few values that rows repeat by nature, new rows will repeat them
-    too, and all are kept.
+    A held-out row with a copy in training would flatter every member. But new rows will repeat
+    old ones too where copies are few, or where the columns take few values. Those stay.
     """
-    features = _row_hashes(X)
+    rows = np.flatnonzero(weights)
+    features = _row_hashes(X)[rows]
     _, first, groups = np.unique(
-        features ^ _row_hashes(targets, salt=1), return_index=True, return_inverse=True
+        features ^ _row_hashes(targets, salt=1)[rows], return_index=True, return_inverse=True
     )
-    fewest = max(_FEWEST_MERGED_ROWS, len(X) / 4, 0.95 * len(first))
-    if len(first) == len(X) or len(np.unique(features)) < fewest:
-        return np.arange(len(X)), weights
-    return first, np.bincount(groups, weights).astype(np.float64)
+    fewest, most = np.multiply(_UPSAMPLED_DISTINCT_SHARES, len(rows))
+    distinct_features = len(np.unique(features))
+    if len(first) > most or distinct_features < max(fewest, _FEWEST_MERGED_ROWS, 0.95 * len(first)):
+        return rows, weights[rows]
+    return rows[first], np.bincount(groups, weights[rows]).astype(np.float64)
 
 
 def _row_hashes(matrix: Floats, salt: int = 0) -> np.ndarray:

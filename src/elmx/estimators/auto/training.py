@@ -62,7 +62,6 @@ def train(
     `error` takes outputs, targets and weights, and serves only the records.
     """
     rows, weights = merge_copies(X, targets, weights)
-    rows, weights = rows[weights > 0], weights[weights > 0]
     if len(rows) < len(X):
         X, targets = X.T.take(rows, axis=1).T, targets[rows]
     weights = weights / weights.max()
