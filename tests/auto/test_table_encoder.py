@@ -77,6 +77,7 @@ def test_arrays_and_lists(form):
         ([dt.date(1970, 1, d) for d in range(1, 5)], "date", [0, 1, 2, 3]),
         (["1970-01-01T18:00+06:00"] * 4, "date", [0.5] * 4),
         (pd.to_datetime(["1970-01-01T18:00+06:00"] * 4), "date", [0.5] * 4),
+        (pd.period_range("1970", periods=4, freq="M"), "date", [0, 31, 59, 90]),
         (["01234", "99501", "01234", "10001"], "categorical", [1, 0, 1, 0]),
         (["NA", "EU", "EU", 3], "categorical", [0, 0, 0, 1]),
         (pd.Categorical([1, 2, 1, 2]), "categorical", [1, 0, 1, 0]),

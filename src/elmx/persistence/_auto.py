@@ -47,7 +47,11 @@ _TEXTS = Many(TEXT, container=tuple)
 _COLUMN_CODE = OneOf(
     {
         "number": Record(
-            NumberCode, kind=_word("numeric", "boolean"), median=NUMBER, flags_blanks=FLAG
+            NumberCode,
+            kind=_word("numeric", "boolean"),
+            median=NUMBER,
+            flags_blanks=FLAG,
+            blank_words=_TEXTS,
         ),
         "date": Record(
             DateCode,
@@ -182,7 +186,11 @@ def _check_model(model: Any, reader: Reader) -> None:
 _UNCERTAINTY: dict[type, dict[str, Field]] = {
     AutoELMRegressor: {
         "_residuals": Record(
-            Residuals, sizes=Array("residuals", "outputs"), coverages=Array("residuals", "outputs")
+            Residuals,
+            levels=Array("bands", "outputs"),
+            scales=Array("bands", "outputs"),
+            sizes=Array("residuals", "outputs"),
+            coverages=Array("residuals", "outputs"),
         )
     },
     AutoELMClassifier: {"_calibration": Record(Calibration, linear=NUMBER, logarithmic=NUMBER)},

@@ -175,6 +175,8 @@ def _pandas_cells(name: str, series: Any) -> Cells:
         return Cells(name, series.to_numpy(dtype=np.float64, na_value=np.nan))
     if dtype.kind == "M" and getattr(dtype, "tz", None) is not None:
         return Cells(name, series.dt.tz_convert(None).to_numpy())
+    if _is_instance(dtype, "pandas", "PeriodDtype"):
+        return Cells(name, series.dt.start_time.to_numpy())
     try:
         codes, distinct = series.factorize()
     except TypeError:

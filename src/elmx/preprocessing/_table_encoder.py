@@ -207,5 +207,7 @@ def _numeric_target(y: Any, n_rows: int) -> Floats:
             flagged = commonest[1:] if len(classes) == 2 else commonest
             return np.asarray(codes[:, None] == flagged, dtype=np.float64)
     target = np.asarray(y, dtype=np.float64).reshape(n_rows, -1)
+    if target.shape[1] <= _MAX_TARGET_COLUMNS:
+        return target
     widest = np.argsort(-target.var(axis=0), kind="stable")[:_MAX_TARGET_COLUMNS]
     return target[:, np.sort(widest)]
