@@ -5,6 +5,7 @@ from importlib.metadata import version as _version
 
 from elmx import activations, aggregation, baselines, preprocessing, readout, search, selection
 from elmx._config import show_config
+from elmx.estimators._auto.estimator import AutoELMClassifier, AutoELMRegressor
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
 from elmx.estimators._lea import LEAEnsembleClassifier, LEAEnsembleRegressor
 from elmx.estimators._qec import (
@@ -13,7 +14,6 @@ from elmx.estimators._qec import (
     QECELMClassifier,
     QECELMRegressor,
 )
-from elmx.estimators.auto.estimator import AutoELMClassifier, AutoELMRegressor
 from elmx.persistence import ModelFileError, load, load_metadata, save
 
 __version__ = _version("elmx")

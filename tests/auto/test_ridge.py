@@ -8,10 +8,10 @@ from sklearn.linear_model import LogisticRegression
 
 from elmx._kernels.auto.inputs import LinearNodes, RadialNodes
 from elmx._parallel import Workers
-from elmx.estimators.auto.members import Layer
-from elmx.estimators.auto.ridge import fit_interpolating, fit_readout
-from elmx.estimators.auto.sample import Sample, folds
-from elmx.estimators.auto.work import Crew
+from elmx.estimators._auto.members import Layer
+from elmx.estimators._auto.ridge import fit_interpolating, fit_readout
+from elmx.estimators._auto.sample import Sample, folds
+from elmx.estimators._auto.work import Crew
 
 CREW = Crew(Workers())
 

@@ -21,9 +21,9 @@ from elmx.dask._partitions import (
     tree_reduce,
 )
 from elmx.dask._table import DaskTable
+from elmx.estimators._auto.estimator import AutoELM
 from elmx.estimators._base import RandomLayerEstimator
 from elmx.estimators._mixins import check_labels
-from elmx.estimators.auto.estimator import AutoELM
 
 Model = TypeVar("Model")
 

@@ -10,4 +10,4 @@ py.install_sources(
   subdir: 'elmx/estimators',
 )
 
-subdir('auto')
+subdir('_auto')

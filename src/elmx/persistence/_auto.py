@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from elmx._kernels.auto.inputs import LinearNodes, RadialNodes, RampNodes
-from elmx.estimators.auto.estimator import AutoELMClassifier, AutoELMRegressor
-from elmx.estimators.auto.grid import Grid
-from elmx.estimators.auto.members import Ensemble, Layer, Member, View
-from elmx.estimators.auto.training import CandidateRecord
-from elmx.estimators.auto.uncertainty import Calibration, Residuals
+from elmx.estimators._auto.estimator import AutoELMClassifier, AutoELMRegressor
+from elmx.estimators._auto.grid import Grid
+from elmx.estimators._auto.members import Ensemble, Layer, Member, View
+from elmx.estimators._auto.training import CandidateRecord
+from elmx.estimators._auto.uncertainty import Calibration, Residuals
 from elmx.persistence._estimator import FEATURES, Estimator, task_fields
 from elmx.persistence._fields import (
     COUNT,

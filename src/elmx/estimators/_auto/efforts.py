@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from elmx.estimators.auto.radial import Shape
+from elmx.estimators._auto.radial import Shape
 
 
 @dataclass(frozen=True)

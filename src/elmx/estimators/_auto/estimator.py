@@ -16,14 +16,14 @@ from tqdm.auto import tqdm
 from elmx._kernels.inputs import Floats
 from elmx._parallel import Workers
 from elmx._validation import check_count, check_number, check_option, check_weights, make_rng
+from elmx.estimators._auto.efforts import EFFORTS
+from elmx.estimators._auto.importance import importances
+from elmx.estimators._auto.refit import RowSums, refitted, row_sums
+from elmx.estimators._auto.training import Training, train
+from elmx.estimators._auto.uncertainty import fit_calibration, fit_residuals
+from elmx.estimators._auto.work import Crew, row_tasks
 from elmx.estimators._base import Estimator
 from elmx.estimators._mixins import Classifier, Regressor
-from elmx.estimators.auto.efforts import EFFORTS
-from elmx.estimators.auto.importance import importances
-from elmx.estimators.auto.refit import RowSums, refitted, row_sums
-from elmx.estimators.auto.training import Training, train
-from elmx.estimators.auto.uncertainty import fit_calibration, fit_residuals
-from elmx.estimators.auto.work import Crew, row_tasks
 from elmx.preprocessing import TableEncoder
 from elmx.preprocessing._raw_table import RawTable
 

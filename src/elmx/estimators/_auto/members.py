@@ -10,7 +10,7 @@ from scipy.special import expit
 from elmx._kernels.auto import knots, nodes
 from elmx._kernels.auto.inputs import Integers, Lines, Nodes
 from elmx._kernels.inputs import Floats
-from elmx.estimators.auto.grid import Grid
+from elmx.estimators._auto.grid import Grid
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ import numpy as np
 
 from elmx._kernels.auto.inputs import Lines
 from elmx._kernels.inputs import Floats
-from elmx.estimators.auto.blend import choose_shares
-from elmx.estimators.auto.efforts import Effort
-from elmx.estimators.auto.grid import fit_grid
-from elmx.estimators.auto.members import Ensemble, Member
-from elmx.estimators.auto.pool import Pool
-from elmx.estimators.auto.sample import Sample, merge_copies, shuffled
-from elmx.estimators.auto.work import Crew
+from elmx.estimators._auto.blend import choose_shares
+from elmx.estimators._auto.efforts import Effort
+from elmx.estimators._auto.grid import fit_grid
+from elmx.estimators._auto.members import Ensemble, Member
+from elmx.estimators._auto.pool import Pool
+from elmx.estimators._auto.sample import Sample, merge_copies, shuffled
+from elmx.estimators._auto.work import Crew
 
 # A lighter row changes nothing, and its weight could vanish in float32.
 _LEAST_WEIGHT = 1e-12

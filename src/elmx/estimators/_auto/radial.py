@@ -10,10 +10,10 @@ from scipy.spatial.distance import pdist
 from elmx._kernels.auto import nodes
 from elmx._kernels.auto.inputs import Lines, RadialNodes
 from elmx._kernels.inputs import Floats
-from elmx.estimators.auto.members import Layer, Member, View
-from elmx.estimators.auto.ridge import Fit, fit_interpolating, fit_readout, scores
-from elmx.estimators.auto.sample import Sample
-from elmx.estimators.auto.work import Crew
+from elmx.estimators._auto.members import Layer, Member, View
+from elmx.estimators._auto.ridge import Fit, fit_interpolating, fit_readout, scores
+from elmx.estimators._auto.sample import Sample
+from elmx.estimators._auto.work import Crew
 
 # Up to this many rows per node wanted, a node on every row costs about the same, and fits better.
 _ROWS_PER_NODE = 2.0

@@ -13,9 +13,9 @@ from elmx._kernels.auto import nodes
 from elmx._kernels.auto.factor import Factor
 from elmx._kernels.auto.inputs import Lines, RadialNodes
 from elmx._kernels.inputs import Floats
-from elmx.estimators.auto.members import Layer, Member
-from elmx.estimators.auto.sample import Sample
-from elmx.estimators.auto.work import Crew
+from elmx.estimators._auto.members import Layer, Member
+from elmx.estimators._auto.sample import Sample
+from elmx.estimators._auto.work import Crew
 
 _ALPHA_STEP = 4.0
 _SEARCH_ROWS = 1536

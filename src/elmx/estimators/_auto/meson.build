@@ -15,5 +15,5 @@ py.install_sources(
   'training.py',
   'uncertainty.py',
   'work.py',
-  subdir: 'elmx/estimators/auto',
+  subdir: 'elmx/estimators/_auto',
 )

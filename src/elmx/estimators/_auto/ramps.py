@@ -15,11 +15,11 @@ from scipy.special import expit, logit
 from elmx._kernels.auto import growth, nodes
 from elmx._kernels.auto.inputs import RampNodes
 from elmx._kernels.inputs import Floats
-from elmx.estimators.auto.grid import N_KNOTS, Grid, Views
-from elmx.estimators.auto.members import Layer, Member, View
-from elmx.estimators.auto.ridge import NormalEquations, gram_sums, newton_sample, scores
-from elmx.estimators.auto.sample import Sample
-from elmx.estimators.auto.work import Crew
+from elmx.estimators._auto.grid import N_KNOTS, Grid, Views
+from elmx.estimators._auto.members import Layer, Member, View
+from elmx.estimators._auto.ridge import NormalEquations, gram_sums, newton_sample, scores
+from elmx.estimators._auto.sample import Sample
+from elmx.estimators._auto.work import Crew
 
 _DEPTH = 6
 _FRESH_SHARE = 0.12

@@ -13,10 +13,10 @@ import numpy as np
 from elmx._kernels.auto import nodes
 from elmx._kernels.auto.inputs import Lines, RadialNodes
 from elmx._kernels.inputs import Floats
-from elmx.estimators.auto.members import Ensemble, Layer
-from elmx.estimators.auto.ridge import NormalEquations, gram_sums, newton_sample, scores, unshifted
-from elmx.estimators.auto.sample import Sample
-from elmx.estimators.auto.work import Crew
+from elmx.estimators._auto.members import Ensemble, Layer
+from elmx.estimators._auto.ridge import NormalEquations, gram_sums, newton_sample, scores, unshifted
+from elmx.estimators._auto.sample import Sample
+from elmx.estimators._auto.work import Crew
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,15 @@ import numpy as np
 
 from elmx._kernels.auto.inputs import LinearNodes, Lines, RadialNodes
 from elmx._kernels.inputs import Floats
-from elmx.estimators.auto import radial, ramps
-from elmx.estimators.auto.blend import choose_shares
-from elmx.estimators.auto.efforts import Effort
-from elmx.estimators.auto.grid import Grid, Views
-from elmx.estimators.auto.members import Layer, Member, View
-from elmx.estimators.auto.radial import Shape
-from elmx.estimators.auto.ridge import Fit, fit_readout, scores
-from elmx.estimators.auto.sample import Sample, folds
-from elmx.estimators.auto.work import Crew, OutOfTime
+from elmx.estimators._auto import radial, ramps
+from elmx.estimators._auto.blend import choose_shares
+from elmx.estimators._auto.efforts import Effort
+from elmx.estimators._auto.grid import Grid, Views
+from elmx.estimators._auto.members import Layer, Member, View
+from elmx.estimators._auto.radial import Shape
+from elmx.estimators._auto.ridge import Fit, fit_readout, scores
+from elmx.estimators._auto.sample import Sample, folds
+from elmx.estimators._auto.work import Crew, OutOfTime
 
 _RAMPS = "ramp products"
 _MOST_LINEAR_COLUMNS = 1000

@@ -7,8 +7,8 @@ import numpy as np
 from elmx._kernels.auto.inputs import Lines
 from elmx._kernels.inputs import Floats, Indices
 from elmx._parallel import Workers
-from elmx.estimators.auto.members import Ensemble
-from elmx.estimators.auto.work import row_tasks
+from elmx.estimators._auto.members import Ensemble
+from elmx.estimators._auto.work import row_tasks
 
 _PROBES = 2048
 _FEWEST_ROWS = 4

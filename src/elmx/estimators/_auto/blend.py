@@ -7,7 +7,7 @@ import numpy as np
 from elmx._kernels import greedy
 from elmx._kernels.inputs import Floats
 from elmx._parallel import even_slices
-from elmx.estimators.auto.sample import Sample
+from elmx.estimators._auto.sample import Sample
 
 _N_PICKS = 20
 _N_PARTS = 10
