@@ -56,6 +56,7 @@ def test_every_form_of_a_table_gives_the_same_numbers(fitted_on):
     assert list(encoder.column_kinds_.values()) == KINDS
     assert list(encoder.get_feature_names_out()) == list(EXPECTED)
     assert list(encoder.source_columns_) == [0, 0, 1, 1, 1, 2, 2, 3, 3]
+    assert encoder.categories_ == {"colour": ("", "blue", "red")}
     for form in FORMS.values():
         assert_array_equal(encoder.transform(form()).T, list(EXPECTED.values()))
 
@@ -76,6 +77,7 @@ def test_arrays_and_lists(form):
         ([dt.date(1970, 1, d) for d in range(1, 5)], "date", [0, 1, 2, 3]),
         (["1970-01-01T18:00+06:00"] * 4, "date", [0.5] * 4),
         (pd.to_datetime(["1970-01-01T18:00+06:00"] * 4), "date", [0.5] * 4),
+        (pd.period_range("1970", periods=4, freq="M"), "date", [0, 31, 59, 90]),
         (["01234", "99501", "01234", "10001"], "categorical", [1, 0, 1, 0]),
         (["NA", "EU", "EU", 3], "categorical", [0, 0, 0, 1]),
         (pd.Categorical([1, 2, 1, 2]), "categorical", [1, 0, 1, 0]),
@@ -85,6 +87,13 @@ def test_inferred_kinds(cells, kind, first_output):
     encoder = TableEncoder()
     assert_allclose(encoder.fit_transform(pd.DataFrame({"a": cells}))[:, 0], first_output)
     assert encoder.column_kinds_ == {"a": kind}
+
+
+def test_a_stray_word_among_many_numbers_is_a_blank():
+    encoder = TableEncoder().fit([[str(number)] for number in range(101)] + [["unknown"]])
+    assert_array_equal(encoder.transform([["7.5"], ["unknown"]]), [[7.5, 0], [50, 1]])
+    with pytest.raises(ValueError, match="now holds 'seven'"):
+        encoder.transform([["seven"]])
 
 
 def test_dates_give_their_place_in_the_week():

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from elmx._kernels.auto.inputs import LinearNodes, RadialNodes, RampNodes
-from elmx.estimators.auto.estimator import AutoELMClassifier, AutoELMRegressor
-from elmx.estimators.auto.grid import Grid
-from elmx.estimators.auto.members import Ensemble, Layer, Member, View
-from elmx.estimators.auto.training import CandidateRecord
-from elmx.estimators.auto.uncertainty import Calibration, Residuals
+from elmx.estimators._auto.estimator import AutoELMClassifier, AutoELMRegressor
+from elmx.estimators._auto.grid import Grid
+from elmx.estimators._auto.members import Ensemble, Layer, Member, View
+from elmx.estimators._auto.training import CandidateRecord
+from elmx.estimators._auto.uncertainty import Calibration, Residuals
 from elmx.persistence._estimator import FEATURES, Estimator, task_fields
 from elmx.persistence._fields import (
     COUNT,
@@ -47,7 +47,11 @@ _TEXTS = Many(TEXT, container=tuple)
 _COLUMN_CODE = OneOf(
     {
         "number": Record(
-            NumberCode, kind=_word("numeric", "boolean"), median=NUMBER, flags_blanks=FLAG
+            NumberCode,
+            kind=_word("numeric", "boolean"),
+            median=NUMBER,
+            flags_blanks=FLAG,
+            blank_words=_TEXTS,
         ),
         "date": Record(
             DateCode,
@@ -182,7 +186,11 @@ def _check_model(model: Any, reader: Reader) -> None:
 _UNCERTAINTY: dict[type, dict[str, Field]] = {
     AutoELMRegressor: {
         "_residuals": Record(
-            Residuals, sizes=Array("residuals", "outputs"), coverages=Array("residuals", "outputs")
+            Residuals,
+            levels=Array("bands", "outputs"),
+            scales=Array("bands", "outputs"),
+            sizes=Array("residuals", "outputs"),
+            coverages=Array("residuals", "outputs"),
         )
     },
     AutoELMClassifier: {"_calibration": Record(Calibration, linear=NUMBER, logarithmic=NUMBER)},

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from elmx._kernels.inputs import Floats
 from elmx._validation import check_count, check_weights, make_rng
-from elmx.preprocessing._column_codes import CategoryCode, cross_fitted_means, learn_code
+from elmx.preprocessing._column_codes import CategoryCode, learn_code, training_statistics
 from elmx.preprocessing._raw_table import RawTable
 
 _N_FOLDS = 10
@@ -26,7 +26,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     It takes pandas and Polars frames and arrays, and infers the kind of each column:
 
     - "numeric" and "boolean" columns pass through unscaled. A blank gets the median, and a flag if
-      the column had blanks in ``fit``. Text that is all numbers counts as numeric.
+      the column had blanks in ``fit``. Text that is all numbers counts as numeric, and a few
+      stray words among many numbers count as blanks.
     - A "date" column, ISO text included, gives days since 1970 in UTC, and a sine and a cosine for
       the time of year, week and day, where the training dates span one.
     - A "categorical" column gives a flag per category, blank being one. An unseen category sets
@@ -34,7 +35,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
       its share of the rows and, if ``y`` was passed, its mean target.
     - An "identifier" (text that hardly ever repeats) or an "empty" column gives nothing.
 
-    ``fit_transform`` takes each row's mean target from other rows, so for columns of many
+    ``fit_transform`` takes each row's share and mean target from other rows, so for columns of many
     categories it differs from ``fit`` followed by ``transform``, and is the one to train on.
 
     Parameters
@@ -51,6 +52,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ----------
     column_kinds_ : dict of str to str
         The kind of each input column, by name. An array's columns are "x0", "x1" and so on.
+    categories_ : dict of str to tuple of str
+        The categories of each categorical column, as text. A blank is "".
     source_columns_ : ndarray of shape (n_outputs,)
         For each output, the position of the input column that it comes from.
     n_features_in_ : int
@@ -81,13 +84,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         table = RawTable(X)
         target, weight = self._fit(table, y, sample_weight)
         encoded = self._encode(table)
-        if target is not None:
-            fold = make_rng(self.random_state).permutation(table.n_rows) % _N_FOLDS
-            for index, code in enumerate(self._codes):
-                if isinstance(code, CategoryCode) and code.labels:
-                    outputs = np.flatnonzero(self.source_columns_ == index)[-target.shape[1] :]
-                    cells = table.column(index)
-                    encoded[:, outputs] = cross_fitted_means(cells, weight, target, fold)
+        fold = make_rng(self.random_state).permutation(table.n_rows) % _N_FOLDS
+        for index, code in enumerate(self._codes):
+            if isinstance(code, CategoryCode) and code.labels:
+                statistics = training_statistics(table.column(index), weight, target, fold)
+                outputs = np.flatnonzero(self.source_columns_ == index)
+                encoded[:, outputs[-statistics.shape[1] :]] = statistics
         return encoded
 
     def transform(self, X: Any) -> NDArray[np.float64]:
@@ -113,6 +115,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             raise ValueError("input_features is not equal to feature_names_in_.")
         pairs = zip(names, self._codes, strict=True)
         return np.array([name + end for name, code in pairs for end in code.suffixes()], object)
+
+    @property
+    def categories_(self) -> dict[str, tuple[str, ...]]:
+        pairs = zip(self._names, self._codes, strict=True)
+        return {
+            n: code.labels or code.flagged for n, code in pairs if isinstance(code, CategoryCode)
+        }
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -198,5 +207,7 @@ def _numeric_target(y: Any, n_rows: int) -> Floats:
             flagged = commonest[1:] if len(classes) == 2 else commonest
             return np.asarray(codes[:, None] == flagged, dtype=np.float64)
     target = np.asarray(y, dtype=np.float64).reshape(n_rows, -1)
+    if target.shape[1] <= _MAX_TARGET_COLUMNS:
+        return target
     widest = np.argsort(-target.var(axis=0), kind="stable")[:_MAX_TARGET_COLUMNS]
     return target[:, np.sort(widest)]

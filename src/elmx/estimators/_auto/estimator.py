@@ -16,18 +16,19 @@ from tqdm.auto import tqdm
 from elmx._kernels.inputs import Floats
 from elmx._parallel import Workers
 from elmx._validation import check_count, check_number, check_option, check_weights, make_rng
+from elmx.estimators._auto.efforts import EFFORTS
+from elmx.estimators._auto.importance import importances
+from elmx.estimators._auto.refit import RowSums, refitted, row_sums
+from elmx.estimators._auto.training import Training, train
+from elmx.estimators._auto.uncertainty import fit_calibration, fit_residuals
+from elmx.estimators._auto.work import Crew, row_tasks
 from elmx.estimators._base import Estimator
 from elmx.estimators._mixins import Classifier, Regressor
-from elmx.estimators.auto.importance import importances
-from elmx.estimators.auto.pool import EFFORTS
-from elmx.estimators.auto.refit import RowSums, refitted, row_sums
-from elmx.estimators.auto.training import Training, train
-from elmx.estimators.auto.uncertainty import fit_calibration, fit_residuals
-from elmx.estimators.auto.work import Crew, row_tasks
 from elmx.preprocessing import TableEncoder
 from elmx.preprocessing._raw_table import RawTable
 
 _SUMMARY_COLUMNS = 5
+_BAR = "{l_bar}{bar}| {elapsed}"
 
 
 class AutoELM(Estimator):
@@ -79,13 +80,10 @@ class AutoELM(Estimator):
         with (
             self._all_or_nothing(),
             Workers(self.n_jobs) as workers,
-            tqdm(desc=type(self).__name__, unit="step", disable=not self.verbose) as bar,
+            tqdm(
+                desc=type(self).__name__, total=100, bar_format=_BAR, disable=not self.verbose
+            ) as bar,
         ):
-
-            def progress(done: int, total: int) -> None:
-                bar.total = total
-                bar.update(done - bar.n)
-
             training = train(
                 *self._encode_training_rows(X, y, sample_weight, rng),
                 classify=isinstance(self, Classifier),
@@ -93,7 +91,7 @@ class AutoELM(Estimator):
                 error=self._error,
                 rng=rng,
                 crew=Crew(workers, deadline),
-                progress=progress,
+                progress=lambda done: bar.update(round(100 * done) - bar.n),
             )
             self._ensemble, self._records = training.ensemble, training.records
             self.estimated_error_ = self._error(
@@ -240,7 +238,7 @@ class AutoELMRegressor(Regressor, AutoELM):
         return float(np.hypot.reduce(residuals.ravel()) / math.sqrt(targets.shape[1]))
 
     def _learn_uncertainty(self, training: Training) -> None:
-        self._residuals = fit_residuals(training.outputs - training.targets, training.weights)
+        self._residuals = fit_residuals(training.outputs, training.targets, training.weights)
 
     def predict(self, X: Any) -> Floats:
         """Predict the targets of X, in their own units and in the shape that `fit` saw."""
@@ -250,12 +248,14 @@ class AutoELMRegressor(Regressor, AutoELM):
         """Conformal intervals: the shape of `predict`, with a last axis of (lower, upper).
 
         They hold the target for the share `coverage` of rows like the training rows. That is an
-        average over rows: all the intervals for one target have the same width.
+        average over rows. The width follows the typical error at each predicted value.
         """
         check_is_fitted(self)
         check_number("coverage", coverage, below=1)
-        reach = self._residuals.half_widths(coverage)[:, None] * [-1, 1]
-        intervals = self._map_outputs(X, lambda outputs: outputs[:, :, None] + reach)
+        quantiles = self._residuals.quantiles(coverage)
+        intervals = self._map_outputs(
+            X, lambda outputs: self._residuals.intervals(outputs, quantiles)
+        )
         return intervals[:, 0] if self._flat_target else intervals
 
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from elmx._kernels.auto.inputs import Lines
 from elmx._kernels.inputs import Floats
-from elmx.estimators.auto.blend import choose_shares
-from elmx.estimators.auto.grid import fit_grid
-from elmx.estimators.auto.members import Ensemble, Member
-from elmx.estimators.auto.pool import Effort, Pool
-from elmx.estimators.auto.sample import Sample, merge_copies, shuffled
-from elmx.estimators.auto.work import Crew
+from elmx.estimators._auto.blend import choose_shares
+from elmx.estimators._auto.efforts import Effort
+from elmx.estimators._auto.grid import fit_grid
+from elmx.estimators._auto.members import Ensemble, Member
+from elmx.estimators._auto.pool import Pool
+from elmx.estimators._auto.sample import Sample, merge_copies, shuffled
+from elmx.estimators._auto.work import Crew
 
 # A lighter row changes nothing, and its weight could vanish in float32.
 _LEAST_WEIGHT = 1e-12
@@ -54,14 +55,13 @@ def train(
     error: Callable[[Floats, Floats, Floats], float],
     rng: np.random.Generator,
     crew: Crew,
-    progress: Callable[[int, int], None],
+    progress: Callable[[float], None],
 ) -> Training:
     """To `classify`, the targets are one-hot, or a single column of 0 and 1 for two classes.
 
     `error` takes outputs, targets and weights, and serves only the records.
     """
     rows, weights = merge_copies(X, targets, weights)
-    rows, weights = rows[weights > 0], weights[weights > 0]
     if len(rows) < len(X):
         X, targets = X.T.take(rows, axis=1).T, targets[rows]
     weights = weights / weights.max()
@@ -70,8 +70,9 @@ def train(
     grid, views = fit_grid(X)
     sample = shuffled(Sample(grid.places(X), (targets - center) / scale, weights), rng)
 
-    pool = Pool(sample, grid, views, effort, binary=classify and targets.shape[1] == 1)
-    candidates = pool.fit(rng, crew, progress)
+    binary = classify and targets.shape[1] == 1
+    pool = Pool(sample, grid, views, effort, binary, crew)
+    candidates = pool.fit(rng, progress)
     held_out = pool.sample.held_out
     shares, blended = choose_shares([candidate.held_out for candidate in candidates], held_out)
 

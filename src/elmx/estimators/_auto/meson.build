@@ -1,6 +1,7 @@
 py.install_sources(
   '__init__.py',
   'blend.py',
+  'efforts.py',
   'estimator.py',
   'grid.py',
   'importance.py',
@@ -14,5 +15,5 @@ py.install_sources(
   'training.py',
   'uncertainty.py',
   'work.py',
-  subdir: 'elmx/estimators/auto',
+  subdir: 'elmx/estimators/_auto',
 )

@@ -15,26 +15,28 @@ from scipy.special import expit, logit
 from elmx._kernels.auto import growth, nodes
 from elmx._kernels.auto.inputs import RampNodes
 from elmx._kernels.inputs import Floats
-from elmx.estimators.auto.grid import N_KNOTS, Grid, Views
-from elmx.estimators.auto.members import Layer, Member, View
-from elmx.estimators.auto.ridge import NormalEquations, gram_sums, newton_sample, scores
-from elmx.estimators.auto.sample import Sample
-from elmx.estimators.auto.work import Crew
+from elmx.estimators._auto.grid import N_KNOTS, Grid, Views
+from elmx.estimators._auto.members import Layer, Member, View
+from elmx.estimators._auto.ridge import NormalEquations, gram_sums, newton_sample, scores
+from elmx.estimators._auto.sample import Sample
+from elmx.estimators._auto.work import Crew
 
-_DEPTH = 5
-_FRESH_SHARE = 0.08
-_CANDIDATES_PER_NODE = 2.0
+_DEPTH = 6
+_FRESH_SHARE = 0.12
+_CANDIDATES_PER_NODE = 4
 _COLUMNS_PER_CANDIDATE = 24
 _SPANS_PER_COLUMN = 6
+# A sharp step can always fit some noise. It must beat a random ramp by this many noise variances.
+_STEP_MARGIN = 20.0
 _PROPOSAL_SHARE = 0.6
 _MOST_PROPOSAL_ROWS = 12_000
 # The penalty is this many times the share of the variance still unexplained.
 _ALPHA_PER_NOISE = 150.0
 _LEAST_ALPHA = 0.05
-_LOGISTIC_ALPHA = 5.0
+_LOGISTIC_ALPHA = 12.0
 _ROUNDS_PER_CURVATURE = 3
 _RANK_SHARE = 0.3
-_STRETCH_POWER = 0.5
+_STRETCH_POWER = 0.8
 _MOST_STRETCHED_COLUMNS = 128
 
 
@@ -139,7 +141,7 @@ def _new_nodes(
     n_rows = min(math.ceil(_PROPOSAL_SHARE * len(unexplained)), _MOST_PROPOSAL_ROWS)
     rows = unexplained[np.sort(rng.choice(len(unexplained), n_rows, replace=False))]
     alpha *= n_rows / len(unexplained)
-    count = int(_CANDIDATES_PER_NODE * n_wanted) + 4
+    count = _CANDIDATES_PER_NODE * n_wanted + 4
     candidates, free = _draw_parents(ramps, strengths, count, rng)
 
     gradients = np.ascontiguousarray(rows.targets.T * rows.weights, np.float32)
@@ -155,6 +157,7 @@ def _new_nodes(
         _draw_columns(grid, count, rng),
         middles + widths**3 * [-0.5, 0.5],
         alpha,
+        _STEP_MARGIN * np.mean(rows.targets.T * gradients, axis=1),
     )
 
     sums = np.zeros((count + 1 + len(need), count + 1))
