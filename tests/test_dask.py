@@ -13,6 +13,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import clone, is_classifier
 
 import elmx
+from elmx.dask._table import DaskTable
 from elmx.study import Dataset, compare
 from tests.reference import as_classes, smooth_table
 
@@ -112,6 +113,20 @@ def test_the_others_score_within_the_spread_of_local_fits(model, monkeypatch):
         X_TEST, y_test
     )
     assert found > min(local) - np.ptp(local)
+
+
+@pytest.mark.parametrize("settings", [{}, {"fitness": "loo"}, {"alpha": "loo"}])
+def test_an_iteration_scores_the_whole_population_in_two_or_three_passes(settings, monkeypatch):
+    passes, reduce = [], DaskTable.reduce
+    monkeypatch.setattr(DaskTable, "reduce", lambda *a, **k: passes.append(1) or reduce(*a, **k))
+
+    def count(n_iter):
+        passes.clear()
+        model = elmx.LEAEnsembleRegressor(**SEARCH | settings | {"n_iter": n_iter}, random_state=0)
+        elmx.dask.fit(model, da.from_array(X, 1500), da.from_array(Y))
+        return len(passes)
+
+    assert 2 <= count(1) - count(0) <= 3
 
 
 def test_autoelm_reads_raw_frames_finds_a_rare_class_and_learns_from_every_row(monkeypatch):

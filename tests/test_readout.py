@@ -41,10 +41,12 @@ def test_ridge_loo_picks_the_least_error_of_real_refits(rng, width):
     assert_allclose(found.coef, readout.ridge(H, y, found.alpha), atol=1e-10)
 
 
-def test_whole_weights_count_as_repeated_rows(rng):
-    H, y, counts = rng.normal(size=(40, 8)), rng.normal(size=40), rng.integers(0, 4, 40)
-    weighted = readout.ridge_loo(H, y, sample_weight=counts)
-    repeated = readout.ridge_loo(H.repeat(counts, axis=0), y.repeat(counts))
+def test_whole_weights_on_a_small_table_are_counts_and_say_so(rng):
+    H, y, counts = rng.normal(size=(12, 20)), rng.normal(size=12), rng.integers(0, 9, 12)
+    counts[0], alphas = 1, [1e-3, 1, 1000]
+    with pytest.warns(UserWarning, match="read as counts"):
+        weighted = readout.ridge_loo(H, y, alphas, sample_weight=counts)
+    repeated = readout.ridge_loo(H.repeat(counts, axis=0), y.repeat(counts), alphas)
     assert_allclose(weighted.errors, repeated.errors)
     assert_allclose(weighted.predictions.repeat(counts), repeated.predictions)
     assert_allclose(weighted.predictions[counts == 0], H[counts == 0] @ weighted.coef)

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 import numpy as np
 
 from elmx._kernels import cholesky
 from elmx._kernels.inputs import Floats, Indices, Layers
-from elmx._ridge import LooPath, loo_path
+from elmx._penalty import LooPath, loo_paths
 from elmx._spectrum import GRAM_CONDITION_LIMIT, HiddenOverflowError, Spectrum
 from elmx._table import Table
-
-Result = TypeVar("Result")
 
 # The ways to solve, cheapest first. A candidate moves on where its conditioning demands.
 SINGLE, DOUBLE, STABLE = range(3)
@@ -59,25 +55,16 @@ class Scorer:
         self.first_way = int(np.sort(ways)[len(ways) // 3])
         return coef, alphas, np.sqrt(np.where(np.isnan(errors), np.inf, errors) / self._n_entries)
 
-    def loo_path(self, layer: Layers) -> LooPath:
+    def loo_paths(self, layers: Layers) -> dict[int, LooPath]:
         alphas = None if self.alpha is None else np.array([self.alpha])
-        return loo_path(self.train, layer, alphas=alphas)
-
-    def map_layers(self, function: Callable[[Layers], Result], layers: Layers) -> list[Result]:
-        return self.train.workers.run(lambda i: function(layers[i : i + 1]), range(len(layers)))
+        return loo_paths(self.train, layers, alphas=alphas)
 
     def _leave_one_out(
         self, layers: Layers, coef_out: Floats, alphas_out: Floats, errors_out: Floats
     ) -> None:
-        for i in range(len(layers)):
-            with suppress(HiddenOverflowError):
-                path = self.loo_path(layers[i : i + 1])
-                fit = path.fit()
-                coef_out[i], alphas_out[i], errors_out[i] = (
-                    fit.coef,
-                    fit.alpha,
-                    path.errors[path.best],
-                )
+        for i, path in self.loo_paths(layers).items():
+            fit = path.fit()
+            coef_out[i], alphas_out[i], errors_out[i] = fit.coef, fit.alpha, path.errors[path.best]
 
     def _solve(self, layers: Layers, alpha: float, coef_out: Floats) -> Indices:
         """Fit each layer in the cheapest way that can be trusted, and return those ways."""

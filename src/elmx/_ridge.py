@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from elmx._kernels import cholesky, leave_one_out
-from elmx._kernels.inputs import Floats, Layers, Rows
+from elmx._kernels import cholesky
+from elmx._kernels.inputs import Floats, Layers
 from elmx._spectrum import GRAM_CONDITION_LIMIT, HiddenOverflowError, Spectrum
-from elmx._table import Table, Totals, merged_triangles
+from elmx._table import Table, merged_triangles
 from elmx._validation import require_memory
 
 
@@ -96,88 +96,3 @@ def fit_ridge(
             return RidgeFit(coef[0], alpha, sums)
         sums = triangle_sums(table, layer, intercept, earlier)
     return RidgeFit(sums.spectrum().coef(alpha), alpha, sums)
-
-
-@dataclass(frozen=True)
-class LooPath:
-    """The sum of squared leave-one-out residuals at each penalty."""
-
-    alphas: Floats
-    errors: Floats
-    spectrum: Spectrum
-    sums: RowSums
-
-    @property
-    def best(self) -> int:
-        return least_error(self.errors)
-
-    def fit(self) -> RidgeFit:
-        alpha = float(self.alphas[self.best])
-        return RidgeFit(self.spectrum.coef(alpha), alpha, self.sums)
-
-    def predictions(self, rows: Rows, layer: Layers | None, totals: Totals) -> Floats:
-        """Each row's prediction by the best fit, made without that row."""
-        spectrum, predictions = self.spectrum, np.empty((len(rows), rows.n_outputs))
-        leave_one_out.loo_errors(
-            rows,
-            layer,
-            spectrum.directions,
-            spectrum.filters(self.alphas[[self.best]]),
-            spectrum.projections,
-            counts=totals.weights_are_counts,
-            predictions_out=predictions,
-        )
-        return predictions
-
-
-def least_error(errors: Floats) -> int:
-    """The place of the least error, for ascending penalties. Of near-equals, the last.
-
-    At tiny penalties the errors differ only by rounding, which must not decide the model.
-    """
-    errors = np.where(np.isnan(errors), np.inf, errors)
-    return int(np.flatnonzero(errors <= errors.min() * (1 + 1e-5))[-1])
-
-
-def loo_path(
-    table: Table,
-    layer: Layers | None,
-    intercept: bool = False,
-    alphas: Floats | None = None,
-    thorough: bool = False,
-) -> LooPath:
-    """Exact leave-one-out errors over `alphas`, or over a grid that suits the layer.
-
-    That grid goes below the reach of the normal equations only if the error is still falling
-    there, or with `thorough`.
-    """
-
-    def path(sums: RowSums, spectrum: Spectrum) -> LooPath:
-        grid = spectrum.alpha_grid() if alphas is None else alphas
-        filters = spectrum.filters(grid)
-        errors = table.loo_errors(layer, spectrum.directions, filters, spectrum.projections)
-        return LooPath(grid, errors, spectrum, sums)
-
-    sums = gram_sums(table, layer, intercept)
-    spectrum = sums.spectrum()
-    if spectrum.trusts(0 if alphas is None else alphas.min()):
-        return path(sums, spectrum)
-    if alphas is None and not thorough and (found := path(sums, spectrum)).best > 0:
-        return found
-    sums = triangle_sums(table, layer, intercept)
-    return path(sums, sums.spectrum())
-
-
-def fit_gcv(sums: RowSums, totals: Totals) -> RidgeFit:
-    """Choose the penalty by generalised cross-validation, which needs no rows."""
-    spectrum = sums.spectrum()
-    alphas = spectrum.alpha_grid()
-    filters = spectrum.filters(alphas)
-    kept = filters * spectrum.values
-    explained = (filters * (2 - kept)) @ np.square(spectrum.projections).sum(axis=1)
-    # The subtraction cannot resolve a residual below this share of the targets.
-    residual = np.maximum(totals.target_energy - explained, 1e-13 * totals.target_energy)
-    slack = 1 - kept.sum(axis=1) / totals.n_observations
-    errors = np.divide(residual, slack**2, out=np.full(len(alphas), np.inf), where=slack > 0.05)
-    alpha = float(alphas[least_error(errors)])
-    return RidgeFit(spectrum.coef(alpha), alpha, sums)

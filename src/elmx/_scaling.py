@@ -109,18 +109,18 @@ def summarise(table: Table, of_targets: bool) -> ColumnSummary:
     return summary
 
 
-def _quartiles(rows: Rows) -> Floats:
-    """The three quartiles of each column, such that a weight of 2 equals a repeated row."""
+def _quantiles(rows: Rows) -> Floats:
+    """Each column's quartiles and outer percentiles. A weight of 2 equals a repeated row."""
     n, d = len(rows), rows.X.shape[1]
     weights = None if rows.weights is None else rows.pick(rows.weights)
-    levels = np.array([0.25, 0.5, 0.75])
+    levels = np.array([0.01, 0.25, 0.5, 0.75, 0.99])
     X, columns = rows.X, np.arange(d)
     if sparse.issparse(X):
         # A column that is mostly zero has zero quartiles, and need not be made dense.
         X = rows.pick(X).tocsc()
         shares = np.full(n, 1 / n) if weights is None else weights / weights.sum()
         columns = np.flatnonzero((X != 0).T @ shares > 0.2)
-    quartiles = np.zeros((3, d))
+    quantiles = np.zeros((len(levels), d))
     for part in even_slices(len(columns), 4 * _PIECE_VALUES // n):
         block = X[:, columns[part]].toarray() if sparse.issparse(X) else rows.pick(X[:, part])
         if weights is None:
@@ -129,8 +129,8 @@ def _quartiles(rows: Rows) -> Floats:
             found = ordered[:, np.ceil(levels * n).astype(int) - 1].T
         else:
             found = np.quantile(block, levels, axis=0, weights=weights, method="inverted_cdf")
-        quartiles[:, columns[part]] = found
-    return quartiles
+        quantiles[:, columns[part]] = found
+    return quantiles
 
 
 def input_scaling(kind: str | None, table: Table) -> Scaling:
@@ -141,8 +141,11 @@ def input_scaling(kind: str | None, table: Table) -> Scaling:
         return summary.scaling(summary.mean, summary.std)
     if kind == "minmax":
         return summary.scaling(summary.low / 2 + summary.high / 2, (summary.high - summary.low) / 2)
-    lower, median, upper = _quartiles(table.sample(_QUARTILE_ROWS))
-    spread = np.where(upper > lower, (upper - lower) / _NORMAL_IQR, summary.std)
+    bottom, lower, median, upper, top = _quantiles(table.sample(_QUARTILE_ROWS))
+    # Quartiles that differ only by rounding dust would squash all the real values into a step.
+    spread = np.where(
+        upper - lower > 1e-12 * (top - bottom), (upper - lower) / _NORMAL_IQR, summary.std
+    )
     return summary.scaling(median, spread, soft_clip=True)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from elmx._kernels import leave_one_out, outputs, sums
 from elmx._kernels.inputs import Floats, Layers, Rows
-from elmx._ridge import least_error
+from elmx._penalty import least_error
 from elmx._spectrum import Spectrum
 from elmx._table import Table, merged_triangles, scaled_targets
 
@@ -39,13 +39,11 @@ def _triangles(rows: Rows, layers: Layers, coef: Floats) -> Floats:
     return np.concatenate([sums.triangle(top, None) for top in _top_rows(rows, layers, coef)])
 
 
-def _loo_errors(
-    rows: Rows, layers: Layers, coef: Floats, spectra: list[Spectrum], counts: bool
-) -> Floats:
+def _loo_errors(rows: Rows, layers: Layers, coef: Floats, spectra: list[Spectrum]) -> Floats:
     return np.array(
         [
             leave_one_out.loo_errors(
-                top, None, s.directions, s.filters(s.alpha_grid()), s.projections, counts
+                top, None, s.directions, s.filters(s.alpha_grid()), s.projections
             )
             for top, s in zip(_top_rows(rows, layers, coef), spectra, strict=True)
         ]
@@ -75,8 +73,5 @@ class Stack:
         return [Spectrum.of_triangle(factor, intercept=False) for factor in factors]
 
     def loo_alphas(self, spectra: list[Spectrum]) -> list[float]:
-        function = partial(
-            _loo_errors, spectra=spectra, counts=self.table.totals.weights_are_counts
-        )
-        errors = self._reduce(function, operator.add)
+        errors = self._reduce(partial(_loo_errors, spectra=spectra), operator.add)
         return [s.alpha_grid()[least_error(e)] for s, e in zip(spectra, errors, strict=True)]

@@ -13,6 +13,7 @@ import numpy as np
 from elmx._kernels import leave_one_out, outputs, sums
 from elmx._kernels.inputs import Floats, Indices, Layers, Rows
 from elmx._parallel import Workers, even_slices
+from elmx._spectrum import Spectrum
 
 Part = TypeVar("Part")
 
@@ -59,6 +60,7 @@ class Totals:
 
     n_rows: int = 0
     weight: float = 0.0
+    squared_weight: float = 0.0
     target_energy: float = 0.0
     least_weight: float = np.inf
     whole_weights: bool = True
@@ -73,6 +75,7 @@ class Totals:
         return cls(
             len(rows),
             float(weights.sum()),
+            float(weights @ weights),
             float(energy.sum()),
             float(weights.min()),
             bool((weights == np.rint(weights)).all()),
@@ -82,19 +85,20 @@ class Totals:
         return Totals(
             self.n_rows + other.n_rows,
             self.weight + other.weight,
+            self.squared_weight + other.squared_weight,
             self.target_energy + other.target_energy,
             min(self.least_weight, other.least_weight),
             self.whole_weights and other.whole_weights,
         )
 
-    @property
-    def weights_are_counts(self) -> bool:
-        """Whole weights from 1 up count repeated rows. Any others only rank the rows."""
-        return self.whole_weights and self.least_weight == 1
+    def are_counts(self, width: int) -> bool:
+        """Whether leave-one-out should leave out one copy of a row, and not all its weight.
 
-    @property
-    def n_observations(self) -> float:
-        return self.weight if self.weights_are_counts else self.n_rows
+        Copies that stay in would flatter an overfit, so this is only for what looks like a
+        table of counts: whole weights from 1 up, on no more rows than there are nodes.
+        """
+        whole = self.whole_weights and self.least_weight == 1
+        return whole and self.n_rows <= width and self.weight > self.n_rows
 
 
 class Table:
@@ -146,39 +150,51 @@ class Table:
         longest = min(_LARGEST_GROUP, _GROUP_VALUES // layers.width**2)
         return even_slices(len(layers), longest, self.workers.n_threads)
 
-    def _width(self, layers: Layers | None) -> int:
+    def width_of(self, layers: Layers | None) -> int:
         return self.n_features if layers is None else layers.width
 
     def grams(self, layers: Layers | None, intercept: bool = False, single: bool = False) -> Floats:
-        width = self._width(layers)
+        width = self.width_of(layers)
         function = partial(sums.gram, layers=layers, intercept=intercept, single=single)
         return self.reduce(function, _add_in_place, width, width / 2)
 
     def triangles(self, layers: Layers | None, intercept: bool = False) -> Floats:
-        width = self._width(layers)
+        width = self.width_of(layers)
         function = partial(sums.triangle, layers=layers, intercept=intercept)
         return self.reduce(function, merged_triangles, width, 4 * width)
 
     def squared_errors(self, layers: Layers | None, coef: Floats, single: bool = False) -> Floats:
         function = partial(outputs.squared_errors, layers=layers, coef=coef, single=single)
-        return self.reduce(function, _add_in_place, self._width(layers), coef.shape[2])
+        return self.reduce(function, _add_in_place, self.width_of(layers), coef.shape[2])
 
     def loo_errors(
-        self, layer: Layers | None, directions: Floats, filters: Floats, projections: Floats
+        self, layers: Layers | None, spectra: list[Spectrum], grids: list[Floats], counts: bool
     ) -> Floats:
-        function = partial(
-            leave_one_out.loo_errors,
-            layers=layer,
-            directions=directions,
-            filters=filters,
-            projections=projections,
-            counts=self.totals.weights_are_counts,
-        )
-        return self.reduce(function, _add_in_place, self._width(layer), len(directions))
+        """For each layer, the sum of squared leave-one-out residuals at each of its penalties."""
+        function = partial(_loo_errors, layers=layers, spectra=spectra, grids=grids, counts=counts)
+        return self.reduce(function, _add_in_place, self.width_of(layers), len(spectra[0].values))
 
     def with_rows(self, **changes: Any) -> Table:
         """The same table with other scalings, or other fields of `Rows`."""
         return self.derive(partial(replace, **changes))
+
+
+def _loo_errors(
+    rows: Rows, layers: Layers | None, spectra: list[Spectrum], grids: list[Floats], counts: bool
+) -> Floats:
+    return np.array(
+        [
+            leave_one_out.loo_errors(
+                rows,
+                layers and layers[i : i + 1],
+                s.directions,
+                s.filters(grid),
+                s.projections,
+                counts,
+            )
+            for i, (s, grid) in enumerate(zip(spectra, grids, strict=True))
+        ]
+    )
 
 
 def _add_in_place(total: Floats, part: Floats) -> Floats:

@@ -6,6 +6,7 @@ py.install_sources(
   '_hidden.py',
   '_network.py',
   '_parallel.py',
+  '_penalty.py',
   '_ridge.py',
   '_scaling.py',
   '_spectrum.py',

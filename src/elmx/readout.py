@@ -15,7 +15,8 @@ from sklearn.utils import check_array
 
 from elmx._kernels.inputs import Floats, Rows
 from elmx._parallel import Workers
-from elmx._ridge import fit_ridge, loo_path, require_layers
+from elmx._penalty import loo_path
+from elmx._ridge import fit_ridge, require_layers
 from elmx._sphere import Sphere
 from elmx._table import Table
 from elmx._validation import FLOAT_TYPES, check_number, check_weights, kernel_ready
@@ -102,7 +103,7 @@ def ridge_loo(
     with Workers(None) as workers:
         table = Table(rows, workers)
         path = loo_path(table, None, alphas=grid)
-        fit, predictions = path.fit(), path.predictions(rows, None, table.totals)
+        fit, predictions = path.fit(), path.predictions(rows, None)
     if len(rows) < len(rows.X):
         # The fit never saw the rows of weight zero.
         left_out, predictions = predictions, rows.X @ fit.coef

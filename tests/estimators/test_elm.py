@@ -3,6 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.datasets import load_diabetes
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import train_test_split
 
 from benchmarks import tables
@@ -118,6 +120,44 @@ def test_a_column_that_is_constant_in_the_first_batch_is_learned_later():
     early = X * [1, 0, 1, 1, 1]
     model = ELMRegressor(random_state=0).partial_fit(early[:50], Y[:50] - 0.5 * X[:50, 1])
     assert model.partial_fit(X[50:], Y[50:]).score(X_NEW, Y_NEW) > 0.95
+
+
+@pytest.mark.parametrize("activation", [*reference.RADIAL, "angular"])
+def test_radial_nodes_refuse_a_column_that_starts_to_vary(activation):
+    model = ELMRegressor(activation=activation).partial_fit(X * [1, 0, 1, 1, 1], Y)
+    with pytest.raises(ValueError, match="Column 1 was constant"):
+        model.partial_fit(X, Y)
+
+
+@pytest.mark.parametrize("n_batches", [1, 2])
+@pytest.mark.parametrize("kind", ["classes", "survey", "skewed"])
+def test_uneven_weights_do_not_cause_an_overfit(rng, kind, n_batches):
+    X, X_test, y, y_test = train_test_split(*load_diabetes(return_X_y=True), random_state=0)
+    weights = {
+        "classes": np.resize([1, 10], len(y)),
+        "survey": rng.integers(1, 100, len(y)),
+        "skewed": rng.lognormal(0, 1.5, len(y)),
+    }[kind]
+    model = ELMRegressor(random_state=0)
+    for rows in np.array_split(np.arange(len(y)), n_batches):
+        model.partial_fit(X[rows], y[rows], weights[rows])
+    linear = LinearRegression().fit(X, y, weights)
+    assert model.score(X_test, y_test) > linear.score(X_test, y_test) - 0.1
+
+
+@pytest.mark.parametrize("activation", ["sigmoid", "gaussian"])
+def test_sparse_rows_keep_their_digits_beside_a_large_offset(activation):
+    shifted = X * (np.abs(X) > 0.5) + [1.7e9, 0, 0, 0, 0]
+    model = ELMRegressor(activation=activation, scaling="standard", random_state=0).fit(shifted, Y)
+    shifted[:3, 0] = 0
+    assert_allclose(model.predict(sparse.csr_array(shifted)), model.predict(shifted), atol=1e-8)
+
+
+def test_rounding_dust_in_a_mostly_zero_column_changes_nothing(rng):
+    clean = X * [1, 0, 1, 1, 1] + np.outer(X[:, 1] * (X[:, 1] > 0.8), [0, 1, 0, 0, 0])
+    model = ELMRegressor(random_state=0)
+    dusty = clone(model).fit(clean + 1e-16 * rng.normal(size=X.shape), Y)
+    assert_allclose(dusty.predict(clean), model.fit(clean, Y).predict(clean), atol=1e-6)
 
 
 @pytest.mark.parametrize("classes", [None, ["a", "bb", "c"]])

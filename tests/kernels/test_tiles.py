@@ -111,19 +111,18 @@ def test_outputs_are_kept_apart_summed_or_voted(case):
     assert_array_equal(votes[0], np.eye(expected.shape[2])[expected.argmax(axis=2)].sum(axis=0))
 
 
-@pytest.mark.parametrize("single", [False, True])
 @pytest.mark.parametrize("intercept", [False, True])
-def test_leave_one_out_equals_refitting_without_each_row(rng, intercept, single):
+def test_leave_one_out_equals_refitting_without_each_row(rng, intercept):
     H, T, weights = rng.normal(size=(45, 9)), rng.normal(size=(45, 2)), rng.uniform(0.5, 2, 45)
     rows, alphas = Rows(H, targets=T, weights=weights), np.array([0, 0.3, 20])
     spectrum = Spectrum.of_gram(sums.gram(rows, None, intercept)[0], intercept)
     parts = spectrum.directions, spectrum.filters(alphas), spectrum.projections
     last = np.empty_like(T)
-    errors = leave_one_out.loo_errors(rows, None, *parts, single=single, predictions_out=last)
+    errors = leave_one_out.loo_errors(rows, None, *parts, predictions_out=last)
     H = np.insert(H, 0, 1, axis=1) if intercept else H
     expected = [reference.leave_one_out(H, T, alpha, weights, intercept) for alpha in alphas]
-    assert_close(errors, np.square(expected - T).sum(axis=2) @ weights, 1e-5 if single else 1e-11)
-    assert_close(last, expected[-1], 1e-5 if single else 1e-11)
+    assert_close(errors, np.square(expected - T).sum(axis=2) @ weights)
+    assert_close(last, expected[-1])
 
 
 def test_gram_of_a_layer_wider_than_one_panel(rng):

@@ -125,22 +125,38 @@ def test_runs_from_other_settings_are_never_reused(tmp_path):
         assert_frame_equal(values(saved), values(fresh))
 
 
-@pytest.mark.parametrize(
-    ("old", "new"), [("0.5", "0.6"), ("SHIFT + x", "SHIFT - x"), ("[:9]", "[:8]")]
-)
-def test_editing_the_users_code_changes_the_fingerprint(old, new):
-    source = (
-        "SHIFT = 0.5\n"
-        "def helper(x): return SHIFT + x\n"
-        "class Mine(Ridge):\n"
-        "    def fit(self, X, y): return super().fit(helper(X[:9]), y)\n"
-    )
+USERS_MODULE = """
+import functools, types
+from sklearn.linear_model import Ridge as Imported
+SHIFT = 100
+SETTINGS = types.SimpleNamespace(size=101, clean=lambda x: x + 102)
+def helper(x): return x + SHIFT + 103
+@functools.cache
+def cached(): return 104
+class Mine(Imported):
+    TABLE = {"a": 105}
+    def fit(self, X, y): return super().fit(helper(X[:106]), y + cached() + SETTINGS.size)
+    @staticmethod
+    def static(): return 107
+    @property
+    def value(self): return 108
+class Runner:
+    def __init__(self): self.size = 109
+    def __call__(self, split): return 110
+    def bound(self, split): return Mine(), Chosen()
+from sklearn.linear_model import Lasso as Chosen
+method = Runner().bound
+"""
 
+
+@pytest.mark.parametrize("old", [*map(str, range(100, 111)), "Lasso"])
+def test_editing_the_users_code_changes_the_fingerprint(old):
     def of(text):
-        exec(text, namespace := {"Ridge": Ridge, "__name__": "mine"})
-        return fingerprint(namespace["Mine"]())
+        exec(text, namespace := {"__name__": "mine"})
+        return fingerprint(namespace["method"])
 
-    assert of(source) == of("\n" + source) != of(source.replace(old, new))
+    edited = USERS_MODULE.replace(old, "Lars" if old == "Lasso" else "9")
+    assert of(USERS_MODULE) == of("\n" + USERS_MODULE) != of(edited)
 
 
 def test_two_processes_give_the_same_results():

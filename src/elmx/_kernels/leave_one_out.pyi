@@ -7,6 +7,5 @@ def loo_errors(
     filters: Floats,
     projections: Floats,
     counts: bool = ...,
-    single: bool = ...,
     predictions_out: Floats | None = ...,
 ) -> Floats: ...

@@ -4,14 +4,14 @@ import numpy as np
 
 from libc.math cimport INFINITY
 
-from elmx._kernels.tile cimport Tile, get, put
+from elmx._kernels.tile cimport Tile
 
 # With a leverage this close to 1, rounding would decide the left-out residual.
 cdef double LEAST_SLACK = 1e-7
 
 
 def loo_errors(rows, layers, directions, filters, projections, bint counts=False,
-               bint single=False, double[:, :] predictions_out=None):
+               double[:, :] predictions_out=None):
     """The weighted sum of squared leave-one-out residuals, for each row of `filters`.
 
     With z = directions · h for a row h of the one hidden layer, fit a predicts
@@ -20,7 +20,7 @@ def loo_errors(rows, layers, directions, filters, projections, bint counts=False
     `predictions_out` receives the left-out predictions of the last fit.
     """
     cdef int width = rows.X.shape[1] if layers is None else layers.width
-    cdef Tile tile = Tile(rows, layers, directions.shape[1] > width, single)
+    cdef Tile tile = Tile(rows, layers, directions.shape[1] > width)
     cdef int n_fits = len(filters), rank = len(directions), m = tile.n_columns, k = tile.n_outputs
     cdef bint keep = predictions_out is not None
     if (tile.n_layers != 1 or min(n_fits, rank, k) == 0 or directions.shape != (rank, m)
@@ -33,9 +33,9 @@ def loo_errors(rows, layers, directions, filters, projections, bint counts=False
     cdef const void *rotation = tile.convert(directions)
     cdef const void *shrinkage = tile.convert(filters)
     cdef const void *coef = tile.convert(filters[:, None, :] * projections.T)
-    cdef void *rotated = tile.allocate(rank * ld)
-    cdef void *leverages = tile.allocate(n_fits * ld)
-    cdef void *fitted = tile.allocate(<Py_ssize_t>n_fits * k * ld)
+    cdef double *rotated = <double *>tile.allocate(rank * ld)
+    cdef double *leverages = <double *>tile.allocate(n_fits * ld)
+    cdef double *fitted = <double *>tile.allocate(<Py_ssize_t>n_fits * k * ld)
     cdef double leverage, slack, target, residual, root, total
     result = np.zeros(n_fits)
     cdef double[::1] errors = result
@@ -46,21 +46,21 @@ def loo_errors(rows, layers, directions, filters, projections, bint counts=False
             tile.kernels.combine(coef, rank, 1, n_fits * k, rank, rotated, fitted, tile.padded, ld)
             for j in range(rank):
                 for r in range(j * ld, j * ld + tile.padded):
-                    put(single, rotated, r, get(single, rotated, r) * get(single, rotated, r))
+                    rotated[r] *= rotated[r]
             tile.kernels.combine(shrinkage, rank, 1, n_fits, rank, rotated, leverages,
                                  tile.padded, ld)
             for fit in range(n_fits):
                 total = 0
                 for r in range(tile.count):
-                    root = get(single, tile.root_weights, r)
-                    leverage = get(single, leverages, fit * ld + r)
+                    root = (<double *>tile.root_weights)[r]
+                    leverage = leverages[fit * ld + r]
                     slack = 1 - (leverage / (root * root) if counts else leverage)
                     if slack < LEAST_SLACK:
                         total, slack = INFINITY, LEAST_SLACK
                     slack = 1 / slack
                     for j in range(k):
-                        target = get(single, tile.targets, j * ld + r)
-                        residual = (target - get(single, fitted, (fit * k + j) * ld + r)) * slack
+                        target = (<double *>tile.targets)[j * ld + r]
+                        residual = (target - fitted[(fit * k + j) * ld + r]) * slack
                         total += residual * residual
                         if keep and fit == n_fits - 1:
                             predictions_out[tile.start + r, j] = (target - residual) / root

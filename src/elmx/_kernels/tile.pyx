@@ -34,6 +34,25 @@ cdef tuple center_and_factor(scaling, Py_ssize_t n):
     return scaling.center, scaling.factor
 
 
+cdef tuple sparse_form(X, center, factor, bint soft_clip):
+    """Scaling moves zero to an origin. Each row starts there, and its stored entries correct that.
+
+    Far from the data, that correction would cancel too many digits. Such a column is hardly
+    ever zero, so it gets an entry in every row and no origin.
+    """
+    origin = -center * factor
+    if soft_clip:
+        origin /= np.hypot(1, origin / 4)
+    far = np.flatnonzero(np.abs(origin) > 16)
+    if len(far):
+        entries, n = X.tocoo(), X.shape[0]
+        values = np.append(entries.data, np.zeros(n * len(far)))
+        rows = np.append(entries.row, np.repeat(np.arange(n), len(far)))
+        X = type(X)((values, (rows, np.append(entries.col, np.tile(far, n)))), X.shape)
+        origin[far] = 0
+    return X, origin
+
+
 @cython.final
 cdef class Tile:
     """Work space for one pass over `rows`. Without `layers`, X itself is the hidden matrix.
@@ -104,7 +123,7 @@ cdef class Tile:
             for i in range(self.n_rows):
                 if <size_t>self.index[i] >= <size_t>n_table:
                     raise ValueError("A row number lies outside the table.")
-        self.center, self.factor = center_and_factor(rows.scaling, self.n_features)
+        self.center, self.factor = scaling = center_and_factor(rows.scaling, self.n_features)
         self.soft_clip = rows.scaling is not None and rows.scaling.soft_clip
         if rows.weights is not None:
             require_shape("weights", rows.weights, (n_table,))
@@ -112,7 +131,8 @@ cdef class Tile:
 
         if not isinstance(X, np.ndarray):
             self.sparse = True
-            X = rows.pick(X)
+            X, origin = sparse_form(rows.pick(X), scaling[0], scaling[1], self.soft_clip)
+            self.origin, self.origin_norm = origin, origin @ origin
             self.nonzeros = np.ascontiguousarray(X.data, np.float64)
             self.nonzero_columns = np.ascontiguousarray(X.indices, np.intp)
             self.row_starts = np.ascontiguousarray(X.indptr, np.intp)
@@ -164,12 +184,7 @@ cdef class Tile:
             if self.radial:
                 self.node_norms = self.convert(np.einsum("pdw,pdw->pw", weights, weights))
             if self.sparse:
-                # Scaling moves zero. Each row starts from there, and its nonzeros correct that.
-                origin = -np.asarray(self.center) * self.factor
-                if self.soft_clip:
-                    origin /= np.hypot(1, origin / 4)
-                self.origin, self.origin_norm = origin, origin @ origin
-                self.origin_dots = np.ascontiguousarray(origin @ weights)
+                self.origin_dots = np.ascontiguousarray(np.asarray(self.origin) @ weights)
         self.n_columns = self.intercept + self.width
 
     cdef const void *bind_coef(self, coef) except NULL:

@@ -14,7 +14,8 @@ from elmx._kernels import simd
 from elmx._kernels.inputs import Floats, Layers, Scaling
 from elmx._network import Network
 from elmx._parallel import Workers
-from elmx._ridge import RidgeFit, fit_gcv, fit_ridge, gram_sums, loo_path
+from elmx._penalty import fit_gcv, loo_path
+from elmx._ridge import RidgeFit, fit_ridge, gram_sums
 from elmx._scaling import input_scaling, summarise, target_scaling
 from elmx._table import Table
 from elmx._validation import check_count, check_flag, check_number, make_rng
@@ -82,7 +83,7 @@ class BaseELM(SingleLayerEstimator):
         table = table.with_rows(scaling=input_scaling(self.scaling, table), target_scaling=target)
         width = self.n_hidden
         if isinstance(width, str):
-            width = min(max(round(8 * math.sqrt(table.totals.n_observations)), 100), 1000)
+            width = min(max(round(8 * math.sqrt(table.totals.n_rows)), 100), 1000)
         rng = make_rng(self.random_state)
         layer = self._draw_layers(1, width, table, rng)
         self._spare_seed = int(rng.integers(2**63))
@@ -137,12 +138,16 @@ class BaseELM(SingleLayerEstimator):
         woken = np.flatnonzero((scaling.factor == 0) & (found.factor != 0))
         factor, theta = scaling.factor.copy(), layer.theta.copy()
         factor[woken] = found.factor[woken]
-        # Moving a radial node's centre would change its distance to the earlier rows.
-        if layer.activation.name not in simd.RADIAL:
-            scale = weight_scales(layer.activation, self.weight_scale, int((factor != 0).sum()))[0]
-            for column in woken:
-                rng = np.random.default_rng([self._spare_seed, int(column)])
-                theta[0, column] = scale * rng.uniform(-1, 1, layer.width)
+        # Giving a radial node's centre a new coordinate would change its distance to earlier rows.
+        if len(woken) and layer.activation.name in simd.RADIAL:
+            raise ValueError(
+                f"Column {woken[0]} was constant in earlier batches, so {self.activation} nodes "
+                "cannot learn it now. Start with a batch in which it varies, or use scaling=None."
+            )
+        scale = weight_scales(layer.activation, self.weight_scale, int((factor != 0).sum()))[0]
+        for column in woken:
+            rng = np.random.default_rng([self._spare_seed, int(column)])
+            theta[0, column] = scale * rng.uniform(-1, 1, layer.width)
         return replace(scaling, factor=factor), replace(layer, theta=theta)
 
 

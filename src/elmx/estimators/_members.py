@@ -28,15 +28,16 @@ class Members:
 def _held_out_outputs(
     scorer: Scorer, validation: Table | None, layers: Layers, coef: Floats, rows: Rows
 ) -> Floats:
-    train = scorer.train
+    train, outputs = scorer.train, np.zeros((len(layers), len(rows), coef.shape[2]))
+
+    def leave_one_out(group: slice) -> None:
+        for i, path in scorer.loo_paths(layers[group]).items():
+            outputs[group][i] = path.predictions(rows, layers[group][i : i + 1])
+
     if validation is None:
-        return np.array(
-            scorer.map_layers(
-                lambda layer: scorer.loo_path(layer).predictions(rows, layer, train.totals), layers
-            )
-        )
-    outputs = np.zeros((len(layers), len(rows), coef.shape[2]))
-    add_outputs(rows.inputs_only(), layers, coef, outputs, train.workers)
+        train.workers.run(leave_one_out, train.layer_groups(layers))
+    else:
+        add_outputs(rows.inputs_only(), layers, coef, outputs, train.workers)
     return outputs
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from elmx._kernels.inputs import Layers
 from elmx._network import Network
-from elmx._ridge import least_error, loo_path, triangle_sums
+from elmx._penalty import least_error, loo_path
+from elmx._ridge import triangle_sums
 from elmx._scaling import scaled_table, summarise
 from elmx._sphere import Sphere, SphereFit
 from elmx._stacking import Stack

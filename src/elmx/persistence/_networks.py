@@ -81,6 +81,7 @@ _ELM: dict[str, Field] = {
         Totals,
         n_rows=COUNT,
         weight=NON_NEGATIVE,
+        squared_weight=NON_NEGATIVE,
         target_energy=NON_NEGATIVE,
         least_weight=NON_NEGATIVE,
         whole_weights=FLAG,

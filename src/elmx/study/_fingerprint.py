@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Mapping
-from functools import partial
-from types import CodeType
+from functools import cache, cached_property, partial
+from types import CodeType, MethodType, SimpleNamespace
 from typing import Any
 
 import joblib
-import numpy as np
 import sklearn
 
 import elmx
+
+_LIBRARIES = ("elmx", "numpy", "pandas", "polars", "scipy", "sklearn")
+_WRAPPERS: dict[type, tuple[str, ...]] = {
+    partial: ("func", "args", "keywords"),
+    MethodType: ("__func__", "__self__"),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+    property: ("fget",),
+    cached_property: ("func",),
+    type(cache(len)): ("__wrapped__",),
+}
 
 
 def _code(code: CodeType) -> list[Any]:
@@ -36,46 +47,63 @@ def _global_names(code: CodeType) -> set[str]:
 def _is_released(definition: Any) -> bool:
     """Whether a version number, rather than its code, identifies a function or class."""
     package = (definition.__module__ or "").partition(".")[0]
-    return package in ("builtins", "abc", "elmx", "numpy", "pandas", "scipy", "sklearn")
+    return package in sys.stdlib_module_names or package in _LIBRARIES
+
+
+def _is_bookkeeping(name: str, value: Any) -> bool:
+    """What Python and pickle add to a class, such as its line number and caches."""
+    return name.startswith(("__", "_abc_")) and not inspect.isfunction(value)
+
+
+def _name(definition: Any) -> str:
+    return f"{definition.__module__}.{definition.__qualname__}"
 
 
 def _function(function: Any, seen: set[int]) -> Any:
-    names = sorted(_global_names(function.__code__) & set(function.__globals__))
-    # Only what its own module defines is followed, so this never walks a whole library.
-    used = [
-        value
-        for value in map(function.__globals__.get, names)
-        if getattr(value, "__module__", None) == function.__module__
-        or not (inspect.ismodule(value) or inspect.isclass(value) or inspect.isroutine(value))
-    ]
+    used = []
+    for name in sorted(_global_names(function.__code__) & set(function.__globals__)):
+        value = function.__globals__[name]
+        # Another module's definitions go by name, so this never walks a whole library.
+        is_definition = inspect.isclass(value) or inspect.isroutine(value)
+        foreign = is_definition and getattr(value, "__module__", None) != function.__module__
+        used.append(_name(value) if foreign and hasattr(value, "__module__") else value)
     cells = [cell.cell_contents for cell in function.__closure__ or ()]
     settings = [function.__defaults__, function.__kwdefaults__, cells, used]
     return [_code(function.__code__), _describe(settings, seen)]
 
 
 def _describe(value: Any, seen: set[int]) -> Any:
+    if inspect.ismodule(value):
+        return value.__name__
     if inspect.isfunction(value) or inspect.isclass(value):
-        name = f"{value.__module__}.{value.__qualname__}"
+        name = _name(value)
         if id(value) in seen or (_is_released(value) and "<locals>" not in name):
             return name
         seen.add(id(value))
         if inspect.isfunction(value):
             return [name, _function(value, seen)]
-        own = {k: v for k, v in vars(value).items() if inspect.isfunction(v) or np.isscalar(v)}
-        own.pop("__firstlineno__", None)
+        own = {k: v for k, v in vars(value).items() if not _is_bookkeeping(k, v)}
         return [name, _describe([own, value.__bases__], seen)]
-    if isinstance(value, partial):
-        return _describe([value.func, value.args, value.keywords], seen)
+    for kind, parts in _WRAPPERS.items():
+        if isinstance(value, kind):
+            return _describe([getattr(value, part) for part in parts], seen)
     if hasattr(value, "get_params"):
         return _describe([type(value), value.get_params(deep=False)], seen)
     if isinstance(value, Mapping):
         return [(repr(key), _describe(item, seen)) for key, item in value.items()]
     if isinstance(value, list | tuple):
         return [_describe(item, seen) for item in value]
+    if isinstance(value, SimpleNamespace) or (
+        hasattr(value, "__dict__") and not _is_released(type(value))
+    ):
+        if id(value) in seen:
+            return _name(type(value))
+        seen.add(id(value))
+        return _describe([type(value), vars(value)], seen)
     try:
         return joblib.hash(value)
     except Exception:  # It cannot be pickled, like a lock or an open file: no setting of a run.
-        return type(value).__qualname__
+        return _name(type(value))
 
 
 def fingerprint(value: Any) -> str:
