@@ -1,0 +1,5 @@
+"""The `elmx` command."""
+
+from elmx.cli._main import main
+
+__all__ = ["main"]

@@ -1,0 +1,57 @@
+"""What the user reads: errors, notes and aligned tables."""
+
+import difflib
+import shlex
+import sys
+from collections.abc import Iterable, Sequence
+
+_MOST_SHOWN_CHARACTERS = 60
+_MOST_LISTED = 8
+
+
+class UserError(ValueError):
+    """A mistake in the command or its files. The message names the cause and, if any, the fix."""
+
+
+def printable(text: str) -> str:
+    """Text from a file must not break the line or steer the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def note(message: str) -> None:
+    print(f"elmx: {printable(message)}", file=sys.stderr)
+
+
+def quoted(text: str) -> str:
+    cut = len(text) > _MOST_SHOWN_CHARACTERS
+    return repr(text[:_MOST_SHOWN_CHARACTERS]) + "..." * cut
+
+
+def listed(texts: Iterable[str]) -> str:
+    texts = list(texts)
+    more = len(texts) - _MOST_LISTED
+    return ", ".join(map(quoted, texts[:_MOST_LISTED])) + f" and {more} more" * (more > 0)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def flag(name: str, value: str) -> str:
+    """A flag as it can be pasted into a shell."""
+    return f"{name}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The nearest known name or, if none is near, the first few."""
+    folded = {other.casefold(): other for other in known}
+    if nearest := difflib.get_close_matches(name.casefold(), folded, n=1):
+        return f"did you mean {quoted(folded[nearest[0]])}?"
+    return f"it has {listed(folded.values())}"
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())

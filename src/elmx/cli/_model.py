@@ -1,0 +1,95 @@
+"""A saved model, with the columns that it needs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.base import is_classifier
+from sklearn.pipeline import Pipeline
+
+import elmx
+from elmx.cli._columns import Column
+from elmx.cli._messages import UserError
+from elmx.cli._record import Record
+from elmx.preprocessing import TableEncoder
+
+_TYPES = {"numeric": "number", "date": "date", "boolean": "boolean"}
+
+
+@dataclass(frozen=True)
+class Model:
+    estimator: Any
+    record: Record
+
+    @property
+    def final_step(self) -> Any:
+        return _steps(self.estimator)[-1]
+
+    @property
+    def name(self) -> str:
+        return type(self.final_step).__name__
+
+    @property
+    def is_classifier(self) -> bool:
+        return bool(is_classifier(self.estimator))
+
+    @property
+    def n_outputs(self) -> int:
+        return getattr(self.final_step, "n_outputs_", 1)
+
+    @property
+    def has_names(self) -> bool:
+        return hasattr(self.estimator, "feature_names_in_")
+
+    @property
+    def wanted_names(self) -> list[str]:
+        return [column.name for column in self.record.columns] if self.has_names else []
+
+    @property
+    def takes_blanks(self) -> bool:
+        return _encoder(self.estimator) is not None
+
+    @property
+    def unused(self) -> dict[str, str]:
+        """The columns that the model ignores, each with the reason."""
+        kinds = _kinds(self.estimator)
+        return {name: kind for name, kind in kinds.items() if kind in ("identifier", "empty")}
+
+    @property
+    def categories(self) -> dict[str, tuple[str, ...]]:
+        encoder = _encoder(self.estimator)
+        return dict(encoder.categories_) if encoder else {}
+
+
+def load_model(path: str) -> Model:
+    estimator = elmx.load(path)
+    if not hasattr(estimator, "predict") or not hasattr(_steps(estimator)[-1], "n_features_in_"):
+        raise UserError(f"{path} holds a {type(estimator).__name__} that cannot predict")
+    columns = _own_columns(estimator)
+    record = Record.from_metadata(elmx.load_metadata(path), path) or Record(columns)
+    if [column.name for column in record.columns] != [column.name for column in columns]:
+        raise UserError(f"{path} describes other columns than its model has; fit it again")
+    return Model(estimator, record)
+
+
+def _steps(estimator: Any) -> list[Any]:
+    if not isinstance(estimator, Pipeline):
+        return [estimator]
+    return [inner for _, step in estimator.steps for inner in _steps(step)]
+
+
+def _encoder(estimator: Any) -> TableEncoder | None:
+    first = _steps(estimator)[0]
+    return first if isinstance(first, TableEncoder) else getattr(first, "encoder_", None)
+
+
+def _kinds(estimator: Any) -> dict[str, str]:
+    encoder = _encoder(estimator)
+    return encoder.column_kinds_ if encoder else {}
+
+
+def _own_columns(estimator: Any) -> list[Column]:
+    if kinds := _kinds(estimator):
+        return [Column(name, _TYPES.get(kind, "category")) for name, kind in kinds.items()]
+    numbered = [f"x{position}" for position in range(estimator.n_features_in_)]
+    names = getattr(estimator, "feature_names_in_", numbered)
+    return [Column(str(name), "number", maybe_boolean=True) for name in names]

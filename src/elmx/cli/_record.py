@@ -1,0 +1,74 @@
+"""What `fit` stores beside a model, so that later commands read files the same way."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+from elmx.cli._columns import Column
+from elmx.cli._messages import UserError
+from elmx.cli._numbers import UNITS
+from elmx.cli._options import COLUMN_TYPES
+
+_KEY = "elmx_cli"
+_VERSION = 1
+_HABITS = [("number", "point"), ("number", "comma"), ("date", "dmy"), ("date", "mdy")]
+
+
+@dataclass(frozen=True)
+class Record:
+    """A model saved from Python has only `columns`, which come from the estimator."""
+
+    columns: list[Column]
+    target: Column | None = None
+    blank: list[str] = field(default_factory=list)
+    not_blank: list[str] = field(default_factory=list)
+    separator: str | None = None
+    habits: dict[str, str] = field(default_factory=dict)
+    n_rows: int | None = None
+    held_out_error: float | None = None
+    baseline_error: float | None = None
+
+    def to_metadata(self) -> dict[str, Any]:
+        return {_KEY: {"version": _VERSION, **asdict(self)}}
+
+    @classmethod
+    def from_metadata(cls, metadata: Any, path: str) -> Self | None:
+        if not isinstance(metadata, dict) or _KEY not in metadata:
+            return None
+        try:
+            fields = dict(metadata[_KEY])
+            version = fields.pop("version")
+            if isinstance(version, int) and version > _VERSION:
+                raise UserError(f"{path} is from a newer elmx; upgrade elmx to use it")
+            fields["columns"] = [Column(**column) for column in fields["columns"]]
+            fields["target"] = Column(**fields["target"])
+            record = cls(**fields)
+            if version == _VERSION and record._is_sound():
+                return record
+        except UserError:
+            raise
+        except (TypeError, ValueError, KeyError):
+            pass
+        raise UserError(f"{path} has a damaged description of its columns; fit it again")
+
+    def _is_sound(self) -> bool:
+        errors = (self.held_out_error, self.baseline_error)
+        return (
+            all(_is_sound(column) for column in [*self.columns, self.target])
+            and all(isinstance(words, list) for words in (self.blank, self.not_blank))
+            and all(isinstance(word, str) for word in self.blank + self.not_blank)
+            and isinstance(self.separator, str | None)
+            and isinstance(self.habits, dict)
+            and all(habit in _HABITS for habit in self.habits.items())
+            and isinstance(self.n_rows, int)
+            and (errors == (None, None) or all(isinstance(error, float) for error in errors))
+        )
+
+
+def _is_sound(column: Column | None) -> bool:
+    return (
+        column is not None
+        and isinstance(column.name, str)
+        and column.type in COLUMN_TYPES
+        and column.unit in ("", *UNITS)
+        and isinstance(column.maybe_boolean, bool)
+    )

@@ -1,0 +1,65 @@
+"""Describe a training table and a fitted model to the user."""
+
+import numpy as np
+import pandas as pd
+
+from elmx.cli._columns import Column
+from elmx.cli._examples import Examples
+from elmx.cli._messages import counted, listed, print_table, printable, quoted
+from elmx.cli._model import Model
+from elmx.cli._scores import SCORE_NAMES
+
+_NOTATIONS = {"comma": " (decimal comma)", "dmy": " (day first)", "mdy": " (month first)"}
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def print_examples(examples: Examples) -> None:
+    record, target = examples.record, examples.record.target
+    assert target is not None
+    because = f", as the target {examples.reason} (--task overrides)" * bool(examples.reason)
+    print(f"Task: {examples.task} of {quoted(target.name)}{because}")
+    print(f"Rows: {len(examples.y):,}\n")
+    columns = [(column, examples.X[column.name]) for column in record.columns]
+    rows = [
+        (
+            column.name + " (target)" * (column is target),
+            column.type + _NOTATIONS.get(examples.notations.get(column, ""), ""),
+            f"{values.isna().sum():,}",
+            _extent(column, values.dropna()),
+        )
+        for column, values in [*columns, (target, pd.Series(examples.y))]
+    ]
+    print_table([("column", "type", "blanks", "values"), *rows])
+    print(flush=True)
+
+
+def print_model(model: Model) -> None:
+    record = model.record
+    print(f"Model: {model.name}")
+    if unused := model.unused:
+        print("Not used:", printable(", ".join(f"{name} ({why})" for name, why in unused.items())))
+    if record.held_out_error is not None:
+        name = SCORE_NAMES["error_rate" if model.is_classifier else "rmse"]
+        constant = "the commonest class" if model.is_classifier else "the mean"
+        print(
+            f"Held-out {name}: {number(record.held_out_error)} "
+            f"(baseline, always {constant}: {number(record.baseline_error)})"
+        )
+    elif record.target:
+        print("Held-out score: none, as there were too few rows")
+
+
+def _extent(column: Column, values: pd.Series) -> str:
+    if values.empty:
+        return ""
+    if column.type == "number":
+        return f"{number(values.min())} to {number(values.max())}"
+    if column.type == "date":
+        return " to ".join(str(np.datetime64(day, "D")) for day in (values.min(), values.max()))
+    distinct = values.unique()
+    return f"{counted(len(distinct), 'value')}, such as {listed(map(str, distinct[:3]))}"
