@@ -1,0 +1,70 @@
+"""The command as a process, and on the public tables."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import elmx
+
+
+@pytest.mark.parametrize(
+    ("name", "n_train", "kind"),
+    [("ames.csv", 2200, "AutoELMRegressor"), ("adult.csv.gz", 32561, "AutoELMClassifier")],
+)
+def test_raw_tables_agree_with_python(succeed, data_dir, name, n_train, kind):
+    raw = pd.read_csv(data_dir / name, dtype=str, keep_default_na=False)
+    raw[:n_train].to_csv("train.csv", index=False)
+    raw[n_train:].to_csv("test.csv", index=False)
+    succeed("fit", "train.csv", "--target", "target", "--set", "effort=fast", "-o", "m")
+
+    X = pd.read_csv(data_dir / name)
+    y = X.pop("target")
+    model = getattr(elmx, kind)(effort="fast", random_state=0).fit(X[:n_train], y[:n_train])
+    predicted = succeed("predict", "m", "test.csv").table["prediction"]
+    np.testing.assert_array_equal(predicted, model.predict(X[n_train:]))
+    result = json.loads(succeed("evaluate", "m", "test.csv", "--json").out)
+    key = "r2" if kind == "AutoELMRegressor" else "accuracy"
+    assert result["scores"][key] == pytest.approx(model.score(X[n_train:], y[n_train:]))
+    assert result["scores"][key] > max(0.8, result["baseline"][key])
+
+
+def test_without_the_extra():
+    code = (
+        "import sys\n"
+        "extra = ['pandas', 'pyarrow', 'openpyxl', 'matplotlib', 'webencodings']\n"
+        "sys.modules.update(dict.fromkeys(extra))\n"
+        "from elmx.cli import main\n"
+        "assert main(['fit', 'a.csv', '--target', 'y', '-o', 'm']) == 1\n"
+        "main(['--help'])"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert all(command in done.stdout for command in ("fit", "predict", "evaluate", "inspect"))
+    assert done.stderr.endswith('pip install ".[cli]"\n')
+    assert done.stderr.count("\n") == 1
+
+
+def test_a_closed_pipe_ends_quietly(trained):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "elmx", "predict", trained / "price", trained / "houses.csv"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_an_interrupt_leaves_no_file(run, trained, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(elmx.AutoELMRegressor, "predict", interrupt)
+    result = run("predict", trained / "price", trained / "houses.csv", "-o", "out.csv")
+    assert (result.status, result.err, os.listdir()) == (130, "elmx: interrupted\n", [])
+
+
+def test_no_command(refuse):
+    assert "see elmx --help" in refuse()
