@@ -214,6 +214,20 @@ def test_a_missing_column_suggests_the_nearest(refuse, trained):
     )
 
 
+def test_another_needed_column_is_not_suggested(refuse, succeed):
+    data = write([["size_1", "size_2", "y"], *([row, row % 3, row / 3] for row in range(20))])
+    succeed("fit", data, "--target", "y", "--model", "elm", "-o", "m")
+    assert "no column 'size_1'; it has 'size_2'" in refuse("predict", "m", write([["size_2"], [1]]))
+
+
+def test_a_new_currency_sign_is_harmless_but_a_percent_sign_is_not(
+    succeed, refuse, trained, prices
+):
+    table = succeed("predict", trained / "price", write(rows("${}".format))).table
+    np.testing.assert_array_equal(table["prediction"], prices)
+    assert "is not a number" in refuse("predict", trained / "price", write(rows("{}%".format)))
+
+
 def test_a_late_error_leaves_the_old_output(refuse, trained, monkeypatch):
     monkeypatch.setattr(_table, "BATCH_CELLS", 70)
     table = rows()

@@ -126,6 +126,16 @@ def test_a_stray_among_dates(cell):
         column(["2024-01-01", "2024-01-02", cell])
 
 
+def test_a_word_that_fills_most_rows_is_still_a_stray():
+    with pytest.raises(UserError, match="line 12: 'unknown' in column 'x' is not a number"):
+        column([*range(10), *["unknown"] * 30])
+
+
+def test_one_leading_zero_makes_codes_of_postcodes_but_not_of_ages():
+    assert column(["05", *range(20, 60)])[0] == 5
+    assert column(["01067", *range(20000, 20040)])[0] == "01067"
+
+
 def test_two_notations_in_one_column():
     with pytest.raises(UserError, match=r"line 4: '3,5' .* not a number under --decimal point"):
         column(["1.5", "2.5", "3,5"])

@@ -19,6 +19,7 @@ _WORDS_FOR_NOTHING = ["na", "n/a", "n.a.", "nan", "null", "none", "nil", "missin
 _MARKS_FOR_NOTHING = ["-", "--", "–", "—", "."]
 # Leading zeros, or more digits than a float holds.
 _CODE = r"^(0\d+|\d{17,})$"
+_VALUES_PER_STRAY_WORD = 10
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ def readings(cells: Cells, column: Column) -> dict[str, NDArray[Any]]:
         return dict(read_dates(cells.text))
     if column.type == "boolean":
         return {"": _truths(cells.text)}
-    numbers = read_numbers(cells, column.unit)
+    # A currency sign changes no value, so it may be new. A percent sign does.
+    numbers = read_numbers(cells, column.unit or find_unit(cells.text).replace("%", ""))
     if column.maybe_boolean:
         truths = _truths(cells.text)
         return {mark: np.fmax(values, truths) for mark, values in numbers.items()}
@@ -79,11 +81,17 @@ def infer_column(name: str, cells: Cells, blanks: list[str], type: str | None = 
         return Column(name, "category")
     for column in (number, Column(name, "date")):
         readable = ~np.isnan(list(readings(cells, column).values())).all(axis=0)
-        if 2 * readable.sum() >= len(filled):
+        if 2 * readable.sum() >= len(filled) or _only_a_few_words(cells.text, readable):
             return column
     boolean = Column(name, "boolean")
     is_boolean = np.isfinite(readings(cells, boolean)[""]).sum() == len(filled)
     return boolean if is_boolean else Column(name, "category")
+
+
+def _only_a_few_words(text: pa.ChunkedArray, readable: NDArray[np.bool_]) -> bool:
+    """A word such as "unknown" may fill most rows, but is one value among many numbers."""
+    n_values, n_words = (pc.count_distinct(text.filter(m)).as_py() for m in (readable, ~readable))
+    return n_values >= _VALUES_PER_STRAY_WORD * n_words
 
 
 def _holds_codes(filled: pa.ChunkedArray, stored: NDArray[np.bool_]) -> bool:
@@ -93,4 +101,4 @@ def _holds_codes(filled: pa.ChunkedArray, stored: NDArray[np.bool_]) -> bool:
         return False
     lengths = pc.min_max(pc.utf8_length(filled.filter(pc.ascii_is_decimal(filled)))).as_py()
     has_decimals = pc.any(pc.match_substring_regex(filled, r"^-?\d+[.,]\d+$")).as_py()
-    return not has_decimals and (lengths["min"] == lengths["max"] or 20 * n_codes > len(filled))
+    return not has_decimals and (2 < lengths["min"] == lengths["max"] or 20 * n_codes > len(filled))

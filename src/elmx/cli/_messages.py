@@ -42,12 +42,13 @@ def flag(name: str, value: str) -> str:
     return f"{name}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """The nearest known name or, if none is near, the first few."""
-    folded = {other.casefold(): other for other in known}
+def suggestion(name: str, known: Iterable[str], candidates: Iterable[str] | None = None) -> str:
+    """The nearest candidate or, if none is near, the first few known names."""
+    known = list(known)
+    folded = {other.casefold(): other for other in (known if candidates is None else candidates)}
     if nearest := difflib.get_close_matches(name.casefold(), folded, n=1):
         return f"did you mean {quoted(folded[nearest[0]])}?"
-    return f"it has {listed(folded.values())}"
+    return f"it has {listed(known)}"
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
     predicted_names = _predicted_names(model, args)
     with (
         csv_writer(args.output, [args.model, args.data]) as writer,
-        open_table(args.data, options, model.wanted_names + args.keep) as table,
+        open_table(args.data, options, model.wanted_names) as table,
     ):
         kept = list(dict.fromkeys(map(table.find, args.keep)))
         names = [table.names[position] for position in kept] + predicted_names

@@ -36,7 +36,8 @@ class Cells:
 
 
 class Table:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, wanted: Collection[str]) -> None:
+        self._wanted = set(map(name_key, wanted))
         self.source = source
         self.name = source.name
         header = next(source.rows, (0, ()))[1]
@@ -54,7 +55,10 @@ class Table:
     def find_all(self, name: str) -> list[int]:
         """The positions with this very name or, failing that, with it in any case and spacing."""
         if name_key(name) not in self._positions:
-            hint = suggestion(name, filter(None, self.names))
+            # A column that is wanted under its own name is not a misspelling of this one.
+            spare = [other for other in self.names if other and name_key(other) not in self._wanted]
+            is_wanted = name_key(name) in self._wanted
+            hint = suggestion(name, filter(None, self.names), spare if is_wanted else None)
             raise UserError(f"{self.name} has no column {quoted(name)}; {hint}")
         alike = self._positions[name_key(name)]
         return [position for position in alike if self.names[position] == name] or alike
@@ -123,7 +127,7 @@ class Table:
 def open_table(path: str, options: ReadOptions, wanted: Collection[str]) -> Iterator[Table]:
     """Open the table whose header has the `wanted` names."""
     with open_source(path, options, wanted) as source:
-        yield Table(source)
+        yield Table(source, wanted)
 
 
 def _text(value: Any) -> str:
