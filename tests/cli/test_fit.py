@@ -112,6 +112,11 @@ def test_an_identifier_is_not_needed_later(succeed):
     assert succeed("predict", "model", "a.csv").out == succeed("predict", "model", "b.csv").out
 
 
+def test_identifiers_alone_are_refused(refuse):
+    Path("a.csv").write_bytes(delimited([["x", "y"], *([f"h{row}", row] for row in range(40))]))
+    assert "each column is an identifier or empty" in refuse(*FIT, "--target", "y")
+
+
 def test_progress_shows_only_on_a_terminal(succeed, monkeypatch):
     command = ("fit", "a.csv", "--target", "price", "--set", "effort=fast", "-o", "model")
     assert succeed(*command).err == ""

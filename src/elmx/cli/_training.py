@@ -37,6 +37,8 @@ def make_estimator(family: str, task: str, settings: Mapping[str, Any], seed: in
 def train(estimator: Any, examples: Examples, seed: int) -> Model:
     """Fit to all the rows. An estimator with no estimate of its own is first scored on a split."""
     X, y, classify = examples.X, examples.y, examples.task == "classification"
+    if not len(TableEncoder().fit(X).source_columns_):
+        raise UserError("nothing to learn from: each column is an identifier or empty")
     _fit(estimator, X, y)
     if hasattr(estimator, "estimated_error_"):
         error = float(estimator.estimated_error_)
