@@ -80,7 +80,7 @@ def infer_column(name: str, cells: Cells, blanks: list[str], type: str | None = 
     if not len(filled) or _holds_codes(filled, cells.stored):
         return Column(name, "category")
     for column in (number, Column(name, "date")):
-        readable = ~np.isnan(list(readings(cells, column).values())).all(axis=0)
+        readable = np.logical_or.reduce([~np.isnan(v) for v in readings(cells, column).values()])
         if 2 * readable.sum() >= len(filled) or _only_a_few_words(cells.text, readable):
             return column
     boolean = Column(name, "boolean")
