@@ -42,8 +42,8 @@ def test_ridge_loo_picks_the_least_error_of_real_refits(rng, width):
 
 
 def test_whole_weights_on_a_small_table_are_counts_and_say_so(rng):
-    H, y, counts = rng.normal(size=(12, 20)), rng.normal(size=12), rng.integers(0, 9, 12)
-    counts[0], alphas = 1, [1e-3, 1, 1000]
+    H, y, counts = rng.normal(size=(19, 20)), rng.normal(size=19), rng.integers(2, 9, 19)
+    counts[:2], alphas = (1, 0), [1e-3, 1, 1000]
     with pytest.warns(UserWarning, match="read as counts"):
         weighted = readout.ridge_loo(H, y, alphas, sample_weight=counts)
     repeated = readout.ridge_loo(H.repeat(counts, axis=0), y.repeat(counts), alphas)

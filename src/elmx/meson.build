@@ -1,5 +1,6 @@
 py.install_sources(
   '__init__.py',
+  '__main__.py',
   '_candidates.py',
   '_config.py',
   '_files.py',
@@ -33,3 +34,4 @@ subdir('persistence')
 subdir('study')
 subdir('dask')
 subdir('preprocessing')
+subdir('cli')

@@ -168,7 +168,7 @@ def test_lines_and_characters_that_span_chunks(monkeypatch):
         ("a.csv", b'price,x\n1,a\n2,"b\n3,c\n', "line 3: a quote is out of place"),
         ("a.csv", b"x,x,price\n1,2,3\n", "several columns named 'x'"),
         ("a.csv", b"x;prize\n1,5;2,5\n", "no column 'price'; did you mean 'prize'"),
-        ("a.csv", delimited(encoding="cp1252"), "--encoding windows-1252"),
+        ("a.csv", "x,price\n、,2\n".encode("shift_jis"), "name its encoding"),
         ("a.csv", "x,price\n1,2\n".encode("utf-16-le"), "--encoding utf-16le"),
         ("a.csv.gz", gzip.compress(delimited())[:-20], "not a whole gzip file"),
         ("a.csv.gz", delimited(), "not a whole gzip file"),

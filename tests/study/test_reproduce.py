@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import elmx
 from elmx import plot
+from elmx.cli import main
 from elmx.study import _sources, reproduce
 
 
@@ -106,3 +107,13 @@ def test_plots_draw_the_numbers_and_keep_names_as_text(tmp_path):
     )
     assert_allclose(curves.lines[0].get_xydata()[-1], [2, 4])
     figure.savefig(tmp_path / "all.png")
+
+
+def test_the_command(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["reproduce", "lea-eelm", "--only", "sinc,identity", "--runs", "3"]) == 0
+    assert "3/3" in capsys.readouterr().err
+    assert pd.read_csv("results/lea-eelm/runs.csv")["value"].max() < 1e-6
+    assert main(["reproduce", "meta-qec"]) == 1
+    (message,) = capsys.readouterr().err.splitlines()
+    assert "--data DIR" in message

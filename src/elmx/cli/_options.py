@@ -13,7 +13,7 @@ TABLE_HELP = "a CSV, TSV, .gz, .parquet or .xlsx file, or - for standard input"
 
 @dataclass(frozen=True)
 class ReadOptions:
-    encoding: str = "utf-8"
+    encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
     decimal: str | None = None
@@ -32,9 +32,8 @@ def add_read_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading the table").add_argument
     add(
         "--encoding",
-        default="utf-8",
         metavar="NAME",
-        help="of text with no byte-order mark, such as windows-1252 (default: utf-8)",
+        help="of text with no byte-order mark, if it is neither utf-8 nor windows-1252",
     )
     add(
         "--separator",

@@ -1,5 +1,6 @@
 """Rows from each kind of file, through that kind's own reader."""
 
+import codecs
 import csv
 import gzip
 import io
@@ -58,13 +59,26 @@ def open_source(path: str, options: ReadOptions, wanted: Collection[str]) -> Ite
             yield _delimited(name, _lines(name, stream, options.encoding), options, wanted)
 
 
-def _lines(name: str, stream: Any, encoding: str) -> Iterator[str]:
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    """Excel's plain CSV differs from UTF-8 only at its accents, which may come late in a stream."""
+    if not isinstance(error, UnicodeDecodeError) or error.encoding != "utf-8":
+        raise error
+    text = error.object[error.start : error.end].decode("windows-1252")
+    warnings.warn("text that is not UTF-8 was read as windows-1252; see --encoding", stacklevel=1)
+    return text, error.end
+
+
+codecs.register_error("elmx.windows-1252", _as_windows_1252)
+
+
+def _lines(name: str, stream: Any, declared: str | None) -> Iterator[str]:
+    encoding, errors = (declared, "strict") if declared else ("utf-8", "elmx.windows-1252")
     if webencodings.lookup(encoding) is None:
         raise UserError(f"unknown --encoding {quoted(encoding)}; try windows-1252 or utf-16le")
     chunks = iter(lambda: stream.read(_CHUNK_BYTES), b"")
     unfinished = ""
     try:
-        for text in webencodings.iter_decode(chunks, encoding, errors="strict")[0]:
+        for text in webencodings.iter_decode(chunks, encoding, errors)[0]:
             *lines, unfinished = io.StringIO(unfinished + text, newline="")
             if len(unfinished) > MAX_LINE_CHARACTERS:
                 raise UserError(f"{name} has a line of over {MAX_LINE_CHARACTERS:,} characters")
@@ -72,7 +86,7 @@ def _lines(name: str, stream: Any, encoding: str) -> Iterator[str]:
     except UnicodeDecodeError as error:
         raise UserError(
             f"{name} is not {encoding} text (it has the byte 0x{error.object[error.start]:02X}); "
-            "name its encoding, such as --encoding windows-1252 for a CSV file from Excel"
+            "name its encoding, such as --encoding shift_jis"
         ) from None
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise UserError(f"{name} is not a whole gzip file: {error}") from None

@@ -19,6 +19,7 @@ py.install_sources(
   '_predict.py',
   '_record.py',
   '_report.py',
+  '_reproduce.py',
   '_scores.py',
   '_sources.py',
   '_table.py',

@@ -5,9 +5,9 @@ This needs pandas and matplotlib: install the ``study`` extra.
 
 from importlib.util import find_spec as _find_spec
 
-if not (_find_spec("pandas") and _find_spec("matplotlib")):
-    raise ImportError(
-        "elmx.study needs pandas and matplotlib. Install elmx with its 'study' extra."
+if _missing := [name for name in ("pandas", "matplotlib") if _find_spec(name) is None]:
+    raise ModuleNotFoundError(
+        f"elmx.study needs {_missing[0]}. Install elmx with its 'study' extra.", name=_missing[0]
     )
 
 from elmx.study._data import Dataset, Split
