@@ -9,6 +9,7 @@ import numpy as np
 from elmx._candidates import Scorer
 from elmx._kernels.inputs import Floats, Indices, Layers, Rows
 from elmx._network import add_outputs
+from elmx._spectrum import HiddenOverflowError
 from elmx._table import Table, scaled_targets
 from elmx.selection import _NORM_RULES, select
 
@@ -58,14 +59,12 @@ def choose_members(
     places = np.sort(np.argsort(search_fitness, kind="stable")[: 2 * n_members])
     coef, alphas, fitness = scorer.fit(population[places])
     usable = np.isfinite(fitness)
+    if usable.sum() < n_members and scorer.validation is not None:
+        raise HiddenOverflowError
     if usable.sum() < n_members:
         raise ValueError(
             f"Only {usable.sum()} candidates have a finite fitness, and n_members is {n_members}. "
-            + (
-                "Leave-one-out needs more rows than nodes, or a positive alpha."
-                if scorer.validation is None
-                else "The hidden layers overflow: scale the inputs, or use a bounded activation."
-            )
+            "Leave-one-out needs more rows than nodes, or a positive alpha."
         )
     places, coef, alphas, fitness = places[usable], coef[usable], alphas[usable], fitness[usable]
     layers, train = population[places], scorer.train

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -17,6 +18,7 @@ _COLUMNS = 3
 
 
 def _means(ax: Axes, scores: pd.DataFrame, cells: pd.DataFrame) -> None:
+    scores = scores.replace(np.inf, np.nan)
     published = cells.set_index("method")["published"].dropna()
     plot.mean_scores(scores, published=published.to_dict(), ax=ax)
     values = pd.concat([scores.mean(), published])

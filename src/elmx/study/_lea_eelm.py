@@ -10,6 +10,7 @@ import numpy as np
 
 import elmx
 from elmx import baselines
+from elmx._spectrum import HiddenOverflowError
 from elmx.selection import RULES
 from elmx.study._data import Dataset, Split
 from elmx.study._protocol import Experiment, Protocol, Section, auto_elm
@@ -133,9 +134,19 @@ def _both_moves(split: Split, quick: bool) -> dict[str, Any]:
     return measured
 
 
+def _may_explode(split: Split, ensemble: Any) -> dict[str, Any]:
+    """That the signed Gaussian overflows is a finding, and no failure of the run."""
+    try:
+        score = split.score(split.fit(ensemble))
+    except HiddenOverflowError:
+        score = 0.0 if split.data.classify else np.inf
+    return {ensemble.activation: {split.data.metric: score}}
+
+
 def _activations(data: Dataset, quick: bool) -> dict[str, Any]:
-    names = ("faf", "gaussian", "gaussian_signed")
-    return {name: _searched(data, quick, activation=name) for name in names}
+    methods = {name: _searched(data, quick, activation=name) for name in ("faf", "gaussian")}
+    signed = _searched(data, quick, activation="gaussian_signed")
+    return methods | {"gaussian_signed": partial(_may_explode, ensemble=signed)}
 
 
 def _bare_elm(split: Split, activation: str) -> tuple[Any, np.ndarray]:
@@ -241,7 +252,14 @@ LEA_EELM = Protocol(
             figure="convergence",
             metric="best_fitness",
         ),
-        Section("Activations", "Table 7.", "activations", (7,), "faf", figure="means"),
+        Section(
+            "Activations",
+            "Table 7. “inf” means that the nodes overflow float64.",
+            "activations",
+            (7,),
+            "faf",
+            figure="means",
+        ),
         Section("Without duplicate rows", "Table 11.", "duplicates", (11,), "LEA-EELM"),
         Section(
             "The f_norm identity",

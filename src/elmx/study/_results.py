@@ -8,6 +8,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from elmx._files import write_atomically
@@ -53,7 +54,8 @@ class Results:
         rows = []
         for names, values in self.runs.groupby(["data", "method", "metric"], sort=False)["value"]:
             mean, margin = mean_and_margin(values)
-            rows.append((*names, len(values), mean, values.std(), mean - margin, mean + margin))
+            with np.errstate(over="ignore", invalid="ignore"):
+                rows.append((*names, len(values), mean, values.std(), mean - margin, mean + margin))
         columns = ["data", "method", "metric", "n", "mean", "std", "low", "high"]
         return pd.DataFrame(rows, columns=columns)
 
