@@ -192,7 +192,10 @@ class Pool:
         self, description: str, member: Member, sample: Sample, rng: np.random.Generator
     ) -> Fits:
         self.crew.check_time()
-        n_nodes, n_alphas = self.effort.n_radial(len(sample)), self.effort.n_alphas
+        n_nodes = self.effort.n_radial(len(sample))
+        # Members that are averaged over folds gain little from a finer penalty.
+        averaged = len(self.folds) > 1 and sample is not self.sample
+        n_alphas = 1 if averaged else self.effort.n_alphas
         yield description, radial.enlarge(member, sample, n_nodes, n_alphas, rng, self.crew)
 
 
