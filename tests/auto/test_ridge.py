@@ -59,8 +59,8 @@ def test_leave_one_out_with_a_node_on_every_row(sample):
 def test_the_search_finds_the_best_penalty_from_either_side(sample, start):
     layer = Layer(RadialNodes("gaussian", sample.places.T.copy()))
 
-    def error(alpha, n_trials):
-        fit = fit_interpolating(layer, sample, alpha, n_trials, CREW)
+    def error(alpha, n_alphas):
+        fit = fit_interpolating(layer, sample, alpha, n_alphas, CREW)
         return sample.held_out.squared_error(fit.held_out)
 
     assert error(start, 12) == min(error(start * 4.0**power, 1) for power in range(-9, 9))

@@ -65,12 +65,7 @@ class Cells:
     def numbers(self, blank_words: tuple[str, ...] = ()) -> NDArray[np.float64]:
         """Return the cells as numbers, with NaN for a blank."""
         if self.codes is not None:
-            result = self._parsed(
-                lambda value: (
-                    np.nan if blank_words and str(value) in blank_words else _parse_number(value)
-                ),
-                "numbers",
-            )
+            result = self._parsed(_parse_number, "numbers", blank_words)
         elif self.values.dtype.kind == "m":
             result = self.values / np.timedelta64(1, "s")
         elif self.values.dtype.kind == "M":
@@ -86,9 +81,8 @@ class Cells:
         if self.codes is not None:
             return self._parsed(_parse_days, "dates")
         if self.values.dtype.kind == "M":
-            return np.asarray(
-                self.values.astype("M8[us]") - np.datetime64(_EPOCH)
-            ) / np.timedelta64(1, "D")
+            elapsed = self.values.astype("M8[us]") - np.datetime64(_EPOCH)
+            return elapsed / np.timedelta64(1, "D")
         blanks = self.numbers()
         if not np.isnan(blanks).all():
             raise ValueError(f"Column {self.name!r} held dates in fit, but now holds numbers.")
@@ -106,11 +100,14 @@ class Cells:
         position = {label: index for index, label in enumerate(labels)}
         return labels, np.array([position[text] for text in texts], dtype=np.intp)[codes]
 
-    def _parsed(self, parse: Callable[[Any], float], expected: str) -> NDArray[np.float64]:
+    def _parsed(
+        self, parse: Callable[[Any], float], expected: str, blank_words: tuple[str, ...] = ()
+    ) -> NDArray[np.float64]:
         parsed = np.empty(len(self.values))
         for index, value in enumerate(self.values):
+            blank = _means_blank(value) or (bool(blank_words) and str(value) in blank_words)
             try:
-                parsed[index] = np.nan if _means_blank(value) else parse(value)
+                parsed[index] = np.nan if blank else parse(value)
             except (TypeError, ValueError):
                 raise ValueError(
                     f"Column {self.name!r} held {expected} in fit, but now holds {value!r}."

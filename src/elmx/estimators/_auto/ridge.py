@@ -112,10 +112,10 @@ def _factor_above_rounding(
     raise np.linalg.LinAlgError("The hidden layer's Gram matrix could not be factored.")
 
 
-def _search(attempt: Callable[[float], _Trial], alpha: float, n_trials: int) -> _Trial:
-    """Walk downhill from `alpha`, trying at most `n_trials` penalties."""
+def _search(attempt: Callable[[float], _Trial], alpha: float, n_alphas: int) -> _Trial:
+    """Walk downhill from `alpha`, trying at most `n_alphas` penalties."""
     best, step, may_turn = attempt(alpha), 1 / _ALPHA_STEP, True
-    for _ in range(n_trials - 1):
+    for _ in range(n_alphas - 1):
         trial = attempt(best.alpha * step)
         if trial.error < best.error * (1 - 1e-4):
             best = trial
@@ -131,7 +131,7 @@ def fit_readout(
     layer: Layer,
     sample: Sample,
     alpha: float,
-    n_trials: int,
+    n_alphas: int,
     crew: Crew,
     logits: Floats | None = None,
 ) -> Fit:
@@ -167,7 +167,7 @@ def fit_readout(
         outputs = leave_one_out(factor, coef, first, first_lines)
         return _Trial(truth[first].squared_error(outputs), alpha, coef, outputs, factor)
 
-    best = _search(attempt, alpha, n_trials)
+    best = _search(attempt, alpha, n_alphas)
     rest = crew.workers.run(
         lambda rows: leave_one_out(best.factor, best.coef, rows, design(rows)), others
     )
@@ -178,7 +178,7 @@ def fit_readout(
     )
 
 
-def fit_interpolating(layer: Layer, sample: Sample, alpha: float, n_trials: int, crew: Crew) -> Fit:
+def fit_interpolating(layer: Layer, sample: Sample, alpha: float, n_alphas: int, crew: Crew) -> Fit:
     """`fit_readout` for radial nodes centred on each row in turn, where K + α/w is enough."""
     kernel = layer.hidden(sample.places)
     mean, truth = sample.mean_target(), sample.held_out
@@ -192,5 +192,5 @@ def fit_interpolating(layer: Layer, sample: Sample, alpha: float, n_trials: int,
         outputs = truth.targets - coef[-len(truth) :] / factor.inverse_diagonal(len(truth))[:, None]
         return _Trial(truth.squared_error(outputs), alpha, coef, outputs, factor)
 
-    best = _search(attempt, alpha, n_trials)
+    best = _search(attempt, alpha, n_alphas)
     return Fit(Member(layer, np.vstack([mean, best.coef]), best.alpha), best.held_out)
