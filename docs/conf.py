@@ -8,10 +8,12 @@ default_role = "literal"
 autodoc_typehints = "none"
 autodoc_default_options = {"members": True}
 napoleon_use_ivar = True
+# Inherited docstrings point to labels in scikit-learn's own manual.
+suppress_warnings = ["ref.ref"]
 
 
 def setup(app):
     def skip_metadata_routing(app, what, name, obj, skip, options):
-        return True if name.startswith("set_") and name.endswith("_request") else None
+        return True if name.endswith(("_request", "_metadata_routing")) else None
 
     app.connect("autodoc-skip-member", skip_metadata_routing)

@@ -1,4 +1,4 @@
-"""Fit the LEA ensemble on handwritten digits, and compare its five rules with a plain ELM."""
+"""Fit the LEA ensemble on handwritten digits, and compare its rules with an ELM and AutoELM."""
 
 import time
 
@@ -30,3 +30,4 @@ for rule in elmx.selection.RULES[1:]:
     report(f"  the same search, {rule}", lambda r=rule: ensemble.reselect(X, y, selection=r))
 
 report("ELMClassifier with its defaults", lambda: elmx.ELMClassifier(random_state=0).fit(X, y))
+report("AutoELMClassifier", lambda: elmx.AutoELMClassifier(random_state=0).fit(X, y))

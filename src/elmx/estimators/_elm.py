@@ -54,10 +54,10 @@ class BaseELM(SingleLayerEstimator):
     ----------
     n_hidden_ : int
     alpha_ : float
-    hidden_weights_ : ndarray of shape (n_features, n_hidden_)
+    hidden_weights_ : ndarray of shape (n_features, n_hidden)
         They apply to the scaled inputs.
-    hidden_biases_ : ndarray of shape (n_hidden_,)
-    coef_ : ndarray of shape (n_hidden_, n_outputs)
+    hidden_biases_ : ndarray of shape (n_hidden,)
+    coef_ : ndarray of shape (n_hidden, n_outputs)
     intercept_ : ndarray of shape (n_outputs,)
         The outputs are ``hidden_matrix(X) @ coef_ + intercept_``.
     """

@@ -213,7 +213,7 @@ _SHARED_DOC = """
     estimated_error_ : float
         The %s to expect on new rows, from rows that shaped neither
         the members that predict them nor the members' shares.
-    feature_importances_ : ndarray of shape (n_features_in_,)
+    feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the squared change in the predictions when it alone takes another
         row's value.
     encoder_ : elmx.preprocessing.TableEncoder
