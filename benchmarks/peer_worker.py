@@ -80,9 +80,9 @@ def search_intelelm(X, T, width):
     class Counted(MhaElmRegressor):
         calls = 0
 
-        def fitness_function(self, solution=None):
+        def objective_function(self, solution=None):
             Counted.calls += 1
-            return super().fitness_function(solution)
+            return super().objective_function(solution)
 
     budget = {"epoch": ITERATIONS, "pop_size": POPULATION}
     Counted(layer_sizes=(width,), act_name="sigmoid", optim_params=budget, seed=0).fit(X, T)

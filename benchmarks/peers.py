@@ -22,7 +22,7 @@ from elmx._parallel import thread_count
 HOME = Path(__file__).parents[1] / ".peers"
 PEERS = {
     "hpelm": ["hpelm==1.0.10"],
-    "scikit-elm": ["scikit-elm==0.21a0", "dask[array,distributed]", "pandas"],
+    "scikit-elm": ["scikit-elm==0.21a0", "dask[array,dataframe,distributed]"],
     "pyoselm": ["pyoselm==1.2.0"],
     "pyrcn": ["pyrcn==0.1.0", "torch==2.13.0"],
     "intelelm": ["intelelm==1.3.0", "numpy<2"],
