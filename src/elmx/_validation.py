@@ -80,11 +80,19 @@ def make_rng(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(check_random_state(random_state).randint(2**31, size=4))
 
 
+def unmasked(values: Any) -> Any:
+    """A masked array with NaN in its masked cells. NumPy's conversions would expose them."""
+    if not (isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values)):
+        return values
+    blank = values.dtype.type("NaT") if values.dtype.kind in "mM" else np.nan
+    cells = values.data if values.dtype.kind in "biufmM" else values.data.astype(object)
+    return np.where(values.mask, blank, cells)
+
+
 def check_weights(weights: ArrayLike | None, n: int, name: str = "sample_weight") -> Floats | None:
     if weights is None:
         return None
-    if isinstance(weights, Real):
-        weights = np.full(n, weights)
+    weights = np.full(n, weights) if isinstance(weights, Real) else unmasked(weights)
     checked = check_array(weights, ensure_2d=False, dtype=np.float64, order="C", input_name=name)
     if checked.shape != (n,):
         raise ValueError(f"{name} must have one value per row, shape ({n},); got {checked.shape}.")

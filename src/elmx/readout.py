@@ -19,7 +19,7 @@ from elmx._penalty import loo_path
 from elmx._ridge import fit_ridge, require_layers
 from elmx._sphere import Sphere
 from elmx._table import Table
-from elmx._validation import FLOAT_TYPES, check_number, check_weights, kernel_ready
+from elmx._validation import FLOAT_TYPES, check_number, check_weights, kernel_ready, unmasked
 
 __all__ = [
     "NormConstrainedResult",
@@ -35,8 +35,8 @@ def _problem(
     H: ArrayLike, T: ArrayLike, sample_weight: ArrayLike | None
 ) -> tuple[Rows, tuple[int, ...]]:
     """The checked rows, and the shape of one row of T."""
-    hidden = kernel_ready(check_array(H, dtype=FLOAT_TYPES, input_name="H"))
-    targets = check_array(T, dtype=np.float64, ensure_2d=False, input_name="T")
+    hidden = kernel_ready(check_array(unmasked(H), dtype=FLOAT_TYPES, input_name="H"))
+    targets = check_array(unmasked(T), dtype=np.float64, ensure_2d=False, input_name="T")
     n, width = hidden.shape
     if len(targets) != n:
         raise ValueError(f"H has {n} rows and the target has {len(targets)}.")

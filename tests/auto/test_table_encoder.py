@@ -178,3 +178,54 @@ def test_bad_rows_name_their_column(change, message):
 def test_bad_fits_name_the_cause(settings, X, error, message):
     with pytest.raises(error, match=message):
         TableEncoder(**settings).fit(X)
+
+
+@pytest.mark.parametrize(
+    ("values", "blank"),
+    [
+        ([1, 2, 4, -999], np.nan),
+        (["a", "b", "a", "hidden"], None),
+        (np.arange(4).astype("M8[D]"), np.datetime64("NaT")),
+    ],
+)
+def test_a_masked_cell_is_a_blank(values, blank):
+    masked = np.ma.masked_array(values, [0, 0, 0, 1])[:, None]
+    written = np.array([*values[:3], blank])[:, None]
+    assert_array_equal(TableEncoder().fit_transform(masked), TableEncoder().fit_transform(written))
+
+
+DAYS = pd.date_range("2024-01-13", periods=100)
+
+
+@pytest.mark.parametrize(
+    ("cells", "example"),
+    [
+        ([*np.linspace(0, 1, 100), *"qwerty"], "q"),
+        ([f"${price:,}" for price in range(1000, 1100)], r"\$1,000"),
+        ([f"{share},5 %" for share in range(30)] * 5, "0,5 %"),
+        ([f"{mass} kg" for mass in range(100)], "0 kg"),
+        (list(DAYS.strftime("%d/%m/%Y")), "13/01/2024"),
+        (list(DAYS.strftime("%b %d, %Y")), "Jan 13, 2024"),
+        ([*DAYS.strftime("%Y-%m-%d"), "soon"], "soon"),
+    ],
+)
+def test_quantities_read_as_text_get_a_warning(cells, example):
+    frame = pd.DataFrame({"amount": cells})
+    with pytest.warns(UserWarning, match=f"'amount' seems to hold numbers or dates.*'{example}'"):
+        TableEncoder().fit(frame)
+
+
+@pytest.mark.filterwarnings("error")
+def test_codes_and_declared_categories_get_no_warning():
+    amounts = [f"{mass} kg" for mass in range(50)] * 2
+    frame = pd.DataFrame(
+        {
+            "order": [f"A{number}" for number in range(100)],
+            "postcode": [f"{number:05}" for number in range(9950, 10050)],
+            "size": ["1 kg", "2 kg"] * 50,
+            "typed": pd.Categorical(amounts),
+            "listed": amounts,
+        }
+    )
+    kinds = TableEncoder(categorical_features=["listed"]).fit(frame).column_kinds_
+    assert list(kinds.values()) == ["identifier"] * 2 + ["categorical"] * 3

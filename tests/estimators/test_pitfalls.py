@@ -272,3 +272,16 @@ def test_predicting_a_million_rows_needs_little_more_than_the_output(model, y, r
     tracemalloc.stop()
     assert peak < predicted.nbytes + 10e6
     assert_array_equal(predicted[-3000:], model.predict(many[-3000:]))
+
+
+def test_masked_cells_are_refused_as_blanks(model, y):
+    def masked(values):
+        return np.ma.masked_array(values, np.arange(values.size).reshape(values.shape) == 7)
+
+    for arguments in [(masked(X), y), (X, masked(y))]:
+        with pytest.raises(ValueError, match="NaN"):
+            model.fit(*arguments)
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(X, y, sample_weight=masked(np.ones(len(y))))
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(np.ma.masked_array(X), y).predict(masked(X))

@@ -27,6 +27,7 @@ from elmx._validation import (
     check_option,
     check_weights,
     kernel_ready,
+    unmasked,
 )
 
 Subclass = TypeVar("Subclass")
@@ -72,7 +73,9 @@ class Estimator(BaseEstimator):
     def _check_features(self, X: Any, reset: bool) -> Matrix:
         # scikit-learn tracks only names that are text, and would use others by position.
         labels = [str(label) for label in getattr(X, "columns", ())]
-        checked = validate_data(self, X, reset=reset, dtype=FLOAT_TYPES, accept_sparse="csr")
+        checked = validate_data(
+            self, unmasked(X), reset=reset, dtype=FLOAT_TYPES, accept_sparse="csr"
+        )
         if reset:
             self._column_labels = [] if hasattr(self, "feature_names_in_") else labels
         elif labels != self._column_labels and sorted(labels) == sorted(self._column_labels):

@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from elmx._kernels.inputs import Floats, Indices, Matrix
 from elmx._parallel import even_slices
+from elmx._validation import unmasked
 from elmx.estimators._base import Estimator
 
 _PIECE_VALUES = 1 << 19
@@ -23,6 +24,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
     """The outputs are the predictions."""
 
     def _encode_targets(self, y: Any, reset: bool) -> tuple[Floats, int]:
+        y = unmasked(y)
         values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y", estimator=self)
         if not get_tags(self).target_tags.multi_output:
             values = column_or_1d(values, warn=True)
@@ -44,7 +46,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
 
 
 def check_labels(y: Any) -> NDArray[Any]:
-    labels = np.asarray(y)
+    labels = np.asarray(unmasked(y))
     # NumPy would write a number or a NaN in a list of text as more text.
     if labels.dtype.kind == "U" and not isinstance(y, np.ndarray):
         labels = np.asarray(y, dtype=object)

@@ -16,12 +16,22 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
+from elmx._validation import unmasked
+
 _BLANK_WORDS = frozenset({"", "?", "-", "na", "n/a", "nan", "nat", "none", "null"})
 _MOST_STRAY_WORDS = 5
 _NUMBERS_PER_STRAY_WORD = 30
 _TRUTH_WORDS = {"true": 1.0, "false": 0.0}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _ZERO_PADDED = re.compile(r"0\d+")
+# Such as "$1,200", "12,5 %", "12 kg", "31/01/2024" and "Jan 31, 2024".
+_FORMATTED = re.compile(
+    r"[-+(]?[$€£¥]? ?\d[\d.,' ]*(%|\)|[$€£¥]| [a-z]{1,3})?"
+    r"|(\d{1,2}|\d{4})[-/. ](\d{1,2}|[a-z]{3,9})[-/. ]\d{1,4}([ t]\d\d?:\d\d.*)?"
+    r"|[a-z]{3,9} \d{1,2}, \d{4}",
+    re.IGNORECASE,
+)
+_FEWEST_QUANTITIES = 20
 _EPOCH = dt.datetime(1970, 1, 1)
 _DAY = dt.timedelta(days=1)
 
@@ -61,6 +71,24 @@ class Cells:
                 if len(words) > min(_MOST_STRAY_WORDS, len(self.values) / _NUMBERS_PER_STRAY_WORD):
                     return ()
         return tuple(sorted(words))
+
+    def unreadable_quantity(self) -> Any:
+        """A cell that keeps a column of mostly numbers or dates from being read as such."""
+        if self.codes is None or self.declared_categorical:
+            return None
+        filled = [value for value in self.values if not _means_blank(value)]
+        sample = filled[:: len(filled) // 1000 + 1]
+        n_alike = sum(
+            _parses(_parse_number, value) or _FORMATTED.fullmatch(str(value).strip()) is not None
+            for value in sample
+        )
+        n_dates = sum(_parses(_parse_days, value) for value in sample)
+        if max(n_alike, n_dates) < max(_FEWEST_QUANTITIES, len(sample) / 2):
+            return None
+        if any(map(_is_zero_padded, sample)):
+            return None
+        parse = _parse_days if n_dates >= len(sample) / 2 else _parse_number
+        return next((value for value in filled if not _parses(parse, value)), None)
 
     def numbers(self, blank_words: tuple[str, ...] = ()) -> NDArray[np.float64]:
         """Return the cells as numbers, with NaN for a blank."""
@@ -124,7 +152,7 @@ class RawTable:
         self._is_pandas = _is_instance(X, "pandas", "DataFrame")
         self.is_frame = self._is_pandas or _is_instance(X, "polars", "DataFrame")
         if not self.is_frame:
-            X = check_array(_keep_cell_types(X), dtype=None, ensure_all_finite=False)
+            X = check_array(_keep_cell_types(unmasked(X)), dtype=None, ensure_all_finite=False)
         elif 0 in X.shape:
             raise ValueError(f"X needs at least one row and one column, but has shape {X.shape}.")
         self.data = X

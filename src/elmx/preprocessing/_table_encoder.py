@@ -1,6 +1,7 @@
 """The transformer from a raw table to a matrix of numbers."""
 
 import numbers
+import warnings
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -11,9 +12,9 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from elmx._kernels.inputs import Floats
-from elmx._validation import check_count, check_weights, make_rng
+from elmx._validation import check_count, check_weights, make_rng, unmasked
 from elmx.preprocessing._column_codes import CategoryCode, learn_code, training_statistics
-from elmx.preprocessing._raw_table import RawTable
+from elmx.preprocessing._raw_table import Cells, RawTable
 
 _N_FOLDS = 10
 _MAX_TARGET_COLUMNS = 8
@@ -144,7 +145,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         for index in range(len(table.names)):
             cells = table.column(index)
             kind = "categorical" if index in declared else cells.natural_kind()
-            self._codes.append(learn_code(cells, kind, weight, target, self.max_categories))
+            code = learn_code(cells, kind, weight, target, self.max_categories)
+            if kind == "categorical" and index not in declared:
+                _warn_if_misread(cells, code.kind)
+            self._codes.append(code)
         self.column_kinds_ = {
             name: code.kind for name, code in zip(self._names, self._codes, strict=True)
         }
@@ -160,6 +164,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 encoded[:, position] = output
                 position += 1
         return encoded
+
+
+def _warn_if_misread(cells: Cells, kind: str) -> None:
+    if (example := cells.unreadable_quantity()) is not None:
+        outcome = "left out as an identifier" if kind == "identifier" else "read as categories"
+        warnings.warn(
+            f"Column {cells.name!r} seems to hold numbers or dates, but {example!r} cannot be read "
+            f"as one, so the column is {outcome}. Convert it, or list it in categorical_features.",
+            stacklevel=2,
+        )
 
 
 def _declared_columns(declared: Any, names: list[str]) -> set[int]:
@@ -193,7 +207,7 @@ def _declared_columns(declared: Any, names: list[str]) -> set[int]:
 
 def _numeric_target(y: Any, n_rows: int) -> Floats:
     """Return the columns to average by category: numbers as they are, classes as flags."""
-    y = check_array(y, dtype=None, ensure_2d=False, input_name="y")
+    y = check_array(unmasked(y), dtype=None, ensure_2d=False, input_name="y")
     if len(y) != n_rows:
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(y)}.")
     if y.dtype.kind == "O" and all(isinstance(value, numbers.Real) for value in y.flat):
