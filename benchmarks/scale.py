@@ -3,6 +3,7 @@
 python -m benchmarks.scale [memory] [growth] [workers] [parquet]
 """
 
+import logging
 import multiprocessing
 import os
 import re
@@ -47,7 +48,7 @@ def megabytes(field):
 def added_megabytes(function):
     Path("/proc/self/clear_refs").write_text("5")  # Resets this process's peak.
     before, result = megabytes("VmRSS"), function()
-    return megabytes("VmHWM") - before - getattr(result, "nbytes", 0) / 1e6
+    return max(0, megabytes("VmHWM") - before - getattr(result, "nbytes", 0) / 1e6)
 
 
 def memory_of(name, step):
@@ -80,9 +81,8 @@ def growth():
 
 def cluster(n_workers, **settings):
     loopback = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    return LocalCluster(
-        n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", **loopback, **settings
-    )
+    settings |= {"host": "127.0.0.1", "silence_logs": logging.CRITICAL, **loopback}
+    return LocalCluster(n_workers=n_workers, threads_per_worker=1, **settings)
 
 
 def workers():
