@@ -62,7 +62,11 @@ def test_every_file_is_installed(build_file):
 def test_import_needs_no_optional_package():
     code = (
         "import sys\n"
-        "sys.modules.update(dict.fromkeys(['pandas', 'polars', 'matplotlib', 'dask', 'pyarrow']))\n"
+        "class Absent:\n"
+        "    def find_spec(name, *_):\n"
+        "        if name in ('pandas', 'polars', 'matplotlib', 'dask', 'pyarrow'):\n"
+        "            raise ModuleNotFoundError(name=name)\n"
+        "sys.meta_path.insert(0, Absent)\n"
         "import elmx\n"
         "elmx.ELMRegressor().fit([[0], [1], [2]], [0, 1, 2])"
     )

@@ -76,9 +76,9 @@ def test_nodes_that_do_not_match_their_inputs(rng):
 
 @pytest.mark.parametrize("m", [1, 7, 64, 200])
 def test_factor(instruction_set, rng, m):
-    base, penalty = (np.float32(a @ a.T / m) for a in rng.normal(size=(2, m, m + 3)))
+    base, penalty = ((a @ a.T / m).astype(np.float32) for a in rng.normal(size=(2, m, m + 3)))
     ridge, sides = rng.random(m) + 0.1, rng.normal(size=(m, 70))
-    inverse = np.linalg.inv(base + 0.5 * np.float64(penalty) + np.diag(ridge))
+    inverse = np.linalg.inv(base + 0.5 * penalty.astype(float) + np.diag(ridge))
     factor = Factor(np.triu(base), np.triu(penalty), 0.5, ridge)
     assert_allclose(factor.solve(sides), inverse @ sides, atol=2e-5)
     forms = (sides * (inverse @ sides)).sum(axis=0)

@@ -49,6 +49,7 @@ cdef tuple sparse_form(X, center, factor, bint soft_clip):
         values = np.append(entries.data, np.zeros(n * len(far)))
         rows = np.append(entries.row, np.repeat(np.arange(n), len(far)))
         X = type(X)((values, (rows, np.append(entries.col, np.tile(far, n)))), X.shape)
+        X.sum_duplicates()  # SciPy 1.13.0 does not do so when it builds the matrix.
         origin[far] = 0
     return X, origin
 
