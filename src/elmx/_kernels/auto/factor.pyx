@@ -15,6 +15,10 @@ from elmx._kernels.simd cimport active_kernels, elmx_kernels
 cdef enum:
     PANEL = 64
     LANES = 16
+    # So much of both operands stays in the nearer caches.
+    DEPTH = 64
+    # The lines that one block of the tile product holds in registers.
+    STEP = 6
 
 
 cdef float[::1] aligned_zeros(Py_ssize_t n_values):
@@ -85,21 +89,29 @@ cdef class Factor:
     cdef inline void eliminate(self, const float *columns, int count, Py_ssize_t depth,
                                float *lines, int n, float *work) noexcept nogil:
         """Take from the `count` lines after the first `depth` what those explain."""
-        if depth:
-            self.kernels.combine(columns, 1, PANEL, count, depth, lines, work, n, PANEL)
+        cdef Py_ssize_t done = 0
+        while done < depth:
+            self.kernels.combine(columns + done * PANEL, 1, PANEL, count, min(DEPTH, depth - done),
+                                 lines + done * PANEL, work, n, PANEL)
             subtract(lines + depth * PANEL, work, count * PANEL)
+            done += DEPTH
 
     cdef void forward(self, float *lines, Py_ssize_t start, Py_ssize_t stop, int n,
                       float *work) noexcept nogil:
         """Apply U⁻ᵀ to n columns, over blocks `start` to `stop`. Those before must be zero."""
-        cdef Py_ssize_t j, r, block = PANEL * PANEL
+        cdef Py_ssize_t j, r, top, block = PANEL * PANEL
         cdef const float *diagonal
         for j in range(start, stop):
             self.eliminate(self.panel(j) + start * block, PANEL, (j - start) * PANEL,
                            lines + start * block, n, work)
             diagonal = self.panel(j) + j * block
             for r in range(PANEL):
-                self.eliminate(diagonal + r, 1, r, lines + j * block, n, work)
+                top = r - r % STEP
+                if r == top:
+                    self.eliminate(diagonal + r, min(STEP, PANEL - r), r, lines + j * block, n,
+                                   work)
+                self.eliminate(diagonal + top * PANEL + r, 1, r - top,
+                               lines + j * block + top * PANEL, n, work)
                 divide_line(lines + j * block + r * PANEL, diagonal[r * PANEL + r])
 
     cdef bint finish_panel(self, Py_ssize_t j, float *work) noexcept nogil:
