@@ -1,6 +1,6 @@
 from functools import partial
 
-import pandas as pd
+import numpy as np
 
 import elmx
 from elmx.preprocessing import TableEncoder
@@ -31,8 +31,7 @@ class AutoPredict:
 @time_and_memory
 class EncodeTable:
     def setup(self):
-        X, y = table(100_000)
-        frame = pd.DataFrame(X).add_prefix("x")
-        for name, spread in (("few", 1), ("many", 1000)):
-            frame[name] = [f"c{code}" for code in (spread * y).astype(int)]
-        self.run = partial(TableEncoder(random_state=0).fit_transform, frame, y)
+        y = table(100_000)[1]
+        # One text column of few categories, and one of thousands.
+        text = np.char.add("c", np.outer(y, [1, 1000]).astype(int).astype(str))
+        self.run = partial(TableEncoder(random_state=0).fit_transform, text, y)
