@@ -5,10 +5,10 @@ import numpy as np
 import elmx
 from elmx.preprocessing import TableEncoder
 
-from .common import table, time_and_memory
+from .common import table, with_time_and_memory
 
 
-@time_and_memory
+@with_time_and_memory
 class AutoFit:
     param_names = ("effort", "classes")
     params = (("fast", "balanced"), (0, 2))
@@ -18,7 +18,7 @@ class AutoFit:
         self.run = partial(model(effort=effort, random_state=0).fit, *table(5000, classes=classes))
 
 
-@time_and_memory
+@with_time_and_memory
 class AutoPredict:
     param_names = ("rows",)
     params = ((1, 100_000),)
@@ -28,7 +28,7 @@ class AutoPredict:
         self.run = partial(model.predict, table(rows)[0])
 
 
-@time_and_memory
+@with_time_and_memory
 class EncodeTable:
     def setup(self):
         y = table(100_000)[1]

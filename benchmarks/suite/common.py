@@ -8,7 +8,7 @@ def table(n, d=16, classes=0):
     return X, np.argsort(np.argsort(y)) * classes // n if classes else y
 
 
-def time_and_memory(cls):
+def with_time_and_memory(cls):
     """Give a class the two asv benchmarks of the `run` that its `setup` leaves."""
 
     def time_run(self, *params):

@@ -3,7 +3,7 @@ from functools import partial
 import elmx
 from elmx import baselines
 
-from .common import table, time_and_memory
+from .common import table, with_time_and_memory
 
 MODELS = {
     "elm": partial(elmx.ELMRegressor, n_hidden=200, alpha=1e-3),
@@ -25,7 +25,7 @@ def fitting(name, n):
     )
 
 
-@time_and_memory
+@with_time_and_memory
 class Fit:
     param_names = ("model",)
     params = (list(MODELS),)
@@ -34,7 +34,7 @@ class Fit:
         self.run = fitting(model, 8000)
 
 
-@time_and_memory
+@with_time_and_memory
 class Predict:
     param_names = ("model", "rows")
     params = (("elm", "lea", "lea, classes", "meta-qec"), (1, 100_000))

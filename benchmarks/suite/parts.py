@@ -8,10 +8,10 @@ from elmx._kernels.inputs import Activation, Layers, Rows
 from elmx._parallel import Workers
 from elmx._table import Table
 
-from .common import table, time_and_memory
+from .common import table, with_time_and_memory
 
 
-@time_and_memory
+@with_time_and_memory
 class Activations:
     param_names = ("name",)
     params = (activations.__all__,)
@@ -22,7 +22,7 @@ class Activations:
         self.run = partial(function, values**2, 0.5) if radial else partial(function, values)
 
 
-@time_and_memory
+@with_time_and_memory
 class OneCandidate:
     param_names = ("width", "way")
     params = ((20, 200), ("float32", "float64", "stable"))
@@ -45,7 +45,7 @@ class OneCandidate:
         self.run = run
 
 
-@time_and_memory
+@with_time_and_memory
 class Rules:
     param_names = ("rule", "classes")
     params = (selection.RULES, (False, True))
@@ -57,7 +57,7 @@ class Rules:
         self.run = partial(selection.select, rule, rng.random((20, 4000, 26)), y, 10, **norms)
 
 
-@time_and_memory
+@with_time_and_memory
 class Readouts:
     param_names = ("solver",)
     params = (("least_squares", "ridge_loo", "norm_constrained"),)
