@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from elmx._kernels.auto.inputs import LinearNodes, RadialNodes
 from elmx._parallel import Workers
 from elmx.estimators._auto.members import Layer
-from elmx.estimators._auto.ridge import fit_interpolating, fit_readout
+from elmx.estimators._auto.ridge import _factor_above_rounding, fit_interpolating, fit_readout
 from elmx.estimators._auto.sample import Sample, folds
 from elmx.estimators._auto.work import Crew
 
@@ -64,6 +64,14 @@ def test_the_search_finds_the_best_penalty_from_either_side(sample, start):
         return sample.held_out.squared_error(fit.held_out)
 
     assert error(start, 12) == min(error(start * 4.0**power, 1) for power in range(-9, 9))
+
+
+@pytest.mark.parametrize("shortfall", [1.1, 3, 9, 70])
+def test_rounding_costs_at_most_twice_the_ridge_that_it_needs(shortfall):
+    base = np.diag(np.float32([1, -shortfall]))
+    factor = _factor_above_rounding(base, None, 0.0, np.zeros(2), np.ones(2))
+    added = 1 / factor.inverse_diagonal(2)[0] - 1
+    assert shortfall < added < 2 * shortfall
 
 
 def test_newton_steps_reach_the_logistic_fit(sample):

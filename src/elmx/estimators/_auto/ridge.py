@@ -103,8 +103,11 @@ class NormalEquations:
 def _factor_above_rounding(
     base: Lines, penalty: Lines | None, alpha: float, ridge: Floats, floor: Floats
 ) -> Factor:
-    """`floor` is the likely size of float32 rounding. It is raised if it proves too small."""
-    for margin in 8.0 ** np.arange(8):
+    """`floor` is the likely size of float32 rounding. It is raised if it proves too small.
+
+    The steps are small because the floor is a penalty too, which blurs a large layer's fit.
+    """
+    for margin in 2.0 ** np.arange(22):
         try:
             return Factor(base, penalty, alpha, ridge + margin * floor)
         except np.linalg.LinAlgError:
