@@ -2,8 +2,10 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -64,6 +66,26 @@ def test_an_interrupt_leaves_no_file(run, trained, monkeypatch):
     monkeypatch.setattr(elmx.AutoELMRegressor, "predict", interrupt)
     result = run("predict", trained / "price", trained / "houses.csv", "-o", "out.csv")
     assert (result.status, result.err, os.listdir()) == (130, "elmx: interrupted\n", [])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no signal that asks a process to end")
+@pytest.mark.parametrize(
+    ("name", "handler"), [("SIGTERM", "SIG_DFL"), ("SIGHUP", "SIG_DFL"), ("SIGHUP", "SIG_IGN")]
+)
+def test_a_signal_leaves_the_old_file_alone_unless_it_is_ignored(trained, name, handler):
+    code = f"""if True:
+        import signal, sys, elmx.cli
+        signal.signal(signal.{name}, signal.{handler})
+        predict = elmx.AutoELMRegressor.predict
+        elmx.AutoELMRegressor.predict = lambda *a: signal.raise_signal(signal.{name}) or predict(*a)
+        sys.exit(elmx.cli.main())
+    """
+    Path("out.csv").write_text("old")
+    arguments = ["predict", trained / "price", trained / "houses.csv", "-o", "out.csv"]
+    status = subprocess.run([sys.executable, "-c", code, *arguments], check=False).returncode
+    ignored = handler == "SIG_IGN"
+    assert (status, os.listdir()) == (0 if ignored else -getattr(signal, name), ["out.csv"])
+    assert ("prediction" in Path("out.csv").read_text()) == ignored
 
 
 def test_no_command(refuse):

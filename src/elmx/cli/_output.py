@@ -6,10 +6,12 @@ import io
 import os
 import re
 import shutil
+import signal
 import stat
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -38,12 +40,35 @@ def replacing(path: str, inputs: Iterable[str]) -> Iterator[Path]:
         scratch = tempfile.TemporaryDirectory(prefix=".elmx-", dir=target.parent)
     except OSError as error:
         raise UserError(f"cannot write {path}: {error.strerror}") from None
-    with scratch as folder:
+    with _before_termination(scratch.cleanup), scratch as folder:
         temporary = Path(folder, target.name)
         yield temporary
         with suppress(FileNotFoundError):
             shutil.copymode(target, temporary)
         temporary.replace(target)
+
+
+@contextmanager
+def _before_termination(clean_up: Callable[[], None]) -> Iterator[None]:
+    """Call `clean_up` on `kill` or a closed terminal, which end a process without unwinding it."""
+    earlier: dict[int, Any] = {}
+
+    def terminate(number: int, _: object) -> None:
+        try:
+            clean_up()
+        finally:
+            signal.signal(number, earlier[number])
+            signal.raise_signal(number)
+
+    if threading.current_thread() is threading.main_thread():
+        for number in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
+            if number is not None and signal.getsignal(number) not in (signal.SIG_IGN, None):
+                earlier[number] = signal.signal(number, terminate)
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
 
 
 @contextmanager
