@@ -16,6 +16,7 @@ MODULES = sorted(SOURCE.rglob("*.py"))
 # A module imports only from its own layer and those before it. Unlisted modules are in the third.
 LAYERS = {
     "_kernels": 1,
+    "_columns": 2,
     "_files": 2,
     "_parallel": 2,
     "_validation": 2,

@@ -2,6 +2,7 @@ py.install_sources(
   '__init__.py',
   '__main__.py',
   '_candidates.py',
+  '_columns.py',
   '_config.py',
   '_files.py',
   '_hidden.py',

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from elmx._columns import validate_columns
 from elmx._hidden import draw_layers, make_activation
 from elmx._kernels.inputs import Activation, Floats, Layers, Matrix, Rows
 from elmx._network import Network
@@ -73,7 +74,7 @@ class Estimator(BaseEstimator):
     def _check_features(self, X: Any, reset: bool) -> Matrix:
         # scikit-learn tracks only names that are text, and would use others by position.
         labels = [str(label) for label in getattr(X, "columns", ())]
-        checked = validate_data(
+        checked = validate_columns(
             self, unmasked(X), reset=reset, dtype=FLOAT_TYPES, accept_sparse="csr"
         )
         if reset:

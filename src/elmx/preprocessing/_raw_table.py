@@ -10,12 +10,14 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
+from elmx._columns import is_instance
 from elmx._validation import unmasked
 
 _BLANK_WORDS = frozenset({"", "?", "-", "na", "n/a", "nan", "nat", "none", "null"})
@@ -45,11 +47,15 @@ class Cells:
     codes: NDArray[np.intp] | None = None
     declared_categorical: bool = False
 
+    @cached_property
+    def _filled(self) -> list[Any]:
+        return [value for value in self.values if not _means_blank(value)]
+
     def natural_kind(self) -> str:
         """Tell "boolean", "numeric", "date" or "categorical" from the type and the contents."""
         if self.codes is None:
             return {"b": "boolean", "M": "date"}.get(self.values.dtype.kind, "numeric")
-        filled = [value for value in self.values if not _means_blank(value)]
+        filled = self._filled
         # Leading zeros mark a code, such as a postcode, and not a quantity.
         if self.declared_categorical or any(_is_zero_padded(value) for value in filled):
             return "categorical"
@@ -65,8 +71,8 @@ class Cells:
         if self.codes is None:
             return ()
         words = []
-        for value in self.values:
-            if not (_means_blank(value) or _parses(_parse_number, value)):
+        for value in self._filled:
+            if not _parses(_parse_number, value):
                 words.append(str(value))
                 if len(words) > min(_MOST_STRAY_WORDS, len(self.values) / _NUMBERS_PER_STRAY_WORD):
                     return ()
@@ -76,7 +82,7 @@ class Cells:
         """A cell that keeps a column of mostly numbers or dates from being read as such."""
         if self.codes is None or self.declared_categorical:
             return None
-        filled = [value for value in self.values if not _means_blank(value)]
+        filled = self._filled
         sample = filled[:: len(filled) // 1000 + 1]
         n_alike = sum(
             _parses(_parse_number, value) or _FORMATTED.fullmatch(str(value).strip()) is not None
@@ -147,10 +153,10 @@ class RawTable:
     """A frame or a 2-D array, read one column at a time and never copied whole."""
 
     def __init__(self, X: Any) -> None:
-        if _is_instance(X, "polars", "LazyFrame"):
+        if is_instance(X, "polars", "LazyFrame"):
             raise TypeError("X is a Polars LazyFrame. Call its collect() first.")
-        self._is_pandas = _is_instance(X, "pandas", "DataFrame")
-        self.is_frame = self._is_pandas or _is_instance(X, "polars", "DataFrame")
+        self._is_pandas = is_instance(X, "pandas", "DataFrame")
+        self.is_frame = self._is_pandas or is_instance(X, "polars", "DataFrame")
         if not self.is_frame:
             X = check_array(_keep_cell_types(unmasked(X)), dtype=None, ensure_all_finite=False)
         elif 0 in X.shape:
@@ -179,10 +185,6 @@ class RawTable:
         return _distinct_cells(name, values.tolist())
 
 
-def _is_instance(value: Any, module: str, name: str) -> bool:
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
-
-
 def _keep_cell_types(X: Any) -> Any:
     """Stop NumPy from turning every cell of a list into text because one of them is text."""
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
@@ -200,7 +202,7 @@ def _pandas_cells(name: str, series: Any) -> Cells:
         return Cells(name, series.to_numpy(dtype=np.float64, na_value=np.nan))
     if dtype.kind == "M" and getattr(dtype, "tz", None) is not None:
         return Cells(name, series.dt.tz_convert(None).to_numpy())
-    if _is_instance(dtype, "pandas", "PeriodDtype"):
+    if is_instance(dtype, "pandas", "PeriodDtype"):
         return Cells(name, series.dt.start_time.to_numpy())
     try:
         codes, distinct = series.factorize()

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from elmx._columns import validate_columns
 from elmx._kernels.inputs import Floats
 from elmx._validation import check_count, check_weights, make_rng, unmasked
 from elmx.preprocessing._column_codes import CategoryCode, learn_code, training_statistics
@@ -97,7 +98,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """Encode rows that have the columns seen in ``fit``, in the same order."""
         check_is_fitted(self)
         table = RawTable(X)
-        validate_data(self, table.data, reset=False, skip_check_array=True)
+        validate_columns(self, table.data, reset=False)
         # scikit-learn compares only names that are strings.
         if table.is_frame and table.names != self._names and set(table.names) == set(self._names):
             raise ValueError("The columns of X must be in the same order as they were in fit.")
@@ -134,7 +135,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self, table: RawTable, y: Any, sample_weight: ArrayLike | None
     ) -> tuple[Floats | None, Floats]:
         check_count("max_categories", self.max_categories)
-        validate_data(self, table.data, skip_check_array=True)
+        validate_columns(self, table.data, reset=True)
         declared = _declared_columns(self.categorical_features, table.names)
         weight = check_weights(sample_weight, table.n_rows)
         weight = np.ones(table.n_rows) if weight is None else weight / weight[weight > 0].mean()

@@ -10,9 +10,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags, check_consistent_length
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
+from elmx._columns import validate_columns
 from elmx._kernels.inputs import Floats
 from elmx._parallel import Workers
 from elmx._validation import check_count, check_number, check_option, check_weights, make_rng
@@ -112,7 +113,7 @@ class AutoELM(Estimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         table = RawTable(X)
-        validate_data(self, table.data, skip_check_array=True)
+        validate_columns(self, table.data, reset=True)
         targets = self._target_matrix(y, reset=True)
         weights = check_weights(sample_weight, table.n_rows)
         weights = np.ones(table.n_rows) if weights is None else weights
@@ -132,7 +133,7 @@ class AutoELM(Estimator):
         """`finish` of the ensemble's outputs, worked out a range of rows at a time."""
         check_is_fitted(self)
         table = RawTable(X)
-        validate_data(self, table.data, reset=False, skip_check_array=True)
+        validate_columns(self, table.data, reset=False)
 
         def predict(rows: slice) -> NDArray[Any]:
             encoded = self.encoder_.transform(table.rows(rows.start, rows.stop))
