@@ -1,6 +1,6 @@
 """elmx beside plain NumPy and scikit-learn, as ratios within one run.
 
-python -m benchmarks.side_by_side [ensemble] [limit] [meta-qec] [one-row] [precision]
+python -m benchmarks.side_by_side [ensemble] [limit] [meta-qec] [one-row] [precision] [vehicle]
 """
 
 from functools import partial
@@ -174,6 +174,17 @@ def precision():
     print_table(["Table", "Mixed", "float64", "Gap", "Identical runs"], rows)
 
 
+def vehicle():
+    """Mean accuracy over 100 splits that the reproduction does not use, by length of search."""
+    splits = [tables.paper_split("vehicle", seed) for seed in range(100, 200)]
+    rows = []
+    for name, settings in {"Default": {}, "None": {"n_iter": 0}}.items():
+        models = (default_ensemble(s.data, random_state=s.seed, **settings) for s in splits)
+        scores = [s.score(fit(model, s)) for s, model in zip(splits, models, strict=True)]
+        rows.append([name, f"{np.mean(scores):.3f}", f"{np.std(scores, ddof=1):.3f}"])
+    print_table(["Search", "Accuracy", "Standard deviation"], rows)
+
+
 if __name__ == "__main__":
     elmx.show_config()
-    run_parts([ensemble, limit, meta_qec, one_row], __doc__, on_request=[precision])
+    run_parts([ensemble, limit, meta_qec, one_row], __doc__, on_request=[precision, vehicle])

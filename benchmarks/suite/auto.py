@@ -1,6 +1,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 import elmx
 from elmx.preprocessing import TableEncoder
@@ -30,8 +31,14 @@ class AutoPredict:
 
 @with_time_and_memory
 class EncodeTable:
-    def setup(self):
-        y = table(100_000)[1]
+    param_names = ("form",)
+    params = (("text array", "mixed frame"),)
+
+    def setup(self, form):
+        X, y = table(100_000)
         # One text column of few categories, and one of thousands.
         text = np.char.add("c", np.outer(y, [1, 1000]).astype(int).astype(str))
-        self.run = partial(TableEncoder(random_state=0).fit_transform, text, y)
+        frame = pd.DataFrame(np.where(X > 2, np.nan, X)).add_prefix("x")
+        frame = frame.assign(few=text[:, 0], many=text[:, 1], day=(1000 * y).astype("M8[D]"))
+        cells = text if form == "text array" else frame
+        self.run = partial(TableEncoder(random_state=0).fit_transform, cells, y)
