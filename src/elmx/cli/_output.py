@@ -51,24 +51,30 @@ def replacing(path: str, inputs: Iterable[str]) -> Iterator[Path]:
 @contextmanager
 def _before_termination(clean_up: Callable[[], None]) -> Iterator[None]:
     """Call `clean_up` on `kill` or a closed terminal, which end a process without unwinding it."""
-    earlier: dict[int, Any] = {}
 
     def terminate(number: int, _: object) -> None:
         try:
             clean_up()
         finally:
-            signal.signal(number, earlier[number])
+            signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)
 
-    if threading.current_thread() is threading.main_thread():
-        for number in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
-            if number is not None and signal.getsignal(number) not in (signal.SIG_IGN, None):
-                earlier[number] = signal.signal(number, terminate)
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    # A signal that the caller ignores or handles, as under nohup, stays the caller's.
+    taken = [
+        number
+        for number in signal.Signals
+        if number.name in ("SIGTERM", "SIGHUP")
+        and on_main_thread
+        and signal.getsignal(number) == signal.SIG_DFL
+    ]
+    for number in taken:
+        signal.signal(number, terminate)
     try:
         yield
     finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @contextmanager
