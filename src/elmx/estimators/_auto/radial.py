@@ -18,8 +18,6 @@ from elmx.estimators._auto.work import Crew
 # Up to this many rows per node wanted, a node on every row costs about the same, and fits better.
 _ROWS_PER_NODE = 2.0
 _FIRST_ALPHA = 0.1
-# Too few nodes smooth a fit by themselves, so a small member's penalty is low for a large one.
-_ENLARGED_ALPHA_FACTOR = 4.0
 _PILOT_NODES = 400
 _PILOT_ROWS = 5000
 _PILOT_CHECK_ROWS = 1000
@@ -70,14 +68,13 @@ def enlarge(
     """A member like this one with about `n_nodes` nodes, more of them where this one errs."""
     kind, view = member.layer.nodes.kind, member.layer.view
     assert view is not None
-    alpha = _ENLARGED_ALPHA_FACTOR * member.alpha
     if len(sample) <= _ROWS_PER_NODE * n_nodes:
         layer = _layer(kind, view, sample.places)
-        return fit_interpolating(layer, sample, alpha, n_alphas, crew)
+        return fit_interpolating(layer, sample, member.alpha, n_alphas, crew)
     need = _need_for_centres(member, sample, crew)
     rows = np.argsort(rng.exponential(size=len(need)) / need)[:n_nodes]
     layer = _layer(kind, view, sample[rows].places)
-    return fit_readout(layer, sample, alpha, n_alphas, crew)
+    return fit_readout(layer, sample, member.alpha, n_alphas, crew)
 
 
 def _layer(kind: str, view: View, centres: Lines) -> Layer:
