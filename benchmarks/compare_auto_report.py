@@ -120,7 +120,7 @@ def main():
         markdown(by_table(runs, "error"), "Error", 4),
         markdown(by_table(runs, "log_loss"), "Log loss", 4),
         markdown(by_table(runs, "fit_cpu_seconds"), "Fit, s", 2),
-        markdown(honesty(runs), "Table", 4),
+        markdown(honesty(runs), "RowSource", 4),
     ]
     print(*tables, sep="\n\n")
     if args.plot:

@@ -50,7 +50,7 @@ def main():
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--threads", type=int, default=1)
     args = parser.parse_args()
-    print("| Table | Fit, s | Peak memory, MB | R² or accuracy |\n| --- | ---: | ---: | ---: |")
+    print("| RowSource | Fit, s | Peak memory, MB | R² or accuracy |\n| --- | ---: | ---: | ---: |")
     for case in args.cases:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             print(process.submit(measure, case, args.threads).result(), flush=True)

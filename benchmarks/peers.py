@@ -17,7 +17,7 @@ from sklearn.model_selection import train_test_split
 import elmx
 from benchmarks import numpy_recipe, side_by_side, tables
 from benchmarks.timing import geometric_mean, print_table
-from elmx._parallel import thread_count
+from elmx._utils.parallel import thread_count
 
 HOME = Path(__file__).parents[1] / ".peers"
 PEERS = {

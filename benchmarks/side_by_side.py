@@ -13,12 +13,12 @@ from threadpoolctl import threadpool_limits
 import elmx
 from benchmarks import numpy_recipe, tables
 from benchmarks.timing import best_seconds, geometric_mean, print_table, run_parts
-from elmx._candidates import Scorer
+from elmx._data.row_source import RowSource
+from elmx._data.splits import by_class
 from elmx._kernels import outputs
 from elmx._kernels.inputs import Activation, Layers, Rows
-from elmx._parallel import Workers, thread_count
-from elmx._splits import by_class
-from elmx._table import Table
+from elmx._layers.fitness import Scorer
+from elmx._utils.parallel import Workers, thread_count
 from elmx.study._lea_eelm import WIDTHS
 
 FAF = Activation("faf")
@@ -66,7 +66,7 @@ def ensemble():
             [name, f"{numpy:.1f} s", f"{ours[0]:.3f} s", *(f"{r:.0f}×" for r in ratios[-1])]
         )
     means = (f"{geometric_mean(column):.0f}×" for column in np.transpose(ratios))
-    header = ["Table", "NumPy", "elmx", "Speed-up", "On one thread", "In float64"]
+    header = ["RowSource", "NumPy", "elmx", "Speed-up", "On one thread", "In float64"]
     print_table(header, [*rows, ["Geometric mean", "", "", *means]])
 
 
@@ -94,7 +94,7 @@ def limit():
     rows = []
     with Workers(1) as workers:
         train, validation = (
-            Table(by_class(Rows(Z, targets=targets.argmax(axis=1), n_classes=k)), workers)
+            RowSource(by_class(Rows(Z, targets=targets.argmax(axis=1), n_classes=k)), workers)
             for Z, targets in [(X, T), (X_val, T_val)]
         )
         for dtype in (np.float32, np.float64):
@@ -171,7 +171,7 @@ def precision():
         rows.append(
             [name, f"{mixed.mean():.5g}", f"{exact.mean():.5g}", f"{gap:.1f}", sum(mixed == exact)]
         )
-    print_table(["Table", "Mixed", "float64", "Gap", "Identical runs"], rows)
+    print_table(["RowSource", "Mixed", "float64", "Gap", "Identical runs"], rows)
 
 
 def vehicle():

@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -13,40 +14,83 @@ import elmx
 SOURCE = Path(__file__).parents[1] / "src" / "elmx"
 MODULES = sorted(SOURCE.rglob("*.py"))
 
-# A module imports only from its own layer and those before it. Unlisted modules are in the third.
-LAYERS = {
-    "_kernels": 1,
-    "_columns": 2,
-    "_files": 2,
-    "_parallel": 2,
-    "_validation": 2,
-    "estimators": 4,
-    "__init__": 5,
-    "baselines": 5,
-    "dask": 5,
-    "persistence": 5,
-    "plot": 5,
-    "study": 6,
-    "cli": 7,
-    "__main__": 7,
-}
+# A module imports only from its own row and those above it.
+LAYERS = [
+    ["_typing"],
+    ["_kernels"],
+    ["_utils"],
+    ["_data", "_config"],
+    ["_solvers"],
+    ["_layers"],
+    ["activations", "aggregation", "readout", "selection", "search", "preprocessing"],
+    ["_auto", "_members"],
+    ["estimators"],
+    ["__init__", "baselines", "persistence", "dask", "plot"],
+    ["study"],
+    ["cli", "__main__"],
+]
+ROWS = {name: row for row, names in enumerate(LAYERS) for name in names}
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def imports(source):
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_layers_and_no_private_scikit_learn():
+def is_module(parts):
+    path = SOURCE.joinpath(*parts)
+    return path.is_dir() or any(path.with_suffix(end).exists() for end in (".py", ".pyx"))
+
+
+def layer_faults(package, source):
+    """What is wrong with a module of this top-level package, or with this top-level module."""
+    if package not in ROWS:
+        yield f"{package} is in no layer"
+        return
+    for name in imports(source):
+        library, *parts = name.split(".")
+        if library == "sklearn" and "._" in name:
+            yield f"{name} is private to scikit-learn"
+        if library != "elmx" or not parts:
+            continue
+        if ROWS[parts[0] if is_module(parts[:1]) else "__init__"] > ROWS[package]:
+            yield f"{name} is in a later layer"
+        if re.match("_[^_]", parts[-1]) and parts[0] != package and not is_module(parts):
+            yield f"{name} is private to its package"
+
+
+def test_layers():
     for path in MODULES:
-        own = LAYERS.get(path.relative_to(SOURCE).parts[0].removesuffix(".py"), 3)
-        for name in imports(path):
-            if name.startswith("elmx."):
-                assert LAYERS.get(name.split(".")[1], 3) <= own, (path, name)
-            assert not (name.startswith("sklearn") and "._" in name), (path, name)
+        package = path.relative_to(SOURCE).parts[0].removesuffix(".py")
+        assert list(layer_faults(package, path.read_text(encoding="utf-8"))) == [], path
+
+
+@pytest.mark.parametrize(
+    ("package", "source", "fault"),
+    [
+        ("_unheard_of", "", "is in no layer"),
+        ("_data", "from elmx._solvers.ridge import fit_ridge", "is in a later layer"),
+        ("_solvers", "from elmx import ELMRegressor", "is in a later layer"),
+        ("dask", "from elmx.estimators._lea import _LEAEnsemble", "is private to its package"),
+        ("cli", "from sklearn.utils._tags import Tags", "is private to scikit-learn"),
+    ],
+)
+def test_the_layer_test_finds_each_fault(package, source, fault):
+    (found,) = layer_faults(package, source)
+    assert found.endswith(fault)
+
+
+def test_few_private_modules_lie_at_the_top():
+    assert len(list(SOURCE.glob("_[!_]*.py"))) <= 4
+
+
+def test_no_class_name_is_defined_twice():
+    texts = (path.read_text(encoding="utf-8") for path in [*MODULES, *SOURCE.rglob("*.pyx")])
+    names = [name for text in texts for name in re.findall(r"^(?:cdef )?class (\w+)", text, re.M)]
+    assert [name for name, count in Counter(names).items() if count > 1] == []
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,10 @@ from functools import partial
 import numpy as np
 
 from elmx import activations, readout, selection
-from elmx._candidates import Scorer
+from elmx._data.row_source import RowSource
 from elmx._kernels.inputs import Activation, Layers, Rows
-from elmx._parallel import Workers
-from elmx._table import Table
+from elmx._layers.fitness import Scorer
+from elmx._utils.parallel import Workers
 
 from .common import table, with_time_and_memory
 
@@ -35,7 +35,7 @@ class OneCandidate:
         )
         if way == "stable":
             theta[..., 0] = theta[..., 1]
-        train, validation = Table(rows[:9000], Workers()), Table(rows[9000:], Workers())
+        train, validation = RowSource(rows[:9000], Workers()), RowSource(rows[9000:], Workers())
         layer = Layers(theta, Activation("faf"))
 
         def run():

@@ -5,7 +5,7 @@ from importlib.metadata import version as _version
 
 from elmx import activations, aggregation, baselines, preprocessing, readout, search, selection
 from elmx._config import show_config
-from elmx.estimators._auto.estimator import AutoELMClassifier, AutoELMRegressor
+from elmx.estimators._auto import AutoELMClassifier, AutoELMRegressor
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
 from elmx.estimators._lea import LEAEnsembleClassifier, LEAEnsembleRegressor
 from elmx.estimators._qec import (

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from threadpoolctl import threadpool_info
 
 from elmx._kernels import simd
-from elmx._parallel import thread_count
+from elmx._utils.parallel import thread_count
 
 if forced := os.environ.get("ELMX_INSTRUCTION_SET"):
     simd.use_instruction_set(forced)

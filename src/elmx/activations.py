@@ -9,9 +9,10 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from elmx._hidden import make_activation
 from elmx._kernels import simd
-from elmx._kernels.inputs import Activation, Floats
+from elmx._kernels.inputs import Activation
+from elmx._layers.hidden import make_activation
+from elmx._typing import Floats
 
 __all__ = ["faf", "gaussian", "hardlim", "laplacian", "multiquadric", "relu", "sigmoid", "tanh"]
 

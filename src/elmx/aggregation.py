@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from elmx._kernels.inputs import Floats
+from elmx._typing import Floats
 
 __all__ = ["mean", "vote"]
 

@@ -1,23 +1,9 @@
 py.install_sources(
   '__init__.py',
   '__main__.py',
-  '_candidates.py',
-  '_columns.py',
   '_config.py',
-  '_files.py',
-  '_hidden.py',
-  '_network.py',
-  '_parallel.py',
-  '_penalty.py',
-  '_ridge.py',
-  '_scaling.py',
-  '_spectrum.py',
-  '_sphere.py',
-  '_splits.py',
-  '_stacking.py',
-  '_statistics.py',
-  '_table.py',
-  '_validation.py',
+  '_members.py',
+  '_typing.py',
   'activations.py',
   'aggregation.py',
   'plot.py',
@@ -27,12 +13,17 @@ py.install_sources(
   subdir: 'elmx',
 )
 
+subdir('_auto')
+subdir('_data')
 subdir('_kernels')
-subdir('estimators')
-subdir('search')
+subdir('_layers')
+subdir('_solvers')
+subdir('_utils')
 subdir('baselines')
-subdir('persistence')
-subdir('study')
-subdir('dask')
-subdir('preprocessing')
 subdir('cli')
+subdir('dask')
+subdir('estimators')
+subdir('persistence')
+subdir('preprocessing')
+subdir('search')
+subdir('study')

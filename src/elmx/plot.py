@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from elmx._statistics import mean_and_margin
+from elmx._utils.statistics import mean_and_margin
 
 try:
     from matplotlib.axes import Axes

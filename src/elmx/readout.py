@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
-from elmx._kernels.inputs import Floats, Rows
-from elmx._parallel import Workers
-from elmx._penalty import loo_path
-from elmx._ridge import fit_ridge, require_layers
-from elmx._sphere import Sphere
-from elmx._table import Table
-from elmx._validation import FLOAT_TYPES, check_number, check_weights, kernel_ready, unmasked
+from elmx._data.row_source import RowSource
+from elmx._kernels.inputs import Rows
+from elmx._solvers.leave_one_out import loo_path
+from elmx._solvers.norm_constrained import Sphere
+from elmx._solvers.ridge import fit_ridge, require_layers
+from elmx._typing import Floats
+from elmx._utils.parallel import Workers
+from elmx._utils.validation import FLOAT_TYPES, check_number, check_weights, kernel_ready, unmasked
 
 __all__ = [
     "NormConstrainedResult",
@@ -59,7 +60,9 @@ def ridge(
     check_number("alpha", alpha, zero=True)
     rows, output_shape = _problem(H, T, sample_weight)
     with Workers(None) as workers:
-        return fit_ridge(Table(rows, workers), None, float(alpha)).coef.reshape(-1, *output_shape)
+        return fit_ridge(RowSource(rows, workers), None, float(alpha)).coef.reshape(
+            -1, *output_shape
+        )
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ def ridge_loo(
         raise ValueError(f"alphas must be a list of numbers of at least 0; got {alphas!r}.")
     rows, output_shape = _problem(H, T, sample_weight)
     with Workers(None) as workers:
-        table = Table(rows, workers)
+        table = RowSource(rows, workers)
         path = loo_path(table, None, alphas=grid)
         fit, predictions = path.fit(), path.predictions(rows, None)
     if len(rows) < len(rows.X):
@@ -164,7 +167,7 @@ def norm_constrained(
     sphere = Sphere(float(radius), acceleration, tol, np.nan if start is None else float(start))
     rows, output_shape = _problem(H, y, sample_weight)
     with Workers(None) as workers:
-        fit = sphere.fit(Table(rows, workers), None)
+        fit = sphere.fit(RowSource(rows, workers), None)
     if output_shape:
         return NormConstrainedResult(fit.coef, fit.multipliers, fit.n_iter)
     return NormConstrainedResult(fit.coef[:, 0], float(fit.multipliers[0]), int(fit.n_iter[0]))

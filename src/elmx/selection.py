@@ -12,15 +12,15 @@ from numpy.typing import ArrayLike
 from sklearn.utils import assert_all_finite
 
 from elmx._kernels import greedy
-from elmx._kernels.inputs import Floats, Indices
-from elmx._validation import check_count, check_option, check_weights
+from elmx._typing import Floats, Indices
+from elmx._utils.validation import check_count, check_option, check_weights
 
 __all__ = ["RULES", "divergences", "fisher_distance", "select"]
 
 RULES = ("beta_norm", "greedy_validation", "greedy_complementary", "f_norm", "f_complementary")
 """The names of the rules."""
 
-_NORM_RULES = ("beta_norm", "f_norm")
+NORM_RULES = ("beta_norm", "f_norm")
 _LEAST_VARIANCE = 1e-300
 
 
@@ -134,7 +134,7 @@ def select(
     """
     check_option("rule", rule, RULES)
     check_count("n_members", n_members)
-    pool = None if rule in _NORM_RULES else _Pool(outputs, y, sample_weight)
+    pool = None if rule in NORM_RULES else _Pool(outputs, y, sample_weight)
     norms = fit_norms if rule == "f_norm" else coef_norms
     if pool is None and norms is None:
         raise ValueError(f"{rule!r} needs {'fit_norms' if rule == 'f_norm' else 'coef_norms'}.")
@@ -151,7 +151,7 @@ def select(
 
     if rule == "f_complementary" or not pool.labelled:
         products, covariances = (pairs[np.ix_(order, order)] for pairs in pool.residual_products())
-    ensemble: greedy.Ensemble
+    ensemble: greedy.PartialEnsemble
     if pool.labelled:
         labels = pool.outputs.argmax(axis=2)[order]
         ensemble = greedy.Voting(labels, pool.labels, pool.weights)

@@ -11,7 +11,8 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import elmx
-from elmx.cli import _sources, _table
+from elmx.cli._reading import sources
+from elmx.cli._reading import table as table_reader
 from elmx.preprocessing import TableEncoder
 from tests.cli.houses import FORMS, delimited, houses, marks, rows
 
@@ -72,7 +73,7 @@ def test_a_file_like_the_training_file_is_read_in_its_notation(succeed, refuse):
 
 
 def test_a_later_batch_cannot_change_the_notation(refuse, trained, monkeypatch):
-    monkeypatch.setattr(_table, "BATCH_CELLS", 70)
+    monkeypatch.setattr(table_reader, "BATCH_CELLS", 70)
     table = rows()
     table[31:] = rows(marks(","))[31:]
     assert "--decimal" in refuse("predict", trained / "price", write(table), "-o", "out.csv")
@@ -85,8 +86,8 @@ def test_streams_from_standard_input(succeed, trained, prices, monkeypatch, caps
             return super().read(size)
 
     printed, (header, *body) = [], rows()
-    monkeypatch.setattr(_table, "BATCH_CELLS", 700)
-    monkeypatch.setattr(_sources, "_CHUNK_BYTES", 1000)
+    monkeypatch.setattr(table_reader, "BATCH_CELLS", 700)
+    monkeypatch.setattr(sources, "_CHUNK_BYTES", 1000)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(Pipe(delimited([header, *body * 6]))))
     rest = succeed("predict", trained / "price", "-").out
     assert "".join(printed).count("\n") == 301
@@ -229,7 +230,7 @@ def test_a_new_currency_sign_is_harmless_but_a_percent_sign_is_not(
 
 
 def test_a_late_error_leaves_the_old_output(refuse, trained, monkeypatch):
-    monkeypatch.setattr(_table, "BATCH_CELLS", 70)
+    monkeypatch.setattr(table_reader, "BATCH_CELLS", 70)
     table = rows()
     table[55][0] = "big"
     Path("out.csv").write_text("older predictions")

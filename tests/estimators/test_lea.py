@@ -10,11 +10,11 @@ from sklearn.exceptions import NotFittedError
 
 from benchmarks import numpy_recipe, tables
 from elmx import LEAEnsembleClassifier, LEAEnsembleRegressor, aggregation, selection
-from elmx._candidates import Scorer
+from elmx._data.row_source import RowSource
+from elmx._data.splits import hold_out
 from elmx._kernels.inputs import Activation, Layers, Rows
-from elmx._parallel import Workers
-from elmx._splits import hold_out
-from elmx._table import Table
+from elmx._layers.fitness import Scorer
+from elmx._utils.parallel import Workers
 from tests import reference
 from tests.reference import as_classes, smooth_table
 
@@ -87,7 +87,9 @@ def test_one_batch_of_sound_singular_and_broken_candidates(rng, mixed):
     theta[1, :, 3] = theta[1, :, 9]
     theta[2] *= 0.1
     theta[3, 0, 0] = np.nan
-    train, validation = (Table(Rows(a, targets=b), Workers()) for a, b in [(X, T), (X_val, T_val)])
+    train, validation = (
+        RowSource(Rows(a, targets=b), Workers()) for a, b in [(X, T), (X_val, T_val)]
+    )
     found = Scorer(train, validation, 0.0, mixed).fitness(Layers(theta, Activation("faf")))
     sound = [theta[0], np.delete(theta[1], 3, axis=1), theta[2], theta[4]]
     expected = [numpy_recipe.fitness(candidate, *scaled) for candidate in sound]
@@ -153,7 +155,7 @@ def test_a_search_of_the_users_own(task):
 
 def test_the_split_is_stratified_and_every_class_trains():
     labels = np.repeat([0, 1, 2, 3], [200, 40, 2, 1])
-    table = Table(Rows(np.ones((243, 1)), targets=labels, n_classes=4), Workers())
+    table = RowSource(Rows(np.ones((243, 1)), targets=labels, n_classes=4), Workers())
     train, validation = (part.rows.index for part in hold_out(table, 0.25, seed=0))
     assert sorted([*train, *validation]) == list(range(243))
     assert_allclose(np.bincount(labels[validation], minlength=4), [50, 10, 0.5, 0], atol=1)

@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from elmx import MetaQECELMClassifier, MetaQECELMRegressor, QECELMRegressor, readout
+from elmx._data.row_source import RowSource
+from elmx._data.splits import disjoint_parts
 from elmx._kernels.inputs import Rows
-from elmx._parallel import Workers
-from elmx._splits import disjoint_parts
-from elmx._table import Table
+from elmx._utils.parallel import Workers
 from elmx.baselines import ImprovedMetaELMRegressor, MetaELMRegressor
 from tests import reference
 from tests.reference import as_classes, smooth_table
@@ -23,7 +23,7 @@ def layers_and_parts(n_bases, width):
     """What random_state=0 draws."""
     rng = np.random.default_rng(0)
     hidden = [reference.hidden(Z, t, "sigmoid") for t in rng.uniform(-1, 1, (n_bases, 6, width))]
-    parts = disjoint_parts(Table(Rows(X), Workers()), n_bases, int(rng.integers(2**63)))
+    parts = disjoint_parts(RowSource(Rows(X), Workers()), n_bases, int(rng.integers(2**63)))
     return hidden, [part.rows.index for part in parts]
 
 
@@ -105,7 +105,7 @@ def test_auto_fits_noisy_sinc_and_guards_against_far_rows(rng, model):
 
 def test_parts_are_disjoint_and_stratified():
     labels = np.repeat([0, 1, 2], [60, 30, 10])
-    table = Table(Rows(np.ones((100, 1)), targets=labels, n_classes=3), Workers())
+    table = RowSource(Rows(np.ones((100, 1)), targets=labels, n_classes=3), Workers())
     parts = [part.rows.index for part in disjoint_parts(table, 5, seed=1)]
     assert_array_equal(np.sort(np.concatenate(parts)), np.arange(100))
     assert_array_equal([np.bincount(labels[part]) for part in parts], [[12, 6, 2]] * 5)

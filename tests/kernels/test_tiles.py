@@ -9,7 +9,7 @@ from scipy import sparse
 
 from elmx._kernels import leave_one_out, outputs, sums
 from elmx._kernels.inputs import Activation, Layers, Rows, Scaling
-from elmx._spectrum import Spectrum
+from elmx._solvers.spectrum import Spectrum
 from tests import reference
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
@@ -87,8 +87,8 @@ def test_gram(case, single):
 
 def test_triangles_of_two_halves_merge_into_the_whole(case):
     half = len(case.rows) // 2
-    factors = sums.triangle(case.rows[:half], case.layers, case.intercept)
-    sums.merge_triangles(factors, sums.triangle(case.rows[half:], case.layers, case.intercept))
+    factors = sums.r_factor(case.rows[:half], case.layers, case.intercept)
+    sums.merge_r_factors(factors, sums.r_factor(case.rows[half:], case.layers, case.intercept))
     assert_array_equal(np.triu(factors, 1), 0)
     assert_close(factors @ factors[:, : factors.shape[2]].mT, case.gram())
 

@@ -58,7 +58,7 @@ def test_foreign_files(path, content):
 @pytest.mark.parametrize(
     ("sizes", "message"),
     [
-        ((2, 0, 0), "needs a newer elmx"),
+        ((_container.FORMAT_VERSION + 1, 0, 0), "needs a newer elmx"),
         ((1, 2**40, 0), "limit of 64 MiB"),
         ((1, 9, 2**33), "declares"),
     ],
@@ -75,7 +75,7 @@ def test_declared_versions_and_sizes_are_refused_before_any_allocation(path, siz
 
 
 def test_a_model_larger_than_memory_is_refused(path, monkeypatch):
-    monkeypatch.setattr("elmx._validation._memory_limit", lambda: 100)
+    monkeypatch.setattr("elmx._utils.validation._memory_limit", lambda: 100)
     with pytest.raises(elmx.ModelFileError, match="would need about"):
         elmx.load(path)
 

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import elmx
-from elmx._statistics import holm, wilcoxon
+from elmx._utils.statistics import holm, wilcoxon
 from elmx.study import Dataset, compare
 from elmx.study._fingerprint import fingerprint
 from tests.reference import as_classes, smooth_table

@@ -1,3 +1,3 @@
-from elmx._kernels.inputs import Floats
+from elmx._typing import Floats
 
 def solve(grams: Floats, alpha: float, intercept: bool = ...) -> tuple[Floats, Floats]: ...

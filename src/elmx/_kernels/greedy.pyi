@@ -1,15 +1,15 @@
-from elmx._kernels.inputs import Floats, Indices
+from elmx._typing import Floats, Indices
 
-class Ensemble: ...
+class PartialEnsemble: ...
 
-class Averaging(Ensemble):
+class Averaging(PartialEnsemble):
     def __init__(self, products: Floats) -> None: ...
 
-class Voting(Ensemble):
+class Voting(PartialEnsemble):
     def __init__(self, labels: Indices, truth: Indices, weights: Floats) -> None: ...
 
 def grow(
-    ensemble: Ensemble,
+    ensemble: PartialEnsemble,
     n_members: int,
     contrasts: Floats | None = ...,
     normalise_contrast: bool = ...,

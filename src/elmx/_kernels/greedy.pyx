@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 cdef double TIE = 1e-12
 
 
-cdef class Ensemble:
+cdef class PartialEnsemble:
     """A growing ensemble that can say how well it would do with one more member."""
 
     cdef Py_ssize_t n_candidates
@@ -23,7 +23,7 @@ cdef class Ensemble:
 
 
 @cython.final
-cdef class Averaging(Ensemble):
+cdef class Averaging(PartialEnsemble):
     """Scores by RMSE, from the mean products of the candidates' residuals."""
 
     cdef const double[:, ::1] products
@@ -50,7 +50,7 @@ cdef class Averaging(Ensemble):
 
 
 @cython.final
-cdef class Voting(Ensemble):
+cdef class Voting(PartialEnsemble):
     """Scores by the weight of the rows whose vote is right. The lowest class wins a tied vote."""
 
     cdef const Py_ssize_t[:, ::1] labels
@@ -87,8 +87,9 @@ cdef class Voting(Ensemble):
             self.votes[row, self.labels[c, row]] += 1
 
 
-def grow(Ensemble ensemble not None, Py_ssize_t n_members, const double[:, ::1] contrasts=None,
-         bint normalise_contrast=False, bint replace=False):
+def grow(PartialEnsemble ensemble not None, Py_ssize_t n_members,
+         const double[:, ::1] contrasts=None, bint normalise_contrast=False,
+         bint replace=False):
     """Add `n_members` candidates one at a time, and return them in that order.
 
     With `contrasts`, half of a candidate's merit is its mean contrast with the members so far.

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
-Matrix: TypeAlias = Any
-"""A 2-D float32 or float64 array with any strides, or a canonical SciPy CSR matrix."""
+from elmx._typing import Floats, Indices, Matrix
 
 
 @dataclass(frozen=True)

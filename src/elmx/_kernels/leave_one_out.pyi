@@ -1,4 +1,5 @@
-from elmx._kernels.inputs import Floats, Layers, Rows
+from elmx._kernels.inputs import Layers, Rows
+from elmx._typing import Floats
 
 def loo_errors(
     rows: Rows,

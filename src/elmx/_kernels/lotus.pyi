@@ -1,4 +1,4 @@
-from elmx._kernels.inputs import Floats, Indices
+from elmx._typing import Floats, Indices
 
 def propose(
     positions: Floats,

@@ -1,4 +1,5 @@
-from elmx._kernels.inputs import Floats, Layers, Rows
+from elmx._kernels.inputs import Layers, Rows
+from elmx._typing import Floats
 
 def hidden_matrix(rows: Rows, layers: Layers | None, hidden_out: Floats) -> None: ...
 def add_outputs(

@@ -1,4 +1,4 @@
-from elmx._kernels.inputs import Floats
+from elmx._typing import Floats
 
 def solve(
     gaps: Floats, projections: Floats, acceleration: float, tol: float, start: float

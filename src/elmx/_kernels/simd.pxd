@@ -15,6 +15,12 @@ cdef extern from "c/kernels.h" nogil:
         ELMX_MULTIQUADRIC
         ELMX_LAPLACIAN
         ELMX_ANGULAR
+        ELMX_NODE_ROWS
+        ELMX_NODE_MANHATTAN
+        ELMX_NODE_LAPLACE
+        ELMX_NODE_LAPLACE_SLOPE
+        ELMX_NODE_MATERN
+        ELMX_NODE_GAUSSIAN
 
     ctypedef struct elmx_activation:
         int kind
@@ -29,6 +35,14 @@ cdef extern from "c/kernels.h" nogil:
                         const void *, void *, int, ptrdiff_t) noexcept nogil
         void (*cross)(const void *, int, const void *, int, int, ptrdiff_t,
                       double *, ptrdiff_t) noexcept nogil
+        void (*radial)(int, const float *, int, int, const float *, float *, int,
+                       ptrdiff_t) noexcept nogil
+        void (*ramps)(const int *, const float *, const float *, int, int, const float *,
+                      ptrdiff_t, float *, int, ptrdiff_t) noexcept nogil
+        void (*standardise)(float *, int, int, ptrdiff_t, const float *,
+                            const float *) noexcept nogil
+        void (*weigh)(const double *, int, int, const float *, double *, int,
+                      ptrdiff_t) noexcept nogil
 
 cdef elmx_kernels active_kernels(bint single) noexcept nogil
 cdef elmx_activation unpack_activation(activation) except *

@@ -1,4 +1,5 @@
-from elmx._kernels.inputs import Activation, Floats
+from elmx._kernels.inputs import Activation
+from elmx._typing import Floats
 
 KINDS: dict[str, int]
 RADIAL: frozenset[str]

@@ -34,7 +34,7 @@ def gram(rows, layers, bint intercept=False, bint single=False):
     return result
 
 
-def triangle(rows, layers, bint intercept=False):
+def r_factor(rows, layers, bint intercept=False):
     """Rᵀ above TᵀQ, where H = QR. Unlike `gram`, it does not square the condition number."""
     cdef Tile tile = Tile(rows, layers, intercept)
     cdef int layer, m = tile.n_columns, k = tile.n_outputs
@@ -52,12 +52,12 @@ def triangle(rows, layers, bint intercept=False):
     return result
 
 
-def merge_triangles(double[:, :, ::1] factors_out, other):
-    """Make `factors_out` the triangle of its own rows and those behind `other`."""
+def merge_r_factors(double[:, :, ::1] factors_out, other):
+    """Make `factors_out` the R factor of its own rows and those behind `other`."""
     cdef double[:, :, ::1] spent = np.array(other, order="C")
     cdef int layer, m = factors_out.shape[2], k = factors_out.shape[1] - m
     if other.shape != (factors_out.shape[0], m + k, m) or k < 0:
-        raise ValueError("The triangles differ in shape.")
+        raise ValueError("The R factors differ in shape.")
     cdef double[::1] work = np.empty(work_size(m, k))
     with nogil:
         for layer in range(spent.shape[0]):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from elmx._candidates import Scorer
-from elmx._network import Network
-from elmx._scaling import scaled_table
-from elmx._spectrum import HiddenOverflowError
-from elmx._table import Table
-from elmx._validation import check_count, make_rng
+from elmx._data.row_source import RowSource
+from elmx._data.scaling import scaled_table
+from elmx._layers.fitness import Scorer
+from elmx._layers.network import Network
+from elmx._solvers.spectrum import HiddenOverflowError
+from elmx._utils.validation import check_count, make_rng
 from elmx.estimators._base import RandomLayerEstimator, parameters
 from elmx.estimators._lea import LEAEnsembleClassifier, LEAEnsembleRegressor
 from elmx.estimators._mixins import Classifier, Regressor
@@ -25,7 +25,7 @@ class _Independent(RandomLayerEstimator):
         check_count("n_hidden", self.n_hidden)
         check_count("n_members", self.n_members)
 
-    def _fit_table(self, table: Table) -> None:
+    def _fit_table(self, table: RowSource) -> None:
         table = scaled_table(self.scaling, table)
         layers = self._draw_layers(
             self.n_members, self.n_hidden, table, make_rng(self.random_state)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from elmx._kernels.inputs import Floats, Rows
-from elmx._parallel import even_slices
-from elmx._scaling import input_scaling
-from elmx._table import Table
+from elmx._data.row_source import RowSource
+from elmx._data.scaling import input_scaling
+from elmx._kernels.inputs import Rows
+from elmx._typing import Floats
+from elmx._utils.parallel import even_slices
 from elmx.estimators._base import parameters
 from elmx.estimators._elm import BaseELM
 from elmx.estimators._mixins import Classifier
@@ -47,7 +48,7 @@ class NFELMClassifier(Classifier, _PlainRidgeELM):
 
     _fits_from_sums = False
 
-    def _fit_table(self, table: Table) -> None:
+    def _fit_table(self, table: RowSource) -> None:
         rows, factor = table.rows, input_scaling(self.scaling, table).factor
         weights = np.ones(rows.X.shape[0]) if rows.weights is None else rows.weights.copy()
         labels = rows.pick(rows.targets)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from elmx._data.row_source import RowSource
 from elmx._kernels.inputs import Layers
-from elmx._ridge import fit_ridge
-from elmx._sphere import SphereFit
-from elmx._stacking import Stack
-from elmx._table import Table
+from elmx._layers.stacking import Stack
+from elmx._solvers.norm_constrained import SphereFit
+from elmx._solvers.ridge import fit_ridge
 from elmx.estimators._base import parameters
 from elmx.estimators._mixins import Classifier, Regressor
 from elmx.estimators._stacked import StackedEstimator
@@ -20,7 +20,7 @@ class _MetaELM(StackedEstimator):
     # Least squares on a small part overfits unless the layer is narrow.
     n_hidden: int = 20
 
-    def _fit_base(self, part: Table, layer: Layers, whole: Table) -> SphereFit:
+    def _fit_base(self, part: RowSource, layer: Layers, whole: RowSource) -> SphereFit:
         return SphereFit.of_ridge(fit_ridge(part, layer, 0.0).coef, 0.0)
 
     def _fit_top(self, stack: Stack) -> list[SphereFit]:
@@ -32,7 +32,7 @@ class _ImprovedMetaELM(_MetaELM):
     # A node is never refitted, so it takes many.
     n_hidden: int = 300
 
-    def _fit_base(self, part: Table, layer: Layers, whole: Table) -> SphereFit:
+    def _fit_base(self, part: RowSource, layer: Layers, whole: RowSource) -> SphereFit:
         # Fitting each node in turn to the residual is forward substitution on the Gram sums.
         gram, cross = np.split(part.grams(layer)[0], [layer.width])
         silent = np.flatnonzero(np.diag(gram) == 0)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from elmx._kernels.inputs import Floats
-from elmx._network import Network
-from elmx._scaling import scaled_table
-from elmx._spectrum import Spectrum
-from elmx._sphere import Sphere
-from elmx._table import Table
-from elmx._validation import check_count, check_number, make_rng
+from elmx._data.row_source import RowSource
+from elmx._data.scaling import scaled_table
+from elmx._layers.network import Network
+from elmx._solvers.norm_constrained import Sphere
+from elmx._solvers.spectrum import Spectrum
+from elmx._typing import Floats
+from elmx._utils.validation import check_count, check_number, make_rng
 from elmx.estimators._base import SingleLayerEstimator, parameters
 from elmx.estimators._mixins import Classifier, Regressor
 
@@ -19,7 +19,7 @@ def _best_unit_column(R: Floats, target: Floats, others: Floats) -> Floats:
     """The unit vector, orthogonal to `others`, that brings ``R @ vector`` closest to `target`."""
     free = np.linalg.qr(others, mode="complete").Q[:, others.shape[1] :]
     Q, upper = np.linalg.qr(R @ free)
-    spectrum = Spectrum.of_triangle(np.vstack([upper.T, target @ Q]), intercept=False)
+    spectrum = Spectrum.of_r_factor(np.vstack([upper.T, target @ Q]), intercept=False)
     return free @ Sphere(1.0).solve(spectrum).coef[:, 0]
 
 
@@ -42,7 +42,7 @@ class _NOELM(SingleLayerEstimator):
         check_count("max_sweeps", self.max_sweeps)
         check_number("tol", self.tol, zero=True)
 
-    def _fit_table(self, table: Table) -> None:
+    def _fit_table(self, table: RowSource) -> None:
         width, n_outputs = self.n_hidden, table.rows.n_outputs
         if width < n_outputs:
             raise ValueError(
@@ -50,10 +50,10 @@ class _NOELM(SingleLayerEstimator):
             )
         table = scaled_table(self.scaling, table)
         layer = self._draw_layers(1, width, table, make_rng(self.random_state))
-        factor = table.triangles(layer)[0]
+        factor = table.r_factors(layer)[0]
         R, targets = factor[:width].T, factor[width:].T
         # Start from the orthonormal matrix nearest to a ridge fit.
-        ridge = Spectrum.of_triangle(factor, intercept=False).coef(1e-6 * np.sum(R**2))
+        ridge = Spectrum.of_r_factor(factor, intercept=False).coef(1e-6 * np.sum(R**2))
         left, _, right = np.linalg.svd(ridge, full_matrices=False)
         coef, error = left @ right, np.inf
         for sweep in range(self.max_sweeps):

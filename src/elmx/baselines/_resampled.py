@@ -12,10 +12,10 @@ import numpy as np
 from sklearn import ensemble
 from sklearn.utils import Tags
 
-from elmx._kernels.inputs import Floats, Matrix
-from elmx._parallel import even_slices
-from elmx._table import Table
-from elmx._validation import check_count, make_rng
+from elmx._data.row_source import RowSource
+from elmx._typing import Floats, Matrix
+from elmx._utils.parallel import even_slices
+from elmx._utils.validation import check_count, make_rng
 from elmx.estimators._base import RandomLayerEstimator, parameters
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
 from elmx.estimators._mixins import Classifier, Regressor, as_probabilities
@@ -27,6 +27,8 @@ class _Resampled(RandomLayerEstimator):
 
     _fits_from_sums = False
     _ensemble_type: ClassVar[Any]
+
+    _saved_as: ClassVar = {"members": "_members", "columns": "_columns", "n_columns": "_n_columns"}
 
     def _check_params(self) -> None:
         super()._check_params()
@@ -42,7 +44,7 @@ class _Resampled(RandomLayerEstimator):
         seed = int(make_rng(self.random_state).integers(2**31))
         return self._ensemble_type(member, n_estimators=self.n_members, random_state=seed)
 
-    def _fit_table(self, table: Table) -> None:
+    def _fit_table(self, table: RowSource) -> None:
         rows = table.rows
         targets = rows.pick(rows.targets)
         weights = None if rows.weights is None else rows.pick(rows.weights)

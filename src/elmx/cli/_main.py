@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import elmx
-from elmx.cli import _evaluate, _fit, _inspect, _predict, _reproduce
+from elmx.cli._commands import evaluate, fit, inspect, predict, reproduce
 from elmx.cli._messages import note
 
 # Each imports the packages of the `cli` extra only when it runs, so that --help needs none.
-_COMMANDS = (_fit, _predict, _evaluate, _inspect, _reproduce)
+_COMMANDS = (fit, predict, evaluate, inspect, reproduce)
 _EXTRA_PACKAGES = {"matplotlib", "openpyxl", "pandas", "pyarrow", "webencodings"}
 
 _FAILED, _BAD_USAGE = 1, 2

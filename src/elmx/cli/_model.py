@@ -7,9 +7,9 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 import elmx
-from elmx.cli._columns import Column
 from elmx.cli._messages import UserError
-from elmx.cli._record import Record
+from elmx.cli._reading.columns import Column
+from elmx.cli._record import FitRecord
 from elmx.preprocessing import TableEncoder
 
 _TYPES = {"numeric": "number", "date": "date", "boolean": "boolean"}
@@ -18,7 +18,7 @@ _TYPES = {"numeric": "number", "date": "date", "boolean": "boolean"}
 @dataclass(frozen=True)
 class Model:
     estimator: Any
-    record: Record
+    record: FitRecord
 
     @property
     def final_step(self) -> Any:
@@ -65,7 +65,7 @@ def load_model(path: str) -> Model:
     if not hasattr(estimator, "predict") or not hasattr(_steps(estimator)[-1], "n_features_in_"):
         raise UserError(f"{path} holds a {type(estimator).__name__} that cannot predict")
     columns = _own_columns(estimator)
-    record = Record.from_metadata(elmx.load_metadata(path), path) or Record(columns)
+    record = FitRecord.from_metadata(elmx.load_metadata(path), path) or FitRecord(columns)
     if [column.name for column in record.columns] != [column.name for column in columns]:
         raise UserError(f"{path} describes other columns than its model has; fit it again")
     return Model(estimator, record)

@@ -43,10 +43,10 @@ def _draw_confusion(axes: Axes, y: NDArray[Any], predicted: NDArray[Any]) -> Non
     shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
     names = [_short(str(label)) for label in labels[shown]]
     names += ["(others)"] * (len(labels) > len(shown))
-    places = np.full(len(labels), len(shown))
-    places[shown] = np.arange(len(shown))
+    indices = np.full(len(labels), len(shown))
+    indices[shown] = np.arange(len(shown))
     counts = np.zeros((len(names), len(names)), int)
-    np.add.at(counts, (places[codes[len(y) :]], places[codes[: len(y)]]), 1)
+    np.add.at(counts, (indices[codes[len(y) :]], indices[codes[: len(y)]]), 1)
 
     shares = counts / np.maximum(counts.sum(axis=0), 1)
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)

@@ -3,18 +3,19 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from elmx.cli._columns import Column
 from elmx.cli._messages import UserError
-from elmx.cli._numbers import UNITS
-from elmx.cli._options import COLUMN_TYPES
+from elmx.cli._reading.columns import Column
+from elmx.cli._reading.numbers import UNITS
+from elmx.cli._reading.options import COLUMN_TYPES
 
 _KEY = "elmx_cli"
 _VERSION = 1
-_HABITS = [("number", "point"), ("number", "comma"), ("date", "dmy"), ("date", "mdy")]
+_NOTATIONS_KEY = "habits"
+_NOTATIONS = [("number", "point"), ("number", "comma"), ("date", "dmy"), ("date", "mdy")]
 
 
 @dataclass(frozen=True)
-class Record:
+class FitRecord:
     """A model saved from Python has only `columns`, which come from the estimator."""
 
     columns: list[Column]
@@ -22,13 +23,15 @@ class Record:
     blank: list[str] = field(default_factory=list)
     not_blank: list[str] = field(default_factory=list)
     separator: str | None = None
-    habits: dict[str, str] = field(default_factory=dict)
+    notations: dict[str, str] = field(default_factory=dict)
     n_rows: int | None = None
     held_out_error: float | None = None
     baseline_error: float | None = None
 
     def to_metadata(self) -> dict[str, Any]:
-        return {_KEY: {"version": _VERSION, **asdict(self)}}
+        fields = asdict(self)
+        fields[_NOTATIONS_KEY] = fields.pop("notations")
+        return {_KEY: {"version": _VERSION, **fields}}
 
     @classmethod
     def from_metadata(cls, metadata: Any, path: str) -> Self | None:
@@ -39,6 +42,7 @@ class Record:
             version = fields.pop("version")
             if isinstance(version, int) and version > _VERSION:
                 raise UserError(f"{path} is from a newer elmx; upgrade elmx to use it")
+            fields["notations"] = fields.pop(_NOTATIONS_KEY, {})
             fields["columns"] = [Column(**column) for column in fields["columns"]]
             fields["target"] = Column(**fields["target"])
             record = cls(**fields)
@@ -57,8 +61,8 @@ class Record:
             and all(isinstance(words, list) for words in (self.blank, self.not_blank))
             and all(isinstance(word, str) for word in self.blank + self.not_blank)
             and isinstance(self.separator, str | None)
-            and isinstance(self.habits, dict)
-            and all(habit in _HABITS for habit in self.habits.items())
+            and isinstance(self.notations, dict)
+            and all(pair in _NOTATIONS for pair in self.notations.items())
             and isinstance(self.n_rows, int)
             and (errors == (None, None) or all(isinstance(error, float) for error in errors))
         )

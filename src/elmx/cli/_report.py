@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from elmx.cli._columns import Column
-from elmx.cli._examples import Examples
 from elmx.cli._messages import counted, listed, print_table, printable, quoted
 from elmx.cli._model import Model
+from elmx.cli._reading.columns import Column
+from elmx.cli._reading.examples import Examples
 from elmx.cli._scores import SCORE_NAMES
 
 _NOTATIONS = {"comma": " (decimal comma)", "dmy": " (day first)", "mdy": " (month first)"}

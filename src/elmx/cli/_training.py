@@ -10,9 +10,9 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 
 import elmx
-from elmx.cli._examples import Examples
 from elmx.cli._messages import UserError, quoted, suggestion
 from elmx.cli._model import Model
+from elmx.cli._reading.examples import Examples
 from elmx.cli._scores import constant_prediction, main_error
 from elmx.preprocessing import TableEncoder
 

@@ -1,30 +1,16 @@
 py.install_sources(
   '__init__.py',
-  '_columns.py',
-  '_convert.py',
-  '_dates.py',
-  '_evaluate.py',
-  '_examples.py',
-  '_features.py',
-  '_fit.py',
-  '_header.py',
-  '_inspect.py',
   '_main.py',
   '_messages.py',
   '_model.py',
-  '_numbers.py',
-  '_options.py',
   '_output.py',
   '_plot.py',
-  '_predict.py',
   '_record.py',
   '_report.py',
-  '_reproduce.py',
   '_scores.py',
-  '_sources.py',
-  '_table.py',
-  '_target.py',
-  '_test_rows.py',
   '_training.py',
   subdir: 'elmx/cli',
 )
+
+subdir('_commands')
+subdir('_reading')

@@ -5,25 +5,18 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 
-from elmx._kernels.inputs import Indices
-from elmx._table import sample_places
+from elmx._data.partitions import Batch
+from elmx._data.row_source import sample_indices
+from elmx._typing import Indices
 
 _FAN_IN = 4
-
-
-class Raw(NamedTuple):
-    """One partition as the user's collections give it."""
-
-    X: Any
-    y: Any
-    weights: Any
 
 
 class Sealed:
@@ -58,14 +51,16 @@ def row_blocks(values: Any, like: Any = None) -> list[Any]:
     return list(values.rechunk(chunks).to_delayed(optimize_graph=False).ravel())
 
 
-def _joined(X: Any, y: Any, weights: Any) -> Raw | None:
+def _joined(X: Any, y: Any, weights: Any) -> Batch | None:
     """None for a partition in which no row counts."""
     for other in (y, weights):
         if other is not None and other.shape[0] != X.shape[0]:
             raise ValueError("A partition of X has another length than that of y or sample_weight.")
         if hasattr(X, "index") and hasattr(other, "index") and not X.index.equals(other.index):
             raise ValueError("A partition of X has another index than that of y or sample_weight.")
-    return Raw(X, y, weights) if X.shape[0] and (weights is None or np.any(weights != 0)) else None
+    return (
+        Batch(X, y, weights) if X.shape[0] and (weights is None or np.any(weights != 0)) else None
+    )
 
 
 def raw_partitions(X: Any, y: Any, weights: Any) -> list[Any]:
@@ -113,7 +108,7 @@ def gathered(function: Callable[[Any, int], Any], partitions: Sequence[Any]) -> 
 
 
 def sample_by_partition(counts: Sequence[int], size: int) -> list[Indices]:
-    """The rows that a local table of the same length would sample, as places in each partition."""
-    ends, places = np.cumsum(counts), sample_places(sum(counts), size)
-    shares = np.split(places, np.searchsorted(places, ends[:-1]))
-    return [share - (end - count) for share, end, count in zip(shares, ends, counts, strict=True)]
+    """The rows that a local table of the same length would sample, as indices in each partition."""
+    ends, indices = np.cumsum(counts), sample_indices(sum(counts), size)
+    pieces = np.split(indices, np.searchsorted(indices, ends[:-1]))
+    return [piece - (end - count) for piece, end, count in zip(pieces, ends, counts, strict=True)]

@@ -12,9 +12,8 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from elmx._validation import check_option
+from elmx._utils.validation import check_option
 from elmx.dask._partitions import check_collection, row_blocks
-from elmx.estimators._base import Estimator
 
 
 class _Predictor:
@@ -27,8 +26,8 @@ class _Predictor:
             self.columns = model.classes_
         elif is_classifier(model):
             self.dtype = model.classes_.dtype
-        elif not model._flat_target:
-            self.columns = np.arange(model.n_outputs_)
+        elif shape := model.__elmx_row_shape__():
+            self.columns = np.arange(*shape)
         self.row_shape = () if self.columns is None else (len(self.columns),)
 
     def __call__(self, X: Any) -> Any:
@@ -54,7 +53,7 @@ def predict(model: Any, X: Any, *, method: str = "predict") -> Any:
 
     `method` is "predict" or, for a classifier, "predict_proba".
     """
-    if not isinstance(model, Estimator):
+    if not hasattr(model, "__elmx_row_shape__"):
         raise TypeError(f"model must be an estimator of elmx; got {type(model).__name__}.")
     check_is_fitted(model)
     check_option("method", method, ["predict", "predict_proba"][: 1 + is_classifier(model)])

@@ -1,79 +1,100 @@
-"""A `Table` whose rows are spread over Dask partitions."""
+"""Dask collections as a `PartitionedTable`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
 
-from elmx._kernels.inputs import Layers, Rows
-from elmx._parallel import Workers, even_slices
-from elmx._table import Table
-from elmx.dask._partitions import gathered, mapped, sample_by_partition, tree_reduce
+from elmx._data.partitions import Batch
+from elmx._data.row_source import RowSource
+from elmx._kernels.inputs import Rows
+from elmx._typing import Indices
+from elmx._utils.parallel import Workers
+from elmx.dask._partitions import gathered, mapped, raw_partitions, sample_by_partition, tree_reduce
+from elmx.dask._row_source import DaskRowSource
+from elmx.estimators._mixins import check_labels
 
 Part = TypeVar("Part")
 
-# One pass carries as many layers as have this many values in their sums: 64 MB.
-_PASS_VALUES = 1 << 23
+
+class _Survey(NamedTuple):
+    n_rows: int
+    examples: Indices
+    """The first row, or the first row of each class."""
+    example_rows: Batch
 
 
-class DaskTable(Table):
-    """`rows` is empty here. It only holds the shape and the scalings that all partitions share."""
+def _taken(raw: Batch, indices: Indices) -> Batch:
+    return Batch(*(None if part is None else getattr(part, "iloc", part)[indices] for part in raw))
 
-    def __init__(self, rows: Rows, workers: Workers, partitions: list[Any]) -> None:
-        super().__init__(rows, workers)
-        self.partitions = partitions
+
+def _stacked(pieces: list[Any]) -> Any:
+    if pieces[0] is None:
+        return None
+    return pd.concat(pieces) if hasattr(pieces[0], "iloc") else np.concatenate(pieces)
+
+
+def _survey(partitions: list[Any], classify: bool) -> list[_Survey | None]:
+    def of_partition(raw: Batch, _: int) -> _Survey:
+        firsts = (
+            np.unique(check_labels(raw.y), return_index=True)[1] if classify else np.zeros(1, int)
+        )
+        example = _taken(raw, firsts)
+        return _Survey(raw.X.shape[0], firsts, example._replace(X=_taken(raw, firsts[:1]).X))
+
+    surveys = gathered(of_partition, partitions)
+    if not any(surveys):
+        raise ValueError("The table has no rows, or none of positive weight.")
+    return surveys
+
+
+class DaskTable:
+    """With `classify`, the targets are class labels."""
+
+    def __init__(self, X: Any, y: Any, sample_weight: Any, classify: bool) -> None:
+        self._partitions, self._classify = raw_partitions(X, y, sample_weight), classify
+        self.n_columns: int = X.shape[1]
+
+    @cached_property
+    def _surveys(self) -> list[_Survey | None]:
+        return _survey(self._partitions, self._classify)
+
+    @property
+    def n_rows(self) -> int:
+        return sum(survey.n_rows for survey in self._surveys if survey is not None)
+
+    def examples(self) -> tuple[Any, Any]:
+        examples = [survey.example_rows for survey in self._surveys if survey is not None]
+        # Repeated, or scikit-learn warns that so many distinct labels look like a regression.
+        return examples[0].X, _stacked([example.y for example in examples] * 2)
+
+    def sample(self, size: int) -> Batch:
+        counts = [0 if survey is None else survey.n_rows for survey in self._surveys]
+        indices = sample_by_partition(counts, size)
+        # Each class's first row joins the sample, so that no rare class is missed.
+        seen: set[Any] = set()
+        for number, survey in enumerate(self._surveys):
+            if survey is not None and self._classify:
+                repeated = check_labels(_stacked([survey.example_rows.y] * 2))
+                labels = repeated[: len(survey.examples)].tolist()
+                new = survey.examples[[label not in seen for label in labels]]
+                indices[number] = np.union1d(indices[number], new)
+                seen.update(labels)
+        pieces = gathered(lambda batch, number: _taken(batch, indices[number]), self._partitions)
+        return Batch(*(_stacked(list(parts)) for parts in zip(*filter(None, pieces), strict=True)))
 
     def reduce(
-        self,
-        function: Callable[[Rows], Part],
-        merge: Callable[[Part, Part], Part],
-        width: int = 1,
-        work_per_node: float = 0,
+        self, function: Callable[[Batch], Part], merge: Callable[[Part, Part], Part]
     ) -> Part:
-        def on_partition(rows: Rows, _: int) -> Part | None:
-            # One thread per task: Dask already runs a task on each of a worker's threads.
-            with Workers(1) as workers:
-                table = Table(rows, workers)
-                return table.reduce(function, merge, width, work_per_node) if len(rows) else None
+        return tree_reduce(merge, mapped(lambda batch, _: function(batch), self._partitions))
 
-        total = tree_reduce(merge, mapped(on_partition, self.partitions))
-        return function(self.rows) if total is None else total
-
-    def split(self, function: Callable[[Rows, int], list[Rows]], count: int) -> list[Table]:
-        def view(i: int) -> list[Any]:
-            return mapped(lambda rows, number: function(rows, number)[i], self.partitions)
-
-        return [DaskTable(self.rows, self.workers, view(i)) for i in range(count)]
-
-    def with_rows(self, **changes: Any) -> Table:
-        table = super().with_rows(**changes)
-        table.rows = replace(self.rows, **changes)
-        return table
-
-    def layer_groups(self, layers: Layers) -> list[slice]:
-        per_layer = layers.width * (layers.width + self.rows.n_outputs)
-        return even_slices(len(layers), _PASS_VALUES // per_layer)
-
-    def sample(self, size: int) -> Rows:
-        counts = [count or 0 for count in gathered(lambda rows, _: len(rows), self.partitions)]
-        places = sample_by_partition(counts, size)
-
-        def copied(rows: Rows, number: int) -> list[Any]:
-            rows = rows[places[number]]
-            return [
-                None if part is None else rows.pick(part)
-                for part in (rows.X, rows.targets, rows.weights)
-            ]
-
-        X, targets, weights = zip(*filter(None, gathered(copied, self.partitions)), strict=True)
-        return replace(
-            self.rows,
-            X=sparse.vstack(X, "csr") if sparse.issparse(X[0]) else np.concatenate(X),
-            targets=np.concatenate(targets),
-            weights=None if weights[0] is None else np.concatenate(weights),
-            index=None,
+    def row_source(
+        self, check: Callable[[Batch], Rows], empty: Rows, workers: Workers
+    ) -> RowSource:
+        return DaskRowSource(
+            empty, workers, mapped(lambda batch, _: check(batch), self._partitions)
         )

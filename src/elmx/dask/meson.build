@@ -3,6 +3,7 @@ py.install_sources(
   '_fit.py',
   '_partitions.py',
   '_predict.py',
+  '_row_source.py',
   '_table.py',
   subdir: 'elmx/dask',
 )

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
@@ -13,15 +12,18 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from elmx._columns import validate_columns
-from elmx._hidden import draw_layers, make_activation
-from elmx._kernels.inputs import Activation, Floats, Layers, Matrix, Rows
-from elmx._network import Network
-from elmx._parallel import Workers
-from elmx._ridge import require_layers
-from elmx._scaling import SCALINGS
-from elmx._table import Table
-from elmx._validation import (
+from elmx._data.partitions import PartitionedTable
+from elmx._data.row_source import RowSource
+from elmx._data.scaling import SCALINGS
+from elmx._kernels.inputs import Activation, Layers, Rows
+from elmx._layers.hidden import draw_layers, make_activation
+from elmx._layers.network import Network
+from elmx._solvers.ridge import require_layers
+from elmx._typing import Floats, Matrix
+from elmx._utils.feature_names import validate_columns
+from elmx._utils.fitted_state import FittedState
+from elmx._utils.parallel import Workers
+from elmx._utils.validation import (
     FLOAT_TYPES,
     check_count,
     check_number,
@@ -34,7 +36,7 @@ from elmx._validation import (
 Subclass = TypeVar("Subclass")
 
 
-class Estimator(BaseEstimator):
+class Estimator(FittedState, BaseEstimator):
     """Fits a matrix of targets. `Regressor` or `Classifier` says what those stand for."""
 
     n_jobs: int | None
@@ -53,6 +55,9 @@ class Estimator(BaseEstimator):
         """`values`, without their last axis if the target was one-dimensional."""
         return values
 
+    def __elmx_row_shape__(self) -> tuple[int, ...]:
+        return ()
+
     def __sklearn_is_fitted__(self) -> bool:
         return "n_features_in_" in vars(self)
 
@@ -60,16 +65,6 @@ class Estimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        """A fit that fails or is interrupted leaves the estimator as it was."""
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
 
     def _check_features(self, X: Any, reset: bool) -> Matrix:
         # scikit-learn tracks only names that are text, and would use others by position.
@@ -127,7 +122,7 @@ def parameters(cls: type[Subclass]) -> type[Subclass]:
 
 @parameters
 class RandomLayerEstimator(Estimator):
-    """An estimator whose hidden layers start as random draws. It fits a `Table`."""
+    """An estimator whose hidden layers start as random draws. It fits a `RowSource`."""
 
     n_hidden: Any = 50
     activation: str = "sigmoid"
@@ -138,6 +133,7 @@ class RandomLayerEstimator(Estimator):
     n_jobs: int | None = None
     verbose: int = 0
 
+    _saved_as: ClassVar = {"network": "_network", "column_labels": "_column_labels"}
     _fits_from_sums: ClassVar[bool] = True
     """Whether `_fit_table` leaves the rows themselves alone, so that they can be on a cluster."""
 
@@ -152,7 +148,7 @@ class RandomLayerEstimator(Estimator):
         return make_activation(self.activation, self.activation_params)
 
     def _draw_layers(
-        self, count: int, width: int, table: Table, rng: np.random.Generator
+        self, count: int, width: int, table: RowSource, rng: np.random.Generator
     ) -> Layers:
         """Random layers for a scaled table."""
         n_inputs, n_outputs = table.n_features, table.rows.n_outputs
@@ -162,15 +158,37 @@ class RandomLayerEstimator(Estimator):
             count, width, self._activation(), self.weight_scale, table.rows.scaling, rng
         )
 
-    def _fit_table(self, table: Table) -> None:
+    def _fit_table(self, table: RowSource) -> None:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the rows of X, dense or sparse, and their targets y."""
         self._check_params()
         with self._all_or_nothing(), Workers(self.n_jobs) as workers:
-            self._fit_table(Table(self._check_rows(X, y, sample_weight), workers))
+            self._fit_table(RowSource(self._check_rows(X, y, sample_weight), workers))
         return self
+
+    def __elmx_fit_partitions__(self, table: PartitionedTable) -> None:
+        if not self._fits_from_sums:
+            raise TypeError(
+                f"elmx.dask cannot fit a {type(self).__name__}, which needs all the rows at once."
+            )
+        self._check_params()
+        example, y = table.examples()
+        # Without a fitted state, this copy is light enough to send with every pass.
+        reader = type(self)()
+        with self._all_or_nothing(), Workers(self.n_jobs) as workers:
+            for each in (self, reader):
+                X = each._check_features(example, reset=True)
+                targets, n_classes = each._encode_targets(y, reset=True)
+            empty = Rows(X[:0], targets=targets[:0], n_classes=n_classes)
+            self._fit_table(
+                table.row_source(
+                    lambda batch: reader._check_rows(batch.X, batch.y, batch.weights, reset=False),
+                    empty,
+                    workers,
+                )
+            )
 
 
 class SingleLayerEstimator(RandomLayerEstimator):

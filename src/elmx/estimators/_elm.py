@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from elmx._hidden import weight_scales
+from elmx._data.row_source import RowSource
+from elmx._data.scaling import input_scaling, summarise, target_scaling
 from elmx._kernels import simd
-from elmx._kernels.inputs import Floats, Layers, Scaling
-from elmx._network import Network
-from elmx._parallel import Workers
-from elmx._penalty import fit_gcv, loo_path
-from elmx._ridge import RidgeFit, fit_ridge, gram_sums
-from elmx._scaling import input_scaling, summarise, target_scaling
-from elmx._table import Table
-from elmx._validation import check_count, check_flag, check_number, make_rng
+from elmx._kernels.inputs import Layers, Scaling
+from elmx._layers.hidden import weight_scales
+from elmx._layers.network import Network
+from elmx._solvers.leave_one_out import fit_gcv, loo_path
+from elmx._solvers.ridge import RidgeFit, fit_ridge, gram_sums
+from elmx._typing import Floats
+from elmx._utils.parallel import Workers
+from elmx._utils.validation import check_count, check_flag, check_number, make_rng
 from elmx.estimators._base import SingleLayerEstimator, parameters
 from elmx.estimators._mixins import Classifier, Regressor, check_labels
 
@@ -68,13 +69,20 @@ class BaseELM(SingleLayerEstimator):
     weight_scale: float | str = "auto"
     scaling: str | None = "robust"
 
+    _saved_as: ClassVar = {
+        "sums": "_sums",
+        "totals": "_totals",
+        "target_scaling": "_target_scaling",
+        "spare_seed": "_spare_seed",
+    }
+
     def _check_params(self) -> None:
         super()._check_params()
         check_count("n_hidden", self.n_hidden, options=["auto"])
         check_number("alpha", self.alpha, zero=True, options=["loo"])
         check_flag("fit_intercept", self.fit_intercept)
 
-    def _fit_table(self, table: Table) -> None:
+    def _fit_table(self, table: RowSource) -> None:
         # Centring the target would be an intercept of sorts, so the bare fit leaves it alone.
         target_kind = self.scaling or ("standard" if self.fit_intercept else None)
         target = target_scaling(target_kind, table)
@@ -94,7 +102,7 @@ class BaseELM(SingleLayerEstimator):
         self._totals, self._target_scaling = table.totals, table.rows.target_scaling
         self._keep(table, layer, fit)
 
-    def _keep(self, table: Table, layer: Layers, fit: RidgeFit) -> None:
+    def _keep(self, table: RowSource, layer: Layers, fit: RidgeFit) -> None:
         intercept, coef = (fit.coef[0], fit.coef[1:]) if fit.sums.intercept else (None, fit.coef)
         self._network = Network.in_target_units(table.rows, layer, coef[None], intercept)
         self._sums, self.alpha_ = fit.sums, fit.alpha
@@ -112,7 +120,7 @@ class BaseELM(SingleLayerEstimator):
                 "partial_fit cannot change n_hidden, the activation or fit_intercept; call fit."
             )
         with Workers(self.n_jobs) as workers:
-            table = Table(table_rows, workers)
+            table = RowSource(table_rows, workers)
             scaling, layer = self._wake_constant_columns(table)
             table = table.with_rows(scaling=scaling, target_scaling=self._target_scaling)
             self._totals += table.totals
@@ -124,7 +132,7 @@ class BaseELM(SingleLayerEstimator):
                 fit = fit_ridge(table, layer, float(self.alpha), self._sums.intercept, self._sums)
             self._keep(table, layer, fit)
 
-    def _wake_constant_columns(self, batch: Table) -> tuple[Scaling, Layers]:
+    def _wake_constant_columns(self, batch: RowSource) -> tuple[Scaling, Layers]:
         """Give a scale and weights to columns that vary for the first time.
 
         All earlier rows had a scaled value of 0 there, so their sums stay right.
@@ -201,11 +209,11 @@ class ELMClassifier(Classifier, BaseELM):
         classes = np.union1d(self.classes_, labels)
         if len(classes) == len(self.classes_):
             return
-        places = np.searchsorted(classes, self.classes_)
+        indices = np.searchsorted(classes, self.classes_)
 
         def widened(per_class: Floats) -> Floats:
             values = np.zeros((*per_class.shape[:-1], len(classes)))
-            values[..., places] = per_class
+            values[..., indices] = per_class
             return values
 
         network, matrix = self._network, self._sums.matrix

@@ -9,18 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from elmx._candidates import Scorer
-from elmx._hidden import used_rows, weight_scales
-from elmx._kernels.inputs import Floats, Layers
-from elmx._network import Network
-from elmx._parallel import Workers
-from elmx._ridge import require_layers
-from elmx._scaling import scaled_table
-from elmx._splits import by_class, hold_out
-from elmx._table import Table
-from elmx._validation import check_count, check_number, check_option, make_rng
+from elmx._data.row_source import RowSource
+from elmx._data.scaling import scaled_table
+from elmx._data.splits import by_class, hold_out
+from elmx._kernels.inputs import Layers
+from elmx._layers.fitness import Scorer
+from elmx._layers.hidden import used_rows, weight_scales
+from elmx._layers.network import Network
+from elmx._members import choose_members
+from elmx._solvers.ridge import require_layers
+from elmx._typing import Floats
+from elmx._utils.parallel import Workers
+from elmx._utils.validation import check_count, check_number, check_option, make_rng
 from elmx.estimators._base import RandomLayerEstimator, parameters
-from elmx.estimators._members import choose_members
 from elmx.estimators._mixins import Classifier, Regressor
 from elmx.search._driver import minimize, resolve_search
 from elmx.search._generators import Search
@@ -83,7 +84,7 @@ class _LEAEnsemble(RandomLayerEstimator):
     history_ : dict
         The ``"best"`` and ``"mean"`` fitness, at the start and after each iteration.
     members_ : ndarray of shape (n_members,)
-        The members' places in the population, in the order chosen.
+        The members' indices in the population, in the order chosen.
     member_fitness_, member_alphas_ : ndarray of shape (n_members,)
         Each member's fitness in float64, and its ridge penalty.
     alpha_ : float or None
@@ -104,6 +105,8 @@ class _LEAEnsemble(RandomLayerEstimator):
     precision: str = "mixed"
 
     _aggregations: ClassVar[tuple[str, ...]]
+
+    _saved_as: ClassVar = {"target_scaling": "_target_scaling", "split_seed": "_split_seed"}
 
     def _check_params(self) -> None:
         super()._check_params()
@@ -140,7 +143,7 @@ class _LEAEnsemble(RandomLayerEstimator):
         """Search and select. Without `X_val` and `y_val`, validation rows are held out from X."""
         self._check_params()
         with self._all_or_nothing(), Workers(self.n_jobs) as workers:
-            table = Table(self._check_rows(X, y, sample_weight), workers)
+            table = RowSource(self._check_rows(X, y, sample_weight), workers)
             self._fit_table(table, self._given_validation(X_val, y_val, sample_weight_val, workers))
         return self
 
@@ -167,7 +170,7 @@ class _LEAEnsemble(RandomLayerEstimator):
         other.n_members = self.n_members if n_members is None else n_members
         other._check_selection(len(self.population_))
         with Workers(self.n_jobs) as workers:
-            table = Table(self._check_rows(X, y, sample_weight, reset=False), workers)
+            table = RowSource(self._check_rows(X, y, sample_weight, reset=False), workers)
             given = self._given_validation(X_val, y_val, sample_weight_val, workers)
             train, validation = self._split(table, given)
             scalings = {"scaling": self._network.scaling, "target_scaling": self._target_scaling}
@@ -180,27 +183,33 @@ class _LEAEnsemble(RandomLayerEstimator):
 
     def _given_validation(
         self, X_val: Any, y_val: Any, weights: ArrayLike | None, workers: Workers
-    ) -> Table | None:
+    ) -> RowSource | None:
         if X_val is None and y_val is None and weights is None:
             return None
         if X_val is None or y_val is None:
             raise ValueError("A validation set needs both X_val and y_val.")
         try:
-            return Table(self._check_rows(X_val, y_val, weights, reset=False), workers)
+            return RowSource(self._check_rows(X_val, y_val, weights, reset=False), workers)
         except ValueError as error:
             raise ValueError(f"In the validation set: {error}") from error
 
-    def _split(self, table: Table, validation: Table | None) -> tuple[Table, Table | None]:
+    def _split(
+        self, table: RowSource, validation: RowSource | None
+    ) -> tuple[RowSource, RowSource | None]:
         if validation is None and self.fitness == "validation":
             return hold_out(table, self.validation_fraction, self._split_seed)
         return table.derive(by_class), validation
 
     def _scorer(
-        self, train: Table, validation: Table | None, alpha: float | None, mixed: bool = False
+        self,
+        train: RowSource,
+        validation: RowSource | None,
+        alpha: float | None,
+        mixed: bool = False,
     ) -> Scorer:
         return Scorer(train, validation if self.fitness == "validation" else None, alpha, mixed)
 
-    def _fit_table(self, table: Table, validation: Table | None = None) -> None:
+    def _fit_table(self, table: RowSource, validation: RowSource | None = None) -> None:
         sizes = table.n_features, table.rows.n_outputs, table.workers.n_threads
         require_layers(self.population_size, self.n_hidden, *sizes)
         rng, activation = make_rng(self.random_state), self._activation()
@@ -245,7 +254,7 @@ class _LEAEnsemble(RandomLayerEstimator):
         self.history_ = found.history
         self._select(train, validation, population)
 
-    def _select(self, train: Table, validation: Table | None, population: Layers) -> None:
+    def _select(self, train: RowSource, validation: RowSource | None, population: Layers) -> None:
         vote = bool(train.rows.n_classes) and self.aggregation != "mean"
         members = choose_members(
             self._scorer(train, validation, self.alpha_),
@@ -256,10 +265,10 @@ class _LEAEnsemble(RandomLayerEstimator):
             self.n_members,
             vote,
         )
-        self.members_, self.member_fitness_ = members.places, members.fitness
+        self.members_, self.member_fitness_ = members.indices, members.fitness
         self.member_alphas_ = members.alphas
         self._network = Network.of_members(
-            train.rows, population[members.places], members.coef, vote
+            train.rows, population[members.indices], members.coef, vote
         )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,9 @@ from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils import assert_all_finite, check_array, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 
-from elmx._kernels.inputs import Floats, Indices, Matrix
-from elmx._parallel import even_slices
-from elmx._validation import unmasked
+from elmx._typing import Floats, Indices, Matrix
+from elmx._utils.parallel import even_slices
+from elmx._utils.validation import unmasked
 from elmx.estimators._base import Estimator
 
 _PIECE_VALUES = 1 << 19
@@ -22,6 +22,8 @@ _SHARPNESS = 20.0
 
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
     """The outputs are the predictions."""
+
+    _saved_as: ClassVar = {"flat_target": "_flat_target"}
 
     def _encode_targets(self, y: Any, reset: bool) -> tuple[Floats, int]:
         y = unmasked(y)
@@ -36,6 +38,9 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
                 f"y has {targets.shape[1]} outputs, but was fitted with {self.n_outputs_}."
             )
         return targets, 0
+
+    def __elmx_row_shape__(self) -> tuple[int, ...]:
+        return () if self._flat_target else (self.n_outputs_,)
 
     def _per_output(self, values: NDArray[Any]) -> Any:
         return values[..., 0][()] if self._flat_target else values
@@ -67,11 +72,11 @@ def check_labels(y: Any) -> NDArray[Any]:
 
 
 def label_indices(classes: NDArray[Any], labels: NDArray[Any]) -> Indices:
-    places = {label: i for i, label in enumerate(classes.tolist())}
+    indices = {label: i for i, label in enumerate(classes.tolist())}
     distinct = np.unique(labels)
-    if unknown := [label for label in distinct.tolist() if label not in places]:
+    if unknown := [label for label in distinct.tolist() if label not in indices]:
         raise ValueError(f"y has classes that the model was not fitted on: {unknown[:10]}.")
-    return np.array([places[label] for label in distinct.tolist()])[
+    return np.array([indices[label] for label in distinct.tolist()])[
         np.searchsorted(distinct, labels)
     ]
 

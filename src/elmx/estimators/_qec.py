@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from elmx._data.row_source import RowSource
+from elmx._data.scaling import scaled_table, summarise
 from elmx._kernels.inputs import Layers
-from elmx._network import Network
-from elmx._penalty import least_error, loo_path
-from elmx._ridge import triangle_sums
-from elmx._scaling import scaled_table, summarise
-from elmx._sphere import Sphere, SphereFit
-from elmx._stacking import Stack
-from elmx._table import Table
-from elmx._validation import check_count, check_number, make_rng
+from elmx._layers.network import Network
+from elmx._layers.stacking import Stack
+from elmx._solvers.leave_one_out import least_error, loo_path
+from elmx._solvers.norm_constrained import Sphere, SphereFit
+from elmx._solvers.ridge import r_factor_sums
+from elmx._utils.validation import check_count, check_number, make_rng
 from elmx.estimators._base import RandomLayerEstimator, SingleLayerEstimator, parameters
 from elmx.estimators._mixins import Classifier, Regressor
 from elmx.estimators._stacked import StackedEstimator
@@ -57,13 +57,13 @@ class _Constrained(RandomLayerEstimator):
     def _sphere(self) -> Sphere:
         return Sphere(float(self.radius), self.acceleration, self.tol)
 
-    def _fit_alone(self, table: Table, layer: Layers) -> SphereFit:
+    def _fit_alone(self, table: RowSource, layer: Layers) -> SphereFit:
         if self.radius != "auto":
             return self._sphere().fit(table, layer)
         fit = loo_path(table, layer, thorough=True).fit()
         return SphereFit.of_ridge(fit.coef, fit.alpha)
 
-    def _guard_against_far_rows(self, table: Table) -> None:
+    def _guard_against_far_rows(self, table: RowSource) -> None:
         """A large radius makes a steep model, which a row far from the others sends far off."""
         if self.radius == "auto" and not table.rows.n_classes:
             seen = summarise(table, of_targets=True)
@@ -83,7 +83,7 @@ class _QECELM(_Constrained, SingleLayerEstimator):
         As in `ELMRegressor`. `coef_` is in the target's own units.
     """
 
-    def _fit_table(self, table: Table) -> None:
+    def _fit_table(self, table: RowSource) -> None:
         table = scaled_table(self.scaling, table)
         layer = self._draw_layers(1, self.n_hidden, table, make_rng(self.random_state))
         fit = self._fit_alone(table, layer)
@@ -117,11 +117,11 @@ class _MetaQECELM(_Constrained, StackedEstimator):
     """
     )
 
-    def _fit_base(self, part: Table, layer: Layers, whole: Table) -> SphereFit:
+    def _fit_base(self, part: RowSource, layer: Layers, whole: RowSource) -> SphereFit:
         if self.radius != "auto" or self.n_bases == 1:
             return self._fit_alone(part, layer)
         # Leave-one-out overfits a small part, so the rows outside it choose the radius.
-        spectrum = triangle_sums(part, layer, intercept=False).spectrum()
+        spectrum = r_factor_sums(part, layer, intercept=False).spectrum()
         alphas = spectrum.alpha_grid()
         path = np.hstack([spectrum.coef(alpha) for alpha in alphas])[None]
         errors = whole.squared_errors(layer, path) - part.squared_errors(layer, path)
@@ -137,7 +137,7 @@ class _MetaQECELM(_Constrained, StackedEstimator):
             for spectrum, alpha in zip(spectra, stack.loo_alphas(spectra), strict=True)
         ]
 
-    def _keep_fits(self, table: Table, bases: list[SphereFit], tops: list[SphereFit]) -> None:
+    def _keep_fits(self, table: RowSource, bases: list[SphereFit], tops: list[SphereFit]) -> None:
         super()._keep_fits(table, bases, tops)
         self._guard_against_far_rows(table)
         self.multiplier_ = self._per_output(np.hstack([top.multipliers for top in tops]))

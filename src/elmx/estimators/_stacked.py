@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy as np
 from tqdm import tqdm
 
+from elmx._data.row_source import RowSource
+from elmx._data.scaling import scaled_table
+from elmx._data.splits import disjoint_parts
 from elmx._kernels.inputs import Layers
-from elmx._network import Network
-from elmx._scaling import scaled_table
-from elmx._sphere import SphereFit
-from elmx._splits import disjoint_parts
-from elmx._stacking import Stack
-from elmx._table import Table
-from elmx._validation import check_count, make_rng
+from elmx._layers.network import Network
+from elmx._layers.stacking import Stack
+from elmx._solvers.norm_constrained import SphereFit
+from elmx._utils.validation import check_count, make_rng
 from elmx.estimators._base import RandomLayerEstimator, parameters
 
 
@@ -28,17 +28,17 @@ class StackedEstimator(RandomLayerEstimator):
         check_count("n_hidden", self.n_hidden)
         check_count("n_bases", self.n_bases)
 
-    def _fit_base(self, part: Table, layer: Layers, whole: Table) -> SphereFit:
+    def _fit_base(self, part: RowSource, layer: Layers, whole: RowSource) -> SphereFit:
         raise NotImplementedError
 
     def _fit_top(self, stack: Stack) -> list[SphereFit]:
         """One fit per output."""
         raise NotImplementedError
 
-    def _keep_fits(self, table: Table, bases: list[SphereFit], tops: list[SphereFit]) -> None:
+    def _keep_fits(self, table: RowSource, bases: list[SphereFit], tops: list[SphereFit]) -> None:
         self.member_weights_ = self._per_output(np.hstack([top.coef for top in tops]))
 
-    def _fit_table(self, table: Table) -> None:
+    def _fit_table(self, table: RowSource) -> None:
         if self.n_bases > table.totals.n_rows:
             raise ValueError(
                 "Each base needs a row, so n_bases must be at most "

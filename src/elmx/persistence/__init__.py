@@ -10,6 +10,7 @@ from typing import Any
 from elmx.persistence import _container
 from elmx.persistence._container import ModelFileError
 from elmx.persistence._fields import Reader
+from elmx.persistence._migrations import migrate
 from elmx.persistence._models import MODEL
 
 __all__ = ["ModelFileError", "load", "load_metadata", "save"]
@@ -46,6 +47,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     header, data = _container.read(path)
     try:
+        migrate(header.get("model"), data, header["format"])
         return MODEL.read(header.get("model"), Reader(data))
     except (ModelFileError, RecursionError) as error:
         raise ModelFileError(f"{path} does not hold a valid model: {error}") from None

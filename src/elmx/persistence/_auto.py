@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from elmx._auto.grid import QuantileGrid
+from elmx._auto.members import Ensemble, FeatureMap, Layer, Member
+from elmx._auto.training import CandidateRecord
+from elmx._auto.uncertainty import Calibration, Residuals
 from elmx._kernels.auto.inputs import LinearNodes, RadialNodes, RampNodes
-from elmx.estimators._auto.estimator import AutoELMClassifier, AutoELMRegressor
-from elmx.estimators._auto.grid import Grid
-from elmx.estimators._auto.members import Ensemble, Layer, Member, View
-from elmx.estimators._auto.training import CandidateRecord
-from elmx.estimators._auto.uncertainty import Calibration, Residuals
-from elmx.persistence._estimator import FEATURES, Estimator, task_fields
+from elmx.estimators._auto import AutoELMClassifier, AutoELMRegressor
+from elmx.persistence._estimator import FEATURES, EstimatorSchema, task_fields
 from elmx.persistence._fields import (
     COUNT,
     FLAG,
@@ -32,68 +32,70 @@ from elmx.persistence._fields import (
     require,
 )
 from elmx.preprocessing import TableEncoder
-from elmx.preprocessing._column_codes import CategoryCode, DateCode, NumberCode, UnusedCode
+from elmx.preprocessing._column_encoders import (
+    CategoricalEncoder,
+    DateEncoder,
+    DroppedColumn,
+    NumericEncoder,
+)
 
 
 def _word(*allowed: str) -> Plain:
     return Plain(str, allowed.__contains__)
 
 
-def _check_categories(code: CategoryCode, reader: Reader) -> None:
+def _check_categories(code: CategoricalEncoder, reader: Reader) -> None:
     require(len(code.statistics) == len(code.labels) + 1, "a row of statistics per category")
 
 
 _TEXTS = Many(TEXT, container=tuple)
-_COLUMN_CODE = OneOf(
+_COLUMN_ENCODER = OneOf(
     {
         "number": Record(
-            NumberCode,
+            NumericEncoder,
             kind=_word("numeric", "boolean"),
             median=NUMBER,
             flags_blanks=FLAG,
             blank_words=_TEXTS,
         ),
         "date": Record(
-            DateCode,
+            DateEncoder,
             kind=_word("date"),
             median=NUMBER,
             flags_blanks=FLAG,
             cycles=Many(_word("year", "week", "day"), container=tuple),
         ),
         "category": Record(
-            CategoryCode,
+            CategoricalEncoder,
             _check_categories,
             kind=_word("categorical"),
             flagged=_TEXTS,
             labels=_TEXTS,
             statistics=Array("categories", "statistics", empty=True),
         ),
-        "unused": Record(UnusedCode, kind=_word("empty", "identifier")),
+        "unused": Record(DroppedColumn, kind=_word("empty", "identifier")),
     }
 )
 
 
-def _complete_encoder(encoder: TableEncoder, reader: Reader) -> None:
-    """Check the outputs against the codes, and derive what is not stored."""
-    widths = [len(code.suffixes()) for code in encoder._codes]
+def _check_encoder(state: dict[str, Any], reader: Reader) -> None:
+    widths = [len(code.suffixes()) for code in state["codes"]]
     expected = np.repeat(np.arange(len(widths)), widths)
-    require(np.array_equal(encoder.source_columns_, expected), "the outputs that the codes give")
-    kinds = (code.kind for code in encoder._codes)
-    encoder.column_kinds_ = dict(zip(encoder._names, kinds, strict=True))
+    require(np.array_equal(state["source_columns_"], expected), "the outputs that the codes give")
 
 
-ENCODER = Estimator(
+ENCODER = EstimatorSchema(
     TableEncoder,
     {
         **FEATURES,
-        "_names": Many(TEXT, "features"),
-        "_codes": Many(_COLUMN_CODE, "features"),
+        "names": Many(TEXT, "features"),
+        "codes": Many(_COLUMN_ENCODER, "features"),
         "source_columns_": Array("encoded", dtype="<i8", below="features", empty=True),
-        "_sklearn_output_config": Optional(
+        "sklearn_output_config": Optional(
             Fields({"transform": _word("default", "pandas", "polars")})
         ),
     },
-    _complete_encoder,
+    _check_encoder,
 )
 
 _NODES = OneOf(
@@ -129,7 +131,7 @@ def _check_layer(layer: Layer, reader: Reader) -> None:
         reader.bind("inputs", layer.nodes.count)
 
 
-def _check_grid(grid: Grid, reader: Reader) -> None:
+def _check_grid(grid: QuantileGrid, reader: Reader) -> None:
     for knots, count in zip(grid.knots, grid.n_knots, strict=True):
         require(
             1 <= count <= len(knots) and (knots[: count - 1] < knots[1:count]).all(), "rising knots"
@@ -137,7 +139,7 @@ def _check_grid(grid: Grid, reader: Reader) -> None:
 
 
 _VIEW = Record(
-    View,
+    FeatureMap,
     columns=Array("view columns", dtype="<i4", below="lines"),
     levels=Array("view columns", "knots", dtype="<f4"),
     projection=Optional(Array("inputs", "view columns")),
@@ -152,7 +154,7 @@ _MEMBER = Record(
 _ENSEMBLE = Record(
     Ensemble,
     grid=Record(
-        Grid,
+        QuantileGrid,
         _check_grid,
         columns=Array("lines", dtype="<i8"),
         knots=Array("lines", "knots"),
@@ -168,24 +170,24 @@ _CANDIDATE = Record(
 )
 _SHARED: dict[str, Field] = {
     "encoder_": ENCODER,
-    "_ensemble": _ENSEMBLE,
-    "_records": Many(_CANDIDATE, container=tuple),
+    "ensemble": _ENSEMBLE,
+    "records": Many(_CANDIDATE, container=tuple),
     "estimated_error_": NON_NEGATIVE,
     "feature_importances_": Array("features"),
 }
 
 
-def _check_model(model: Any, reader: Reader) -> None:
-    reader.bind("features", model.encoder_.n_features_in_)
-    is_binary = len(getattr(model, "classes_", ())) == 2
+def _check_model(state: dict[str, Any], reader: Reader) -> None:
+    reader.bind("features", state["encoder_"].n_features_in_)
+    is_binary = len(state.get("classes_", ())) == 2
     reader.bind("targets", 1 if is_binary else reader.sizes["outputs"])
-    n_encoded = len(model.encoder_.source_columns_)
-    require(model._ensemble.grid.columns.max() < n_encoded, "columns that the encoder gives")
+    n_encoded = len(state["encoder_"].source_columns_)
+    require(state["ensemble"].grid.columns.max() < n_encoded, "columns that the encoder gives")
 
 
 _UNCERTAINTY: dict[type, dict[str, Field]] = {
     AutoELMRegressor: {
-        "_residuals": Record(
+        "residuals": Record(
             Residuals,
             levels=Array("bands", "outputs"),
             scales=Array("bands", "outputs"),
@@ -193,9 +195,9 @@ _UNCERTAINTY: dict[type, dict[str, Field]] = {
             coverages=Array("residuals", "outputs"),
         )
     },
-    AutoELMClassifier: {"_calibration": Record(Calibration, linear=NUMBER, logarithmic=NUMBER)},
+    AutoELMClassifier: {"calibration": Record(Calibration, linear=NUMBER, logarithmic=NUMBER)},
 }
 AUTO_ESTIMATORS = [ENCODER] + [
-    Estimator(cls, {**FEATURES, **task_fields(cls), **_SHARED, **own}, _check_model)
+    EstimatorSchema(cls, {**FEATURES, **task_fields(cls), **_SHARED, **own}, _check_model)
     for cls, own in _UNCERTAINTY.items()
 ]

@@ -8,10 +8,10 @@ import os
 import struct
 from typing import Any
 
-from elmx._files import write_atomically
-from elmx._validation import TooLargeError, require_memory
+from elmx._utils.files import write_atomically
+from elmx._utils.validation import TooLargeError, require_memory
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LARGEST_HEADER = 64 * 2**20
 
 # The line endings and the high bit show a transfer that treated the file as text.
@@ -70,6 +70,7 @@ def _declared_sizes(path: object, prefix: bytes, actual: int) -> tuple[int, int]
 
 
 def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], bytearray]:
+    """The header, with the file's version added as "format", and the data."""
     with open(path, "rb") as file:
         prefix = file.read(_PREFIX.size)
         text_size, data_size = _declared_sizes(path, prefix, os.fstat(file.fileno()).st_size)
@@ -83,4 +84,4 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], bytearray]:
         header = None
     if not (isinstance(header, dict) and isinstance(header.get("metadata"), dict)):
         raise ModelFileError(f"{path} does not hold a valid model: its header is malformed.")
-    return header, data
+    return header | {"format": _PREFIX.unpack(prefix)[1]}, data

@@ -29,13 +29,13 @@ FEATURES: dict[str, Field] = {
     "n_features_in_": Size("features"),
     "feature_names_in_": Optional(Labels("features")),
 }
-COLUMNS: dict[str, Field] = {**FEATURES, "_column_labels": Many(TEXT)}
+COLUMNS: dict[str, Field] = {**FEATURES, "column_labels": Many(TEXT)}
 
 
 def task_fields(cls: type) -> dict[str, Field]:
     if is_classifier(cls()):
         return {"classes_": Labels("outputs", ascending=True)}
-    return {"n_outputs_": Size("outputs"), "_flat_target": FLAG}
+    return {"n_outputs_": Size("outputs"), "flat_target": FLAG}
 
 
 def _listed(value: Any) -> Any:
@@ -70,7 +70,9 @@ class _Parameters(Field):
         return node
 
 
-class Estimator(Record):
+class EstimatorSchema(Record):
+    """An estimator with the protocol of `FittedState`. `check` gets the state that was read."""
+
     def __init__(
         self, cls: type, state: dict[str, Field], check: Callable[[Any, Reader], None] | None = None
     ) -> None:
@@ -79,7 +81,7 @@ class Estimator(Record):
     def write(self, value: Any, data: bytearray) -> Any:
         check_is_fitted(value)
         return self.fields.write(
-            {"params": value.get_params(deep=False), "state": vars(value)}, data
+            {"params": value.get_params(deep=False), "state": value.__elmx_state__()}, data
         )
 
     def read(self, node: Any, reader: Reader) -> Any:
@@ -87,11 +89,11 @@ class Estimator(Record):
             parts = self.fields.read(node, reader)
             model, state = self.cls(**parts["params"]), parts["state"]
             # scikit-learn expects these to be absent, not None.
-            for name in ("feature_names_in_", "_sklearn_output_config"):
+            for name in ("feature_names_in_", "sklearn_output_config"):
                 if state.get(name) is None:
                     state.pop(name, None)
-            require(state.get("n_outputs_") == 1 or not state.get("_flat_target"), "one output")
-            vars(model).update(state)
+            require(state.get("n_outputs_") == 1 or not state.get("flat_target"), "one output")
             if self.check is not None:
-                self.check(model, reader)
+                self.check(state, reader)
+            model.__elmx_restore__(state)
         return model

@@ -264,6 +264,20 @@ class Fields(Field):
         return values
 
 
+@dataclass
+class Renamed(Field):
+    """A field of a `Record` whose attribute has another name than the file gives it."""
+
+    attribute: str
+    item: Field
+
+    def write(self, value: Any, data: bytearray) -> Any:
+        return self.item.write(value, data)
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        return self.item.read(node, reader)
+
+
 class Record(Field):
     """A dataclass. `check` tests what shapes alone cannot."""
 
@@ -271,12 +285,18 @@ class Record(Field):
         self, cls: type, check: Callable[[Any, Reader], None] | None = None, /, **fields: Field
     ) -> None:
         self.cls, self.check, self.fields = cls, check, Fields(fields)
+        self.attributes = {
+            name: kind.attribute if isinstance(kind, Renamed) else name
+            for name, kind in fields.items()
+        }
 
     def write(self, value: Any, data: bytearray) -> Any:
-        return self.fields.write(vars(value), data)
+        values = {name: getattr(value, own) for name, own in self.attributes.items()}
+        return self.fields.write(values, data)
 
     def read(self, node: Any, reader: Reader) -> Any:
-        value = self.cls(**self.fields.read(node, reader))
+        values = self.fields.read(node, reader)
+        value = self.cls(**{own: values[name] for name, own in self.attributes.items()})
         if self.check is not None:
             self.check(value, reader)
         return value

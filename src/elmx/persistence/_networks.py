@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from elmx import baselines
+from elmx._data.row_source import Totals
 from elmx._kernels import simd
 from elmx._kernels.inputs import Activation, Layers, Scaling
-from elmx._network import Network
-from elmx._ridge import RowSums
-from elmx._table import Totals
+from elmx._layers.network import Network
+from elmx._solvers.ridge import RowSums
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
 from elmx.estimators._lea import LEAEnsembleClassifier, LEAEnsembleRegressor
 from elmx.estimators._qec import (
@@ -18,7 +18,7 @@ from elmx.estimators._qec import (
     QECELMClassifier,
     QECELMRegressor,
 )
-from elmx.persistence._estimator import COLUMNS, Estimator, task_fields
+from elmx.persistence._estimator import COLUMNS, EstimatorSchema, task_fields
 from elmx.persistence._fields import (
     COUNT,
     FLAG,
@@ -32,6 +32,7 @@ from elmx.persistence._fields import (
     Plain,
     Reader,
     Record,
+    Renamed,
     Size,
     require,
 )
@@ -68,16 +69,16 @@ def _check_sums(sums: RowSums, reader: Reader) -> None:
 
 
 _ELM: dict[str, Field] = {
-    "_network": _network(1),
+    "network": _network(1),
     "alpha_": NON_NEGATIVE,
-    "_sums": Record(
+    "sums": Record(
         RowSums,
         _check_sums,
         matrix=Array("sum rows", "sum columns"),
-        is_triangle=FLAG,
+        is_triangle=Renamed("is_r_factor", FLAG),
         intercept=FLAG,
     ),
-    "_totals": Record(
+    "totals": Record(
         Totals,
         n_rows=COUNT,
         weight=NON_NEGATIVE,
@@ -86,11 +87,11 @@ _ELM: dict[str, Field] = {
         least_weight=NON_NEGATIVE,
         whole_weights=FLAG,
     ),
-    "_target_scaling": Optional(_scaling("outputs")),
-    "_spare_seed": COUNT,
+    "target_scaling": Optional(_scaling("outputs")),
+    "spare_seed": COUNT,
 }
 _LEA: dict[str, Field] = {
-    "_network": _network("members"),
+    "network": _network("members"),
     "population_": Array("population", "features+1", "nodes"),
     "population_fitness_": Array("population", infinite=True),
     "history_": Fields({name: Array("history", infinite=True) for name in ("best", "mean")}),
@@ -98,17 +99,17 @@ _LEA: dict[str, Field] = {
     "member_fitness_": Array("members"),
     "member_alphas_": Array("members"),
     "alpha_": Optional(NON_NEGATIVE),
-    "_target_scaling": Optional(_scaling("outputs")),
-    "_split_seed": COUNT,
+    "target_scaling": Optional(_scaling("outputs")),
+    "split_seed": COUNT,
 }
 _CONSTRAINT: dict[str, Field] = {
     "multiplier_": Array("outputs?"),
     "n_iter_": Array("outputs?", dtype="<i8"),
     "radius_": Array("outputs?"),
 }
-_QEC: dict[str, Field] = {"_network": _network(1), **_CONSTRAINT}
-_NOELM: dict[str, Field] = {"_network": _network(1), "n_sweeps_": COUNT}
-_INDEPENDENT: dict[str, Field] = {"_network": _network("members")}
+_QEC: dict[str, Field] = {"network": _network(1), **_CONSTRAINT}
+_NOELM: dict[str, Field] = {"network": _network(1), "n_sweeps_": COUNT}
+_INDEPENDENT: dict[str, Field] = {"network": _network("members")}
 _STACKED: dict[str, Field] = {**_INDEPENDENT, "member_weights_": Array("members", "outputs?")}
 _META_QEC: dict[str, Field] = {
     **_STACKED,
@@ -118,10 +119,10 @@ _META_QEC: dict[str, Field] = {
     "base_radii_": Array("members", "outputs?"),
 }
 _RESAMPLED: dict[str, Field] = {
-    "_n_columns": Size("outputs"),
-    "_columns": Array("member outputs", dtype="<i8", below="outputs"),
+    "n_columns": Size("outputs"),
+    "columns": Array("member outputs", dtype="<i8", below="outputs"),
     "member_weights_": Array("members"),
-    "_members": Many(_network(1, "member outputs"), "members"),
+    "members": Many(_network(1, "member outputs"), "members"),
 }
 
 _STATES: list[tuple[dict[str, Field], list[Any]]] = [
@@ -138,7 +139,7 @@ _STATES: list[tuple[dict[str, Field], list[Any]]] = [
     (_RESAMPLED, [baselines.AdaBoostELMRegressor, baselines.AdaBoostELMClassifier]),
 ]
 NETWORK_ESTIMATORS = [
-    Estimator(cls, {**COLUMNS, **task_fields(cls), **state})
+    EstimatorSchema(cls, {**COLUMNS, **task_fields(cls), **state})
     for state, classes in _STATES
     for cls in classes
 ]

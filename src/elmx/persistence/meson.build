@@ -4,6 +4,7 @@ py.install_sources(
   '_container.py',
   '_estimator.py',
   '_fields.py',
+  '_migrations.py',
   '_models.py',
   '_networks.py',
   subdir: 'elmx/persistence',

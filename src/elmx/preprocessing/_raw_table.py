@@ -17,8 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from elmx._columns import is_instance
-from elmx._validation import unmasked
+from elmx._utils.feature_names import is_instance
+from elmx._utils.validation import unmasked
 
 _BLANK_WORDS = frozenset({"", "?", "-", "na", "n/a", "nan", "nat", "none", "null"})
 _MOST_STRAY_WORDS = 5

@@ -2,8 +2,8 @@
 
 import numbers
 import warnings
-from collections.abc import Iterable
-from typing import Any, Self
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,10 +11,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
-from elmx._columns import validate_columns
-from elmx._kernels.inputs import Floats
-from elmx._validation import check_count, check_weights, make_rng, unmasked
-from elmx.preprocessing._column_codes import CategoryCode, learn_code, training_statistics
+from elmx._typing import Floats
+from elmx._utils.feature_names import validate_columns
+from elmx._utils.fitted_state import FittedState
+from elmx._utils.validation import check_count, check_weights, make_rng, unmasked
+from elmx.preprocessing._column_encoders import (
+    CategoricalEncoder,
+    fit_column_encoder,
+    training_statistics,
+)
 from elmx.preprocessing._raw_table import Cells, RawTable
 
 _N_FOLDS = 10
@@ -22,7 +27,7 @@ _MAX_TARGET_COLUMNS = 8
 _MAX_INTEGER_CLASSES = 20
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
+class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
     """Turn a raw table into a dense matrix of numbers with no blanks.
 
     It takes pandas and Polars frames and arrays, and infers the kind of each column:
@@ -63,6 +68,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Only if ``X`` had string column names.
     """
 
+    _saved_as: ClassVar = {
+        "names": "_names",
+        "codes": "_codes",
+        "sklearn_output_config": "_sklearn_output_config",
+    }
+
     def __init__(
         self,
         *,
@@ -88,7 +99,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         encoded = self._encode(table)
         fold = make_rng(self.random_state).permutation(table.n_rows) % _N_FOLDS
         for index, code in enumerate(self._codes):
-            if isinstance(code, CategoryCode) and code.labels:
+            if isinstance(code, CategoricalEncoder) and code.labels:
                 statistics = training_statistics(table.column(index), weight, target, fold)
                 outputs = np.flatnonzero(self.source_columns_ == index)
                 encoded[:, outputs[-statistics.shape[1] :]] = statistics
@@ -122,8 +133,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def categories_(self) -> dict[str, tuple[str, ...]]:
         pairs = zip(self._names, self._codes, strict=True)
         return {
-            n: code.labels or code.flagged for n, code in pairs if isinstance(code, CategoryCode)
+            n: code.labels or code.flagged
+            for n, code in pairs
+            if isinstance(code, CategoricalEncoder)
         }
+
+    def __elmx_restore__(self, state: Mapping[str, Any]) -> None:
+        super().__elmx_restore__(state)
+        kinds = (code.kind for code in self._codes)
+        self.column_kinds_ = dict(zip(self._names, kinds, strict=True))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -146,7 +164,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         for index in range(len(table.names)):
             cells = table.column(index)
             kind = "categorical" if index in declared else cells.natural_kind()
-            code = learn_code(cells, kind, weight, target, self.max_categories)
+            code = fit_column_encoder(cells, kind, weight, target, self.max_categories)
             if kind == "categorical" and index not in declared:
                 _warn_if_misread(cells, code.kind)
             self._codes.append(code)

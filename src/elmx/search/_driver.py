@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from elmx._kernels.inputs import Floats
-from elmx._validation import check_count, check_option, make_rng, require_memory
+from elmx._typing import Floats
+from elmx._utils.validation import check_count, check_option, make_rng, require_memory
 from elmx.search._generators import Objective, Search, genetic, random_search
 from elmx.search._lotus import MOVE_SIGNS, lea
 

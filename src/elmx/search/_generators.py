@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from elmx._kernels.inputs import Floats
+from elmx._typing import Floats
 
 Objective: TypeAlias = Callable[[Floats], Floats]
 Generations: TypeAlias = Iterator[tuple[Floats, Floats]]

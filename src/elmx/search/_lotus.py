@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from elmx._kernels import lotus
-from elmx._kernels.inputs import Floats
-from elmx._validation import check_option
+from elmx._typing import Floats
+from elmx._utils.validation import check_option
 from elmx.search._generators import Generations, Objective
 
 MOVE_SIGNS = {"subtractive": -1.0, "additive": 1.0}

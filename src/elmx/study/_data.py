@@ -13,7 +13,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import has_fit_parameter
 
-from elmx._validation import check_flag, check_option
+from elmx._utils.validation import check_flag, check_option
 
 _UNITS: dict[str, Any] = {"target": lambda y, axis: 1.0, "std": np.std, "range": np.ptp}
 

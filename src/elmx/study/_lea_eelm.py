@@ -10,7 +10,7 @@ import numpy as np
 
 import elmx
 from elmx import baselines
-from elmx._spectrum import HiddenOverflowError
+from elmx._solvers.spectrum import HiddenOverflowError
 from elmx.selection import RULES
 from elmx.study._data import Dataset, Split
 from elmx.study._protocol import Experiment, Protocol, Section, auto_elm

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from elmx._files import write_atomically
-from elmx._validation import check_count, check_option
+from elmx._utils.files import write_atomically
+from elmx._utils.validation import check_count, check_option
 from elmx.study import _figures, _report
 from elmx.study._lea_eelm import LEA_EELM
 from elmx.study._meta_qec import META_QEC

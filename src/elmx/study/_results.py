@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from elmx._files import write_atomically
-from elmx._statistics import holm, mean_and_margin, wilcoxon
+from elmx._utils.files import write_atomically
+from elmx._utils.statistics import holm, mean_and_margin, wilcoxon
 
 
 def _as_text(cell: Any) -> Any:

@@ -16,8 +16,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from elmx._files import write_atomically
-from elmx._validation import check_count
+from elmx._utils.files import write_atomically
+from elmx._utils.validation import check_count
 from elmx.study._data import Dataset
 from elmx.study._fingerprint import fingerprint
 from elmx.study._results import Results

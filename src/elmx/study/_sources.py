@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import fetch_openml
 
-from elmx._kernels.inputs import Floats
+from elmx._typing import Floats
 
 
-class Source(NamedTuple):
+class OpenMLTable(NamedTuple):
     openml_id: int
     n_rows: int
     n_features: int
@@ -21,18 +21,18 @@ class Source(NamedTuple):
 
 
 SOURCES = {
-    "abalone": Source(183, 4177, 8),
-    "auto_mpg": Source(196, 398, 7),
-    "auto_price": Source(207, 159, 15),
-    "boston": Source(531, 506, 13),
-    "breast_cancer_wpbc": Source(191, 194, 32),
-    "california": Source(537, 20640, 8),
-    "census_house_8l": Source(218, 22784, 8),
-    "letter": Source(6, 20000, 16, classify=True),
-    "pima": Source(37, 768, 8, classify=True),
-    "satellite": Source(294, 6435, 36, classify=True),
-    "segment": Source(36, 2310, 19, classify=True),
-    "vehicle": Source(54, 846, 18, classify=True),
+    "abalone": OpenMLTable(183, 4177, 8),
+    "auto_mpg": OpenMLTable(196, 398, 7),
+    "auto_price": OpenMLTable(207, 159, 15),
+    "boston": OpenMLTable(531, 506, 13),
+    "breast_cancer_wpbc": OpenMLTable(191, 194, 32),
+    "california": OpenMLTable(537, 20640, 8),
+    "census_house_8l": OpenMLTable(218, 22784, 8),
+    "letter": OpenMLTable(6, 20000, 16, classify=True),
+    "pima": OpenMLTable(37, 768, 8, classify=True),
+    "satellite": OpenMLTable(294, 6435, 36, classify=True),
+    "segment": OpenMLTable(36, 2310, 19, classify=True),
+    "vehicle": OpenMLTable(54, 846, 18, classify=True),
 }
 
 

@@ -1,1 +1,1 @@
-"""AutoELM's kernels. They work on float32 "lines": one row of an array per input or node."""
+"""AutoELM's kernels. Their arrays are float32, of shape (inputs or nodes, rows)."""

@@ -152,19 +152,19 @@ cdef class Factor:
         lines = np.asarray(aligned_zeros(size))[:size]
         return lines.reshape(-1, PANEL), aligned_zeros(PANEL * PANEL)
 
-    def solve(self, sides):
-        """The solution for each column of `sides`."""
+    def solve(self, rhs):
+        """The solution for each column of `rhs`."""
         cdef float[:, ::1] lines
         cdef float[::1] work
         cdef int count, n
-        if sides.ndim != 2 or len(sides) != self.m:
+        if rhs.ndim != 2 or len(rhs) != self.m:
             raise ValueError("The right-hand sides do not match the matrix.")
-        result = np.empty(sides.shape)
-        for first in range(0, sides.shape[1], PANEL):
-            count = min(PANEL, sides.shape[1] - first)
+        result = np.empty(rhs.shape)
+        for first in range(0, rhs.shape[1], PANEL):
+            count = min(PANEL, rhs.shape[1] - first)
             n = (count + LANES - 1) // LANES * LANES
             solved, work = self.scratch()
-            solved[:self.m, :count], lines = sides[:, first:first + count], solved
+            solved[:self.m, :count], lines = rhs[:, first:first + count], solved
             with nogil:
                 self.forward(&lines[0, 0], 0, self.n_panels, n, &work[0])
                 self.backward(&lines[0, 0], n, &work[0])

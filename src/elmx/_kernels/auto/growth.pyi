@@ -1,19 +1,18 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from elmx._kernels.auto.inputs import Integers, Lines
-from elmx._kernels.inputs import Floats, Indices
+from elmx._typing import Float32Array, Floats, Indices, Int32Array
 
 def best_ramps(
     bins: NDArray[np.uint8],
-    n_bins: Integers,
-    parents: Lines,
-    gradients: Lines,
-    parent_outputs: Integers,
-    weights: Lines,
-    choices: Integers,
+    n_bins: Int32Array,
+    parents: Float32Array,
+    gradients: Float32Array,
+    parent_outputs: Int32Array,
+    weights: Float32Array,
+    choices: Int32Array,
     spans: Floats,
     alpha: float,
     margins: Floats,
-) -> tuple[Integers, Lines, Lines]: ...
+) -> tuple[Int32Array, Float32Array, Float32Array]: ...
 def forward_select(gram: Floats, correlations: Floats, n_wanted: int) -> Indices: ...

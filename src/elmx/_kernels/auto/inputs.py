@@ -6,12 +6,8 @@ from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from elmx._kernels.inputs import Indices
-
-Lines: TypeAlias = NDArray[np.float32]
-Integers: TypeAlias = NDArray[np.int32]
+from elmx._typing import Float32Array, Indices, Int32Array
 
 
 @dataclass(frozen=True)
@@ -19,7 +15,7 @@ class RadialNodes:
     """Functions of the distance to each row of `centres`. nodes.h defines the kinds."""
 
     kind: str
-    centres: Lines
+    centres: Float32Array
 
     def __len__(self) -> int:
         return len(self.centres)
@@ -29,9 +25,9 @@ class RadialNodes:
 class RampNodes:
     """Products of ramps ``clip(slope · input + offset, 0, 1)``. An input of −1 means no ramp."""
 
-    inputs: Integers
-    slopes: Lines
-    offsets: Lines
+    inputs: Int32Array
+    slopes: Float32Array
+    offsets: Float32Array
     kind: ClassVar[str] = "ramp"
 
     def __len__(self) -> int:

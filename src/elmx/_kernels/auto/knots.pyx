@@ -4,7 +4,7 @@ import numpy as np
 
 
 def positions(const double[:, :] X, const double[:, ::1] knots, const int[::1] n_knots):
-    """Lines of each value's fractional index among its column's knots, clamped to their range."""
+    """Each value's fractional index among its column's knots, clamped to their range."""
     cdef Py_ssize_t j, r, low, size, half
     cdef const double *line
     cdef double x
@@ -30,21 +30,21 @@ def positions(const double[:, :] X, const double[:, ::1] knots, const int[::1] n
     return result
 
 
-def interpolate(const float[:, :] places, const int[::1] inputs, const float[:, ::1] levels):
+def interpolate(const float[:, :] X_binned, const int[::1] inputs, const float[:, ::1] levels):
     """Line i of the result reads ``levels[i]`` at the positions in line ``inputs[i]``."""
     cdef Py_ssize_t i, r
     cdef int low, last = levels.shape[1] - 2
     cdef float place
     which = np.asarray(inputs)
     if not (levels.shape[0] == inputs.shape[0] and last >= 0
-            and 0 <= which.min() and which.max() < places.shape[0]):
+            and 0 <= which.min() and which.max() < X_binned.shape[0]):
         raise ValueError("The levels do not match the inputs.")
-    result = np.empty((inputs.shape[0], places.shape[1]), np.float32)
+    result = np.empty((inputs.shape[0], X_binned.shape[1]), np.float32)
     cdef float[:, ::1] lines = result
     with nogil:
         for i in range(inputs.shape[0]):
-            for r in range(places.shape[1]):
-                place = places[inputs[i], r]
+            for r in range(X_binned.shape[1]):
+                place = X_binned[inputs[i], r]
                 low = min(max(<int>place, 0), last)
                 lines[i, r] = levels[i, low] + (place - low) * (levels[i, low + 1] - levels[i, low])
     return result

@@ -1,12 +1,12 @@
-from elmx._kernels.auto.inputs import Lines, Nodes
-from elmx._kernels.inputs import Floats
+from elmx._kernels.auto.inputs import Nodes
+from elmx._typing import Float32Array, Floats
 
-def hidden(nodes: Nodes, inputs: Lines) -> Lines: ...
-def outputs(nodes: Nodes, inputs: Lines, coef: Floats) -> Floats: ...
+def hidden(nodes: Nodes, inputs: Float32Array) -> Float32Array: ...
+def outputs(nodes: Nodes, inputs: Float32Array, coef: Floats) -> Floats: ...
 def add_gram(
     nodes: Nodes,
-    inputs: Lines,
-    shifts: Lines,
+    inputs: Float32Array,
+    shifts: Float32Array,
     weights: Floats,
     targets: Floats,
     sums_out: Floats,

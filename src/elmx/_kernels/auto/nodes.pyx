@@ -6,31 +6,16 @@ cimport cython
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
-from elmx._kernels import simd
-
-from elmx._kernels.simd cimport active_kernels, elmx_kernels
-
-
-cdef extern from "c/nodes.h" nogil:
-    enum:
-        ELMX_NODE_ROWS
-        ELMX_NODE_MANHATTAN
-        ELMX_NODE_LAPLACE
-        ELMX_NODE_LAPLACE_SLOPE
-        ELMX_NODE_MATERN
-        ELMX_NODE_GAUSSIAN
-
-    ctypedef struct elmx_node_kernels:
-        void (*radial)(int, const float *, int, int, const float *, float *, int,
-                       ptrdiff_t) noexcept nogil
-        void (*ramps)(const int *, const float *, const float *, int, int, const float *,
-                      ptrdiff_t, float *, int, ptrdiff_t) noexcept nogil
-        void (*standardise)(float *, int, int, ptrdiff_t, const float *,
-                            const float *) noexcept nogil
-        void (*weigh)(const double *, int, int, const float *, double *, int,
-                      ptrdiff_t) noexcept nogil
-
-    const elmx_node_kernels *ELMX_NODE_KERNELS(int level)
+from elmx._kernels.simd cimport (
+    ELMX_NODE_GAUSSIAN,
+    ELMX_NODE_LAPLACE,
+    ELMX_NODE_LAPLACE_SLOPE,
+    ELMX_NODE_MANHATTAN,
+    ELMX_NODE_MATERN,
+    ELMX_NODE_ROWS,
+    active_kernels,
+    elmx_kernels,
+)
 
 cdef enum:
     RAMPS = -1
@@ -60,7 +45,7 @@ cdef float[::1] aligned(Py_ssize_t n_values):
 cdef class Walk:
     """One pass over the rows. The tile has a free line, the nodes' lines, then `extra` more."""
 
-    cdef const elmx_node_kernels *kernels
+    cdef elmx_kernels kernels
     cdef const float[:, :] source
     cdef const float[:, ::1] centres, slopes, offsets
     cdef const int[:, ::1] which
@@ -71,7 +56,7 @@ cdef class Walk:
 
     def __init__(self, nodes, const float[:, :] source not None, int capacity, int extra=0):
         cdef Py_ssize_t depth = source.shape[0]
-        self.kernels = ELMX_NODE_KERNELS(simd.INSTRUCTION_SETS.index(simd.instruction_set()))
+        self.kernels = active_kernels(True)
         self.kind, self.m, self.source = KINDS[nodes.kind], len(nodes), source
         if self.m < 1 or depth < 1 or (source.shape[1] > 1 and source.strides[1] != 4):
             raise ValueError("There must be a node and an input, and each line must be contiguous.")
@@ -87,7 +72,7 @@ cdef class Walk:
         if not fits:
             raise ValueError("The nodes do not match their inputs.")
         self.capacity = min(capacity, round_up(max(source.shape[1], 1)))
-        # Lines an odd number of cache lines apart do not evict each other.
+        # Float32Array an odd number of cache lines apart do not evict each other.
         self.ld = self.capacity + 16
         self.inputs = aligned(depth * self.ld)
         self.tile = aligned((1 + self.m + extra) * self.ld)
@@ -158,7 +143,7 @@ def add_gram(nodes, inputs, const float[::1] shifts not None, const double[::1] 
     """
     cdef int k = targets.shape[1]
     cdef Walk walk = Walk(nodes, inputs, GRAM_ROWS, k)
-    cdef elmx_kernels products = active_kernels(True)
+    cdef elmx_kernels products = walk.kernels
     cdef int j, r, width = walk.m + 1
     cdef Py_ssize_t ld = walk.ld
     if not (

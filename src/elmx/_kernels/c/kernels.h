@@ -27,6 +27,18 @@ enum {
     ELMX_ANGULAR
 };
 
+/* For AutoELM's nodes, the row count `n` must be a multiple of this. */
+#define ELMX_NODE_ROWS 64
+
+/* With r the distance from a row to the node's centre: */
+enum {
+    ELMX_NODE_MANHATTAN,     /* exp(-r), r being the sum of absolute differences */
+    ELMX_NODE_LAPLACE,       /* exp(-r) */
+    ELMX_NODE_LAPLACE_SLOPE, /* exp(-r) / r, and 0 at the centre */
+    ELMX_NODE_MATERN,        /* (1 + r) exp(-r) */
+    ELMX_NODE_GAUSSIAN       /* exp(-r^2 / 2) */
+};
+
 typedef struct {
     int kind;
     double s0, a, c, sigma; /* FAF only */
@@ -47,6 +59,21 @@ typedef struct {
     /* out[i * out_ld + j] += a[i] . b[j]. Where a == b, only j <= i is reliable. */
     void (*cross)(const void *a, int a_lines, const void *b, int b_lines, int n, ptrdiff_t ld,
                   double *out, ptrdiff_t out_ld);
+
+    /* AutoELM's nodes. They exist in float32 only. */
+    /* m nodes with a centre each, over `depth` lines of inputs. */
+    void (*radial)(int kind, const float *centres, int m, int depth, const float *inputs,
+                   float *out, int n, ptrdiff_t ld);
+    /* m products of up to `depth` ramps clip(slope * input + offset, 0, 1). An input of -1
+     * means no ramp. */
+    void (*ramps)(const int *which, const float *slopes, const float *offsets, int m, int depth,
+                  const float *inputs, ptrdiff_t input_ld, float *out, int n, ptrdiff_t ld);
+    /* lines[i][r] = (lines[i][r] - shifts[i]) * factors[r] */
+    void (*standardise)(float *lines, int m, int n, ptrdiff_t ld, const float *shifts,
+                        const float *factors);
+    /* out[j][r] = sum over i of coef[i * k + j] * lines[i][r], summed in float64. */
+    void (*weigh)(const double *coef, int m, int k, const float *lines, double *out, int n,
+                  ptrdiff_t ld);
 } elmx_kernels;
 
 /* Level 0 is the baseline, 1 is AVX2 with FMA, and 2 is AVX-512. */

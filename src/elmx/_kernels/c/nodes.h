@@ -1,44 +1,131 @@
-/* AutoELM's kinds of node, built once per instruction set. Tiles are as in kernels.h. */
-#ifndef ELMX_NODES_H
-#define ELMX_NODES_H
+/* AutoELM's kinds of node, in float32. */
 
-#include <stddef.h>
-
-/* The row count `n` must be a multiple of this. */
-#define ELMX_NODE_ROWS 64
-
-/* With r the distance from a row to the node's centre: */
-enum {
-    ELMX_NODE_MANHATTAN,     /* exp(-r), r being the sum of absolute differences */
-    ELMX_NODE_LAPLACE,       /* exp(-r) */
-    ELMX_NODE_LAPLACE_SLOPE, /* exp(-r) / r, and 0 at the centre */
-    ELMX_NODE_MATERN,        /* (1 + r) exp(-r) */
-    ELMX_NODE_GAUSSIAN       /* exp(-r^2 / 2) */
-};
-
-typedef struct {
-    /* m nodes with a centre each, over `depth` lines of inputs. */
-    void (*radial)(int kind, const float *centres, int m, int depth, const float *inputs,
-                   float *out, int n, ptrdiff_t ld);
-    /* m products of up to `depth` ramps clip(slope * input + offset, 0, 1). An input of -1
-     * means no ramp. */
-    void (*ramps)(const int *which, const float *slopes, const float *offsets, int m, int depth,
-                  const float *inputs, ptrdiff_t input_ld, float *out, int n, ptrdiff_t ld);
-    /* lines[i][r] = (lines[i][r] - shifts[i]) * factors[r] */
-    void (*standardise)(float *lines, int m, int n, ptrdiff_t ld, const float *shifts,
-                        const float *factors);
-    /* out[j][r] = sum over i of coef[i * k + j] * lines[i][r], summed in float64. */
-    void (*weigh)(const double *coef, int m, int k, const float *lines, double *out, int n,
-                  ptrdiff_t ld);
-} elmx_node_kernels;
-
-extern const elmx_node_kernels elmx_nodes_baseline;
-#ifdef ELMX_X86_VARIANTS
-extern const elmx_node_kernels elmx_nodes_avx2, elmx_nodes_avx512;
-#define ELMX_NODE_KERNELS(level)                                                                  \
-    ((level) == 2 ? &elmx_nodes_avx512 : (level) == 1 ? &elmx_nodes_avx2 : &elmx_nodes_baseline)
+/* A block of this many rows by four centres keeps its sums in registers. */
+#if defined(__AVX512F__)
+#define BLOCK_ROWS 64
+#elif defined(__AVX2__)
+#define BLOCK_ROWS 16
 #else
-#define ELMX_NODE_KERNELS(level) (&elmx_nodes_baseline)
+#define BLOCK_ROWS 8
 #endif
 
+#define DISTANCES(name, term)                                                                     \
+    static void name(const float *centres, int count, int depth, const float *inputs, float *out, \
+                     int n, ptrdiff_t ld)                                                         \
+    {                                                                                             \
+        /* Past the last centre, the first is used again. */                                      \
+        const ptrdiff_t second = count > 1, third = 2 * (count > 2), fourth = 3 * (count > 3);    \
+        for (int first = 0; first < n; first += BLOCK_ROWS) {                                     \
+            float a[BLOCK_ROWS] = {0}, b[BLOCK_ROWS] = {0};                                       \
+            float c[BLOCK_ROWS] = {0}, d[BLOCK_ROWS] = {0};                                       \
+            for (int k = 0; k < depth; k++) {                                                     \
+                const float *x = inputs + k * ld + first, *at = centres + k;                      \
+                KEEP_LOOP for (int r = 0; r < BLOCK_ROWS; r++) {                                  \
+                    a[r] += term(x[r] - at[0]);                                                   \
+                    b[r] += term(x[r] - at[second * depth]);                                      \
+                    c[r] += term(x[r] - at[third * depth]);                                       \
+                    d[r] += term(x[r] - at[fourth * depth]);                                      \
+                }                                                                                 \
+            }                                                                                     \
+            memcpy(out + first, a, sizeof a);                                                     \
+            memcpy(out + second * ld + first, b, sizeof b);                                       \
+            memcpy(out + third * ld + first, c, sizeof c);                                        \
+            memcpy(out + fourth * ld + first, d, sizeof d);                                       \
+        }                                                                                         \
+    }
+
+/* Unrolled before it is vectorised, the loop over rows would stay scalar. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define KEEP_LOOP _Pragma("GCC unroll 4")
+#else
+#define KEEP_LOOP
 #endif
+
+static inline float square(float x) { return x * x; }
+
+/* Differences, unlike expanded dot products, keep the nodes' matrix positive definite. */
+DISTANCES(absolute_distances, fabsf)
+DISTANCES(squared_distances, square)
+
+static void apply_profile(int kind, float *line, int n)
+{
+#define EACH(statement)                                                                           \
+    for (int r = 0; r < n; r++) {                                                                 \
+        const float sum = line[r];                                                                \
+        statement;                                                                                \
+    }                                                                                             \
+    break
+    switch (kind) {
+    case ELMX_NODE_MANHATTAN:
+        EACH(line[r] = bounded_exp(-sum));
+    case ELMX_NODE_LAPLACE:
+        EACH(line[r] = bounded_exp(-sqrtf(sum)));
+    case ELMX_NODE_LAPLACE_SLOPE:
+        EACH(line[r] = sum > 1e-8f ? bounded_exp(-sqrtf(sum)) / sqrtf(sum) : 0);
+    case ELMX_NODE_MATERN:
+        EACH(line[r] = (1 + sqrtf(sum)) * bounded_exp(-sqrtf(sum)));
+    case ELMX_NODE_GAUSSIAN:
+        EACH(line[r] = bounded_exp(-0.5f * sum));
+    }
+#undef EACH
+    /* A factorisation would multiply smaller values into subnormal ones, which are slow. */
+    for (int r = 0; r < n; r++)
+        line[r] = line[r] < 1e-9f ? 0 : line[r];
+}
+
+static void radial(int kind, const float *centres, int m, int depth, const float *inputs,
+                   float *out, int n, ptrdiff_t ld)
+{
+    for (ptrdiff_t i = 0; i < m; i += 4) {
+        const int count = m - i < 4 ? (int)(m - i) : 4;
+        (kind == ELMX_NODE_MANHATTAN ? absolute_distances : squared_distances)(
+            centres + i * depth, count, depth, inputs, out + i * ld, n, ld);
+        for (int j = 0; j < count; j++)
+            apply_profile(kind, out + (i + j) * ld, n);
+    }
+}
+
+static void ramps(const int *which, const float *slopes, const float *offsets, int m, int depth,
+                  const float *inputs, ptrdiff_t input_ld, float *out, int n, ptrdiff_t ld)
+{
+    for (ptrdiff_t i = 0; i < m; i++) {
+        float *restrict line = out + i * ld;
+        for (int r = 0; r < n; r++)
+            line[r] = 1;
+        for (ptrdiff_t k = i * depth; k < (i + 1) * depth; k++) {
+            if (which[k] < 0)
+                continue;
+            const float *x = inputs + which[k] * input_ld, slope = slopes[k], offset = offsets[k];
+            for (int r = 0; r < n; r++) {
+                float ramp = slope * x[r] + offset;
+                /* Rounding must not leave a trace at the foot: most values are exactly 0. */
+                ramp = ramp < 1e-4f ? 0 : ramp;
+                line[r] *= ramp > 1 ? 1 : ramp;
+            }
+        }
+    }
+}
+
+static void standardise(float *lines, int m, int n, ptrdiff_t ld, const float *shifts,
+                        const float *factors)
+{
+    for (ptrdiff_t i = 0; i < m; i++) {
+        float *restrict line = lines + i * ld;
+        const float shift = shifts[i];
+        for (int r = 0; r < n; r++)
+            line[r] = (line[r] - shift) * factors[r];
+    }
+}
+
+static void weigh(const double *coef, int m, int k, const float *lines, double *out, int n,
+                  ptrdiff_t ld)
+{
+    for (int first = 0; first < n; first += ELMX_NODE_ROWS)
+        for (ptrdiff_t j = 0; j < k; j++) {
+            double sums[ELMX_NODE_ROWS] = {0};
+            for (ptrdiff_t i = 0; i < m; i++)
+                for (int r = 0; r < ELMX_NODE_ROWS; r++)
+                    sums[r] += coef[i * k + j] * lines[i * ld + first + r];
+            memcpy(out + j * ld + first, sums, sizeof sums);
+        }
+}

@@ -12,7 +12,23 @@ typedef double real;
 
 #ifdef __AVX2__
 #include "products.h"
-const elmx_kernels VARIANT = {activate, scale, squared_error, combine, cross};
-#else
-const elmx_kernels VARIANT = {activate, scale, squared_error, NULL, NULL};
 #endif
+#if BITS == 32
+#include "nodes.h"
+#endif
+
+const elmx_kernels VARIANT = {
+    .activate = activate,
+    .scale = scale,
+    .squared_error = squared_error,
+#ifdef __AVX2__
+    .combine = combine,
+    .cross = cross,
+#endif
+#if BITS == 32
+    .radial = radial,
+    .ramps = ramps,
+    .standardise = standardise,
+    .weigh = weigh,
+#endif
+};

@@ -1,0 +1,1 @@
+"""AutoELM's engine. It takes arrays, and knows nothing of scikit-learn."""

@@ -1,0 +1,18 @@
+py.install_sources(
+  '__init__.py',
+  'blend.py',
+  'candidates.py',
+  'efforts.py',
+  'grid.py',
+  'holdout.py',
+  'importance.py',
+  'members.py',
+  'radial.py',
+  'ramps.py',
+  'readout.py',
+  'refit.py',
+  'tasks.py',
+  'training.py',
+  'uncertainty.py',
+  subdir: 'elmx/_auto',
+)

@@ -1,0 +1,1 @@
+"""Rows as the solvers see them: their source, their scaling and their splits."""

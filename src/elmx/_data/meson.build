@@ -1,0 +1,8 @@
+py.install_sources(
+  '__init__.py',
+  'partitions.py',
+  'row_source.py',
+  'scaling.py',
+  'splits.py',
+  subdir: 'elmx/_data',
+)

@@ -1,0 +1,49 @@
+"""A table in partitions, as an estimator sees it. `elmx.dask` provides one.
+
+An estimator that can learn from such a table has the method ``__elmx_fit_partitions__(table)``.
+``__elmx_row_shape__()`` gives the shape of what its `predict` returns for one row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from elmx._data.row_source import RowSource
+from elmx._kernels.inputs import Rows
+from elmx._utils.parallel import Workers
+
+Part = TypeVar("Part")
+
+
+class Batch(NamedTuple):
+    """Some rows, as the user gave them."""
+
+    X: Any
+    y: Any
+    weights: Any
+
+
+class PartitionedTable(Protocol):
+    """Rows that are never all in one place. Functions are sent to them, so keep those light."""
+
+    n_columns: int
+
+    @property
+    def n_rows(self) -> int: ...
+
+    def examples(self) -> tuple[Any, Any]:
+        """One row of X, and targets among which every class occurs."""
+
+    def sample(self, size: int) -> Batch:
+        """About `size` rows, always the same, among which every class occurs."""
+
+    def reduce(
+        self, function: Callable[[Batch], Part], merge: Callable[[Part, Part], Part]
+    ) -> Part:
+        """Apply `function` to each partition, and merge the results in order."""
+
+    def row_source(
+        self, check: Callable[[Batch], Rows], empty: Rows, workers: Workers
+    ) -> RowSource:
+        """The rows as `check` gives them, for the solvers. `empty` shows their shape."""

@@ -1,0 +1,1 @@
+"""Random hidden layers: drawing, scoring and stacking them, and predicting with them."""

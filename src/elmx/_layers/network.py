@@ -1,0 +1,98 @@
+"""A fitted model as plain arrays, and prediction from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from elmx._data.row_source import row_slices
+from elmx._kernels import outputs
+from elmx._kernels.inputs import Layers, Rows, Scaling
+from elmx._solvers.spectrum import HiddenOverflowError
+from elmx._typing import Floats, Matrix
+from elmx._utils.parallel import Workers
+
+# Up to this many rows, starting threads would cost more than the work.
+_FEW_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Network:
+    """Hidden layers with their output weights, of shape (layers, nodes, outputs).
+
+    The output is `intercept` plus the sum over the layers or, with `vote`, the share of the
+    layers whose largest output is each one. `bounds` holds each output's lowest and highest value.
+    """
+
+    scaling: Scaling
+    layers: Layers
+    coef: Floats
+    intercept: Floats
+    vote: bool = False
+    bounds: Floats | None = None
+
+    @classmethod
+    def in_target_units(
+        cls, rows: Rows, layers: Layers, coef: Floats, intercept: Floats | None = None
+    ) -> Network:
+        """The network whose weights were fitted to the scaled targets of `rows`."""
+        assert rows.scaling is not None
+        intercept = np.zeros(coef.shape[2]) if intercept is None else intercept
+        if (target := rows.target_scaling) is not None:
+            spread = np.divide(
+                1, target.factor, out=np.zeros_like(intercept), where=target.factor != 0
+            )
+            coef, intercept = coef * spread, intercept * spread + target.center
+        return cls(rows.scaling, layers, np.ascontiguousarray(coef), intercept)
+
+    @classmethod
+    def of_members(cls, rows: Rows, layers: Layers, coef: Floats, vote: bool) -> Network:
+        """The vote or the mean of layers that were each fitted alone."""
+        return replace(
+            cls.in_target_units(rows, layers, coef / (1 if vote else len(layers))), vote=vote
+        )
+
+    def outputs(self, X: Matrix, n_jobs: int | None) -> Floats:
+        rows, totals = Rows(X, self.scaling), np.zeros((1, X.shape[0], self.coef.shape[2]))
+        if len(rows) <= _FEW_ROWS:
+            finite = outputs.add_outputs(rows, self.layers, self.coef, totals, self.vote)
+        else:
+            with Workers(n_jobs) as workers:
+                finite = add_outputs(rows, self.layers, self.coef, totals, workers, self.vote)
+        if not finite:
+            raise HiddenOverflowError
+        if self.vote:
+            totals /= len(self.layers)
+        else:
+            totals += self.intercept
+        if self.bounds is not None:
+            np.clip(totals, self.bounds[0], self.bounds[1], out=totals)
+        return totals[0]
+
+    def hidden_matrix(self, X: Matrix, n_jobs: int | None) -> Floats:
+        rows, width = Rows(X, self.scaling), len(self.layers) * self.layers.width
+        hidden = np.empty((len(rows), width))
+        with Workers(n_jobs) as workers:
+            workers.run(
+                lambda part: outputs.hidden_matrix(rows[part], self.layers, hidden[part]),
+                row_slices(rows, width, 0),
+            )
+        return hidden
+
+
+def add_outputs(
+    rows: Rows,
+    layers: Layers,
+    coef: Floats,
+    totals_out: Floats,
+    workers: Workers,
+    vote: bool = False,
+) -> bool:
+    """The kernel of that name, shared among the workers."""
+    return all(
+        workers.run(
+            lambda part: outputs.add_outputs(rows[part], layers, coef, totals_out[:, part], vote),
+            row_slices(rows, len(layers) * layers.width, coef.shape[2]),
+        )
+    )

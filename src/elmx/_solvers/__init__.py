@@ -1,0 +1,1 @@
+"""Output weights from sums over rows, in float64."""

@@ -1,0 +1,8 @@
+py.install_sources(
+  '__init__.py',
+  'leave_one_out.py',
+  'norm_constrained.py',
+  'ridge.py',
+  'spectrum.py',
+  subdir: 'elmx/_solvers',
+)

@@ -1,0 +1,1 @@
+"""Threads, checks, files and statistics. Nothing here knows of hidden layers."""

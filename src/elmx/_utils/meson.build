@@ -1,0 +1,10 @@
+py.install_sources(
+  '__init__.py',
+  'feature_names.py',
+  'files.py',
+  'fitted_state.py',
+  'parallel.py',
+  'statistics.py',
+  'validation.py',
+  subdir: 'elmx/_utils',
+)

@@ -1,0 +1,135 @@
+"""Checks of parameters and arrays, with messages that name the cause."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Collection
+from functools import cache
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.utils import check_array, check_random_state
+
+from elmx._typing import Floats, Matrix
+
+FLOAT_TYPES = [np.float64, np.float32]
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+class TooLargeError(MemoryError, ValueError):
+    """A request that this machine's memory cannot hold."""
+
+
+def _refuse(name: str, value: object, allowed: list[str]) -> ValueError:
+    listed = ", ".join(allowed[:-1]) + " or " * (len(allowed) > 1) + allowed[-1]
+    return ValueError(f"{name} must be {listed}; got {value!r}.")
+
+
+def _is_option(value: object, options: Collection[str | None]) -> bool:
+    return (value is None or isinstance(value, str)) and value in options
+
+
+def check_option(name: str, value: object, options: Collection[str | None]) -> None:
+    if not _is_option(value, options):
+        raise _refuse(name, value, [repr(option) for option in options])
+
+
+def check_flag(name: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise _refuse(name, value, ["True", "False"])
+
+
+def check_count(
+    name: str, value: Any, *, least: int = 1, options: Collection[str | None] = ()
+) -> None:
+    is_count = isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+    if not (is_count or _is_option(value, options)):
+        raise _refuse(name, value, [f"an integer of at least {least}", *map(repr, options)])
+
+
+def check_number(
+    name: str,
+    value: Any,
+    *,
+    zero: bool = False,
+    below: float = math.inf,
+    options: Collection[str | None] = (),
+) -> None:
+    """Require a finite number above 0 (or equal, with `zero`), or one of the options."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if (is_number and (0 < value < below or (zero and value == 0))) or _is_option(value, options):
+        return
+    wanted = "a number of at least 0" if zero else "a positive number"
+    if below < math.inf:
+        wanted += f" below {below:g}"
+    raise _refuse(name, value, [wanted, *map(repr, options)])
+
+
+def make_rng(random_state: Any) -> np.random.Generator:
+    """A generator from a seed, a generator, a RandomState, or NumPy's global state for None."""
+    if isinstance(random_state, np.random.Generator):
+        return random_state
+    if isinstance(random_state, Integral):
+        check_count("random_state", random_state, least=0)
+        return np.random.default_rng(int(random_state))
+    return np.random.default_rng(check_random_state(random_state).randint(2**31, size=4))
+
+
+def unmasked(values: Any) -> Any:
+    """A masked array with NaN in its masked cells. NumPy's conversions would expose them."""
+    if not (isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values)):
+        return values
+    blank = values.dtype.type("NaT") if values.dtype.kind in "mM" else np.nan
+    cells = values.data if values.dtype.kind in "biufmM" else values.data.astype(object)
+    return np.where(values.mask, blank, cells)
+
+
+def check_weights(weights: ArrayLike | None, n: int, name: str = "sample_weight") -> Floats | None:
+    if weights is None:
+        return None
+    weights = np.full(n, weights) if isinstance(weights, Real) else unmasked(weights)
+    checked = check_array(weights, ensure_2d=False, dtype=np.float64, order="C", input_name=name)
+    if checked.shape != (n,):
+        raise ValueError(f"{name} must have one value per row, shape ({n},); got {checked.shape}.")
+    if checked.min() < 0:
+        raise ValueError(f"{name} has negative values.")
+    if checked.max() == 0:
+        raise ValueError(f"{name} is zero for every row; at least one weight must be non-zero.")
+    return checked
+
+
+def kernel_ready(X: Matrix) -> Matrix:
+    """A checked float matrix in a form that the kernels can read. Usually X itself."""
+    if not sparse.issparse(X):
+        return X if X.flags.aligned else X.copy()
+    X = sparse.csr_array(X)
+    X.check_format(full_check=True)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+@cache
+def _memory_limit() -> float:
+    limits = [math.inf]
+    if hasattr(os, "sysconf"):
+        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    for path in map(Path, _CONTAINER_LIMITS):
+        if os.access(path, os.R_OK) and (text := path.read_text().strip()).isdigit():
+            limits.append(int(text))
+    return min(limits)
+
+
+def require_memory(n_values: float, request: str) -> None:
+    """Refuse a request whose `n_values` float64 numbers cannot fit, before any is allocated."""
+    if 8 * n_values > _memory_limit():
+        raise TooLargeError(
+            f"{request} would need about {8 * n_values / 1e9:,.1f} GB of memory, "
+            f"and this machine has {_memory_limit() / 1e9:,.1f} GB."
+        )

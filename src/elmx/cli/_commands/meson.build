@@ -1,0 +1,9 @@
+py.install_sources(
+  '__init__.py',
+  'evaluate.py',
+  'fit.py',
+  'inspect.py',
+  'predict.py',
+  'reproduce.py',
+  subdir: 'elmx/cli/_commands',
+)

@@ -1,0 +1,118 @@
+"""`elmx predict`: a row of predictions for each row of a table."""
+
+from __future__ import annotations
+
+import argparse
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from elmx.cli._messages import UserError, counted, note, quoted
+from elmx.cli._output import as_text, csv_writer
+from elmx.cli._reading.options import TABLE_HELP, ReadOptions, add_read_options
+
+if TYPE_CHECKING:
+    from elmx.cli._model import Model
+
+
+def add_parser(subparsers: Any) -> None:
+    summary = "write a prediction for each row of a table"
+    parser = subparsers.add_parser("predict", help=summary, description=summary.capitalize() + ".")
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model file")
+    add("data", metavar="DATA", help=TABLE_HELP)
+    add("-o", "--output", default="-", metavar="OUT", help="a CSV file (default: standard output)")
+    add("--proba", action="store_true", help="add the probability of each class")
+    add(
+        "--interval",
+        nargs="?",
+        const=0.9,
+        type=_coverage,
+        metavar="COVERAGE",
+        help="add bounds that hold this share of the targets (default: 0.9)",
+    )
+    add(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="copy this column to the output (repeatable)",
+    )
+    add(
+        "--no-escape",
+        action="store_true",
+        help="put no apostrophe before text that a spreadsheet would take for a formula",
+    )
+    add_read_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from elmx.cli._model import load_model
+    from elmx.cli._reading.features import Features
+    from elmx.cli._reading.table import open_table
+
+    options, model = ReadOptions.from_args(args), load_model(args.model)
+    escape: Callable[[str], str] = str if args.no_escape else as_text
+    predicted_names = _predicted_names(model, args)
+    with (
+        csv_writer(args.output, [args.model, args.data]) as writer,
+        open_table(args.data, options, model.wanted_names) as table,
+    ):
+        kept = list(dict.fromkeys(map(table.find, args.keep)))
+        names = [table.names[position] for position in kept] + predicted_names
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            raise UserError(f"--keep {quoted(repeated[0])}: the output has a column of that name")
+        features = Features(model, table, options, kept=kept)
+        # The header waits for the first batch, so that an early error prints nothing.
+        pending = [list(map(escape, names))]
+        for batch in table.batches():
+            columns = [list(map(escape, batch[position].text.to_pylist())) for position in kept]
+            columns += _predicted_columns(model, features.frame(batch), args, escape)
+            writer.writerows([*pending, *zip(*columns, strict=True)])
+            pending = []
+        writer.writerows(pending)
+    if table.n_empty_rows:
+        note(f"skipped {counted(table.n_empty_rows, 'empty row')}")
+    features.report_unseen()
+
+
+def _predicted_names(model: Model, args: argparse.Namespace) -> list[str]:
+    if args.proba and not model.is_classifier:
+        raise UserError(f"--proba needs a classifier, and the model is {model.name}")
+    if args.interval and not hasattr(model.estimator, "predict_interval"):
+        raise UserError(f"--interval needs AutoELMRegressor, and the model is {model.name}")
+    ends = [f"_{n + 1}" for n in range(model.n_outputs)] if model.n_outputs > 1 else [""]
+    names = ["prediction" + end for end in ends]
+    if args.proba:
+        names += [f"probability_{label}" for label in model.estimator.classes_]
+    if args.interval:
+        names += [bound + end for end in ends for bound in ("lower", "upper")]
+    return names
+
+
+def _predicted_columns(
+    model: Model, X: Any, args: argparse.Namespace, escape: Callable[[str], str]
+) -> list[list[Any]]:
+    def columns_of(values: Any) -> list[list[Any]]:
+        return np.reshape(values, (len(X), -1)).T.tolist()
+
+    columns = columns_of(model.estimator.predict(X))
+    if model.is_classifier:
+        columns = [[escape(str(label)) for label in columns[0]]]
+    if args.proba:
+        columns += columns_of(model.estimator.predict_proba(X))
+    if args.interval:
+        columns += columns_of(model.estimator.predict_interval(X, coverage=args.interval))
+    return columns
+
+
+def _coverage(text: str) -> float:
+    try:
+        if 0 < (coverage := float(text)) < 1:
+            return coverage
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a share between 0 and 1, such as 0.9, not {text!r}")

@@ -1,0 +1,89 @@
+"""Read a training table: choose its columns, and infer their types and the task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from elmx.cli._messages import UserError, counted, note, quoted
+from elmx.cli._reading.columns import Column, blank_words, infer_column
+from elmx.cli._reading.convert import Converter
+from elmx.cli._reading.options import ReadOptions
+from elmx.cli._reading.table import TableReader
+from elmx.cli._reading.target import as_labels, infer_task, is_whole, rows_with_target
+from elmx.cli._record import FitRecord
+
+
+@dataclass(frozen=True)
+class Examples:
+    X: pd.DataFrame
+    y: NDArray[Any]
+    task: str
+    # Why the task was inferred, unless the user chose it.
+    reason: str | None
+    record: FitRecord
+    notations: dict[Column, str]
+
+
+def read_examples(
+    table: TableReader,
+    options: ReadOptions,
+    target_name: str,
+    drop: Sequence[str],
+    types: Sequence[tuple[str, str]],
+    task: str | None,
+) -> Examples:
+    at_target = table.find(target_name)
+    positions = _feature_positions(table, at_target, drop)
+    declared = {table.find(name): type for name, type in types}
+    cells = table.read_all()
+    blanks = blank_words(options)
+    converter = Converter(table.source, options, blanks)
+
+    target = infer_column(table.names[at_target], cells[at_target], blanks, declared.get(at_target))
+    if target.type == "date" or (task == "regression" and target.type != "number"):
+        wanted = "numbers for regression" if task == "regression" else "numbers or labels"
+        raise UserError(
+            f"the target {quoted(target.name)} is a {target.type}, and must hold {wanted}; "
+            "--type sets how it is read"
+        )
+    filled = rows_with_target(cells[at_target], target, converter)
+    cells = [column[filled] for column in cells]
+
+    columns = [infer_column(table.names[p], cells[p], blanks, declared.get(p)) for p in positions]
+    pairs = [(column, cells[p]) for column, p in zip(columns, positions, strict=True)]
+    X = converter.frame([*pairs, (target, cells[at_target])])
+    y = X.pop(target.name)
+    if y.nunique() < 2:
+        raise UserError(f"the target {quoted(target.name)} has one value only: nothing to learn")
+    task, reason = (task, None) if task else infer_task(y, target)
+    if task == "classification" and target.type == "number" and not is_whole(y):
+        # scikit-learn takes no fractions as labels, so their text is the label.
+        target = Column(target.name, "category")
+        y = converter.frame([(target, cells[at_target])])[target.name]
+
+    record = FitRecord(
+        columns,
+        target,
+        list(options.blank),
+        list(options.not_blank),
+        table.source.separator,
+        converter.notations(),
+        len(X),
+    )
+    values = as_labels(y) if task == "classification" else y.to_numpy()
+    return Examples(X, values, task, reason, record, converter.by_column)
+
+
+def _feature_positions(table: TableReader, at_target: int, drop: Sequence[str]) -> list[int]:
+    dropped = {position for name in drop for position in table.find_all(name)}
+    if at_target in dropped:
+        raise UserError(f"--drop names the target, {quoted(table.names[at_target])}")
+    if unnamed := table.names.count(""):
+        note(f"left out {counted(unnamed, 'column')} with no name")
+    names = [n for p, n in enumerate(table.names) if n and p not in dropped | {at_target}]
+    if not names:
+        raise UserError(f"{table.name} has no column to learn from, besides the target")
+    return [table.find(name) for name in names]

@@ -1,0 +1,16 @@
+py.install_sources(
+  '__init__.py',
+  'columns.py',
+  'convert.py',
+  'dates.py',
+  'examples.py',
+  'features.py',
+  'header.py',
+  'numbers.py',
+  'options.py',
+  'sources.py',
+  'table.py',
+  'target.py',
+  'test_rows.py',
+  subdir: 'elmx/cli/_reading',
+)

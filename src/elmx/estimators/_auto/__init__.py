@@ -1,1 +1,0 @@
-"""AutoELM. Only `estimator` knows of scikit-learn; the other modules take arrays."""

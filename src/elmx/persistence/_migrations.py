@@ -1,0 +1,34 @@
+"""Converts the model in an older file to the current format, one version at a time.
+
+A step works on the JSON, before the schema is checked, so it may meet anything. It changes one
+estimator in place, and may append arrays to the data.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from elmx.persistence._container import FORMAT_VERSION, ModelFileError
+
+
+def _from_1(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
+    # Format 1 stored private attributes under their own names.
+    state = {name.removeprefix("_"): value for name, value in estimator["state"].items()}
+    estimator["state"] = state
+    if "encoder_" in state:
+        _from_1("TableEncoder", state["encoder_"], data)
+
+
+_STEPS: dict[int, Callable[[str, dict[str, Any], bytearray], None]] = {1: _from_1}
+
+
+def migrate(model: Any, data: bytearray, version: int) -> None:
+    """Bring `model` and `data`, of the given format version, up to date in place."""
+    try:
+        for older in range(version, FORMAT_VERSION):
+            is_pipeline = model["type"] == "Pipeline"
+            for each in [step["model"] for step in model["value"]] if is_pipeline else [model]:
+                _STEPS[older](each["type"], each["value"], data)
+    except (AttributeError, LookupError, TypeError):
+        raise ModelFileError(f"expected the fields of format {version}.") from None
