@@ -3,5 +3,6 @@ py.install_sources(
   '_column_encoders.py',
   '_raw_table.py',
   '_table_encoder.py',
+  '_typed_columns.py',
   subdir: 'elmx/preprocessing',
 )
