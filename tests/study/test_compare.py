@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from scipy import stats
 from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -161,6 +163,25 @@ def test_editing_the_users_code_changes_the_fingerprint(old):
 
 def test_two_processes_give_the_same_results():
     assert_frame_equal(*(values(compare(METHODS, DATA, n_runs=2, n_jobs=n)) for n in (1, 2)))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize(
+    ("backend", "n_jobs"), [("multiprocessing", 2), ("multiprocessing", 1), ("threading", 2)]
+)
+def test_other_joblib_backends_give_and_save_the_same_results(backend, n_jobs, tmp_path):
+    methods = METHODS | {"lambda": lambda split: split.fit(Ridge(alpha=9))}
+    with joblib.parallel_config(backend, n_jobs=n_jobs):
+        results = compare(methods, DATA, n_runs=3, out=tmp_path)
+    assert_frame_equal(values(results), values(compare(methods, DATA, n_runs=3)))
+    assert len(list(tmp_path.iterdir())) == 12
+
+
+@pytest.mark.parametrize("early_stopping", [False, True, "auto"])
+def test_boosting_runs_beside_validation_rows(early_stopping):
+    data = Dataset("t", X, Y, classify=False, sizes=(200, 100, 100))
+    model = HistGradientBoostingRegressor(max_iter=5, early_stopping=early_stopping)
+    assert compare({"boosting": model}, data, n_runs=1).failures.empty
 
 
 def test_names_stay_text_in_a_spreadsheet(tmp_path):

@@ -101,6 +101,7 @@ class Split:
     def fit(self, estimator: Any) -> Any:
         """Fit a copy on the training rows, with the validation rows if its `fit` takes `X_val`.
 
+        An estimator with ``early_stopping=False`` has no use for them, and gets none.
         Each `random_state` that is None, nested ones included, becomes this run's seed.
         """
         model = clone(estimator)
@@ -108,7 +109,8 @@ class Split:
             k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
         ]
         model.set_params(**dict.fromkeys(unset, self.seed))
-        if self.X_val is not None and has_fit_parameter(model, "X_val"):
+        declines = getattr(model, "early_stopping", None) is False
+        if self.X_val is not None and not declines and has_fit_parameter(model, "X_val"):
             return model.fit(self.X_train, self.y_train, X_val=self.X_val, y_val=self.y_val)
         return model.fit(self.X_train, self.y_train)
 

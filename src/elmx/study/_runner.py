@@ -6,14 +6,15 @@ import json
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs, wrap_non_picklable_objects
+from joblib.parallel import get_active_backend
 from tqdm import tqdm
 
 from elmx._utils.files import write_atomically
@@ -72,6 +73,19 @@ def _attempt(job: Job) -> tuple[str, dict[str, Any]]:
         return job.key, {"error": f"{type(error).__name__}: {error}"}
 
 
+def _as_finished(jobs: list[Job], n_jobs: int | None) -> Iterator[tuple[str, dict[str, Any]]]:
+    if get_active_backend()[0].supports_return_generator:
+        yield from Parallel(n_jobs, return_as="generator_unordered")(map(delayed(_attempt), jobs))
+        return
+    # The multiprocessing backend returns only whole lists, so runs go in rounds. Its pickler
+    # cannot send a lambda or a local function.
+    jobs = [replace(job, method=wrap_non_picklable_objects(job.method, False)) for job in jobs]
+    size = 2 * effective_n_jobs(n_jobs)
+    with Parallel(n_jobs) as parallel:
+        for start in range(0, len(jobs), size):
+            yield from parallel(map(delayed(_attempt), jobs[start : start + size]))
+
+
 def execute(
     jobs: list[Job], folder: Path | None, n_jobs: int | None, verbose: int
 ) -> dict[str, Any]:
@@ -85,7 +99,7 @@ def execute(
             except (FileNotFoundError, ValueError):
                 continue
     pending = [job for job in jobs if job.key not in outcomes]
-    finished = Parallel(n_jobs, return_as="generator_unordered")(map(delayed(_attempt), pending))
+    finished = _as_finished(pending, n_jobs)
     done = len(jobs) - len(pending)
     for key, outcome in tqdm(finished, "runs", len(jobs), initial=done, disable=not verbose):
         outcomes[key] = outcome
