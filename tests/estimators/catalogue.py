@@ -4,7 +4,7 @@ from sklearn.base import is_classifier
 
 import elmx
 
-SMALL_SEARCH = {"population_size": 12, "n_iter": 2, "n_members": 5}
+SMALL_SEARCH = {"population_size": 12, "n_iter": 2, "n_members": 5, "max_iter": 12}
 
 
 def small(kind):

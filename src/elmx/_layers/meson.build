@@ -2,6 +2,7 @@ py.install_sources(
   '__init__.py',
   'fitness.py',
   'hidden.py',
+  'lstm.py',
   'network.py',
   'stacking.py',
   subdir: 'elmx/_layers',

@@ -53,8 +53,9 @@ class Network:
             cls.in_target_units(rows, layers, coef / (1 if vote else len(layers))), vote=vote
         )
 
-    def outputs(self, X: Matrix, n_jobs: int | None) -> Floats:
-        rows, totals = Rows(X, self.scaling), np.zeros((1, X.shape[0], self.coef.shape[2]))
+    def _totals(self, X: Matrix, n_jobs: int | None, count: int) -> Floats:
+        """Each layer's outputs or votes, or with a `count` of 1, their sum."""
+        rows, totals = Rows(X, self.scaling), np.zeros((count, X.shape[0], self.coef.shape[2]))
         if len(rows) <= _FEW_ROWS:
             finite = outputs.add_outputs(rows, self.layers, self.coef, totals, self.vote)
         else:
@@ -62,6 +63,14 @@ class Network:
                 finite = add_outputs(rows, self.layers, self.coef, totals, workers, self.vote)
         if not finite:
             raise HiddenOverflowError
+        return totals
+
+    def layer_outputs(self, X: Matrix, n_jobs: int | None) -> Floats:
+        """What each layer gives alone, with the intercept: (layers, rows, outputs)."""
+        return self._totals(X, n_jobs, len(self.layers)) + self.intercept
+
+    def outputs(self, X: Matrix, n_jobs: int | None) -> Floats:
+        totals = self._totals(X, n_jobs, 1)
         if self.vote:
             totals /= len(self.layers)
         else:

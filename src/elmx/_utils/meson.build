@@ -1,5 +1,6 @@
 py.install_sources(
   '__init__.py',
+  'docstrings.py',
   'feature_names.py',
   'files.py',
   'fitted_state.py',

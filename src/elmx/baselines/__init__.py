@@ -18,6 +18,7 @@ from elmx.baselines._meta import (
     MetaELMClassifier,
     MetaELMRegressor,
 )
+from elmx.baselines._meta_lstm import MetaLSTMRegressor
 from elmx.baselines._orthogonal import NOELMClassifier, NOELMRegressor
 from elmx.baselines._resampled import (
     AdaBoostELMClassifier,
@@ -40,6 +41,7 @@ __all__ = [
     "ImprovedMetaELMRegressor",
     "MetaELMClassifier",
     "MetaELMRegressor",
+    "MetaLSTMRegressor",
     "NFELMClassifier",
     "NOELMClassifier",
     "NOELMRegressor",

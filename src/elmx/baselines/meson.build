@@ -3,6 +3,7 @@ py.install_sources(
   '_ensembles.py',
   '_fuzzy.py',
   '_meta.py',
+  '_meta_lstm.py',
   '_orthogonal.py',
   '_resampled.py',
   subdir: 'elmx/baselines',

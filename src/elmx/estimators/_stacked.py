@@ -38,19 +38,25 @@ class StackedEstimator(RandomLayerEstimator):
     def _keep_fits(self, table: RowSource, bases: list[SphereFit], tops: list[SphereFit]) -> None:
         self.member_weights_ = self._per_output(np.hstack([top.coef for top in tops]))
 
-    def _fit_table(self, table: RowSource) -> None:
-        if self.n_bases > table.totals.n_rows:
+    def _fit_bases(
+        self, table: RowSource, n_bases: int, width: int, rng: np.random.Generator
+    ) -> tuple[Layers, list[SphereFit]]:
+        """Draw the layers, and fit each to its own part of a scaled table."""
+        if n_bases > table.totals.n_rows:
             raise ValueError(
                 "Each base needs a row, so n_bases must be at most "
-                f"n_samples={table.totals.n_rows}; got {self.n_bases}."
+                f"n_samples={table.totals.n_rows}; got {n_bases}."
             )
-        table, rng = scaled_table(self.scaling, table), make_rng(self.random_state)
-        layers = self._draw_layers(self.n_bases, self.n_hidden, table, rng)
-        parts = disjoint_parts(table, self.n_bases, int(rng.integers(2**63)))
+        layers = self._draw_layers(n_bases, width, table, rng)
+        parts = disjoint_parts(table, n_bases, int(rng.integers(2**63)))
         fits = table.workers.map(
-            lambda i: self._fit_base(parts[i], layers[i : i + 1], table), range(self.n_bases)
+            lambda i: self._fit_base(parts[i], layers[i : i + 1], table), range(n_bases)
         )
-        bases = list(tqdm(fits, "bases", self.n_bases) if self.verbose else fits)
+        return layers, list(tqdm(fits, "bases", n_bases) if self.verbose else fits)
+
+    def _fit_table(self, table: RowSource) -> None:
+        table, rng = scaled_table(self.scaling, table), make_rng(self.random_state)
+        layers, bases = self._fit_bases(table, self.n_bases, self.n_hidden, rng)
         coef = np.array([base.coef for base in bases])
         tops = self._fit_top(Stack(table, layers, coef))
         weights = np.hstack([top.coef for top in tops])

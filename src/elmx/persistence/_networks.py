@@ -8,6 +8,7 @@ from elmx import baselines
 from elmx._data.row_source import Totals
 from elmx._kernels import simd
 from elmx._kernels.inputs import Activation, Layers, Scaling
+from elmx._layers.lstm import LSTM
 from elmx._layers.network import Network
 from elmx._solvers.ridge import RowSums
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
@@ -68,6 +69,11 @@ def _check_sums(sums: RowSums, reader: Reader) -> None:
     require(sums.matrix.shape == (columns + reader.sizes["outputs"], columns), "sums of the layer")
 
 
+def _check_lstm(lstm: LSTM, reader: Reader) -> None:
+    units = reader.sizes["units"]
+    require(lstm.gates.shape == (4 * units, reader.sizes["outputs"] + units + 1), "four gates")
+
+
 _ELM: dict[str, Field] = {
     "network": _network(1),
     "alpha_": NON_NEGATIVE,
@@ -118,6 +124,13 @@ _META_QEC: dict[str, Field] = {
     "base_n_iter_": Array("members", "outputs?", dtype="<i8"),
     "base_radii_": Array("members", "outputs?"),
 }
+_META_LSTM: dict[str, Field] = {
+    **_INDEPENDENT,
+    "lstm": Record(
+        LSTM, _check_lstm, gates=Array("gates", "gate inputs"), readout=Array("outputs", "units+1")
+    ),
+    "n_iter_": COUNT,
+}
 _RESAMPLED: dict[str, Field] = {
     "n_columns": Size("outputs"),
     "columns": Array("member outputs", dtype="<i8", below="outputs"),
@@ -135,6 +148,7 @@ _STATES: list[tuple[dict[str, Field], list[Any]]] = [
     (_INDEPENDENT, [baselines.EnsembleELMRegressor, baselines.ENELMClassifier]),
     (_STACKED, [baselines.MetaELMRegressor, baselines.MetaELMClassifier]),
     (_STACKED, [baselines.ImprovedMetaELMRegressor, baselines.ImprovedMetaELMClassifier]),
+    (_META_LSTM, [baselines.MetaLSTMRegressor]),
     (_RESAMPLED, [baselines.BaggingELMRegressor, baselines.BaggingELMClassifier]),
     (_RESAMPLED, [baselines.AdaBoostELMRegressor, baselines.AdaBoostELMClassifier]),
 ]
