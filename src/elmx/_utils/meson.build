@@ -6,6 +6,7 @@ py.install_sources(
   'fitted_state.py',
   'parallel.py',
   'statistics.py',
+  'text.py',
   'validation.py',
   subdir: 'elmx/_utils',
 )

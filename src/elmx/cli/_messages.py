@@ -5,7 +5,9 @@ import shlex
 import sys
 from collections.abc import Iterable, Sequence
 
-_MOST_SHOWN_CHARACTERS = 60
+from elmx._utils.text import printable as printable
+from elmx._utils.text import quoted as quoted
+
 _MOST_LISTED = 8
 
 
@@ -13,18 +15,8 @@ class UserError(ValueError):
     """A mistake in the command or its files. The message names the cause and, if any, the fix."""
 
 
-def printable(text: str) -> str:
-    """Text from a file must not break the line or steer the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
 def note(message: str) -> None:
     print(f"elmx: {printable(message)}", file=sys.stderr)
-
-
-def quoted(text: str) -> str:
-    cut = len(text) > _MOST_SHOWN_CHARACTERS
-    return repr(text[:_MOST_SHOWN_CHARACTERS]) + "..." * cut
 
 
 def listed(texts: Iterable[str]) -> str:

@@ -1,10 +1,8 @@
-"""What is stored for AutoELM and its table encoder."""
+"""What is stored for AutoELM."""
 
 from __future__ import annotations
 
 from typing import Any
-
-import numpy as np
 
 from elmx._auto.grid import QuantileGrid
 from elmx._auto.members import Ensemble, FeatureMap, Layer, Member
@@ -21,88 +19,22 @@ from elmx.persistence._fields import (
     TEXT,
     Array,
     Field,
-    Fields,
     Many,
     OneOf,
     Optional,
-    Plain,
     Reader,
     Record,
     Size,
     require,
+    word,
 )
-from elmx.preprocessing import TableEncoder
-from elmx.preprocessing._column_encoders import (
-    CategoricalEncoder,
-    DateEncoder,
-    DroppedColumn,
-    NumericEncoder,
-)
-
-
-def _word(*allowed: str) -> Plain:
-    return Plain(str, allowed.__contains__)
-
-
-def _check_categories(code: CategoricalEncoder, reader: Reader) -> None:
-    require(len(code.statistics) == len(code.labels) + 1, "a row of statistics per category")
-
-
-_TEXTS = Many(TEXT, container=tuple)
-_COLUMN_ENCODER = OneOf(
-    {
-        "number": Record(
-            NumericEncoder,
-            kind=_word("numeric", "boolean"),
-            median=NUMBER,
-            flags_blanks=FLAG,
-            blank_words=_TEXTS,
-        ),
-        "date": Record(
-            DateEncoder,
-            kind=_word("date"),
-            median=NUMBER,
-            flags_blanks=FLAG,
-            cycles=Many(_word("year", "week", "day"), container=tuple),
-        ),
-        "category": Record(
-            CategoricalEncoder,
-            _check_categories,
-            kind=_word("categorical"),
-            flagged=_TEXTS,
-            labels=_TEXTS,
-            statistics=Array("categories", "statistics", empty=True),
-        ),
-        "unused": Record(DroppedColumn, kind=_word("empty", "identifier")),
-    }
-)
-
-
-def _check_encoder(state: dict[str, Any], reader: Reader) -> None:
-    widths = [len(code.suffixes()) for code in state["codes"]]
-    expected = np.repeat(np.arange(len(widths)), widths)
-    require(np.array_equal(state["source_columns_"], expected), "the outputs that the codes give")
-
-
-ENCODER = EstimatorSchema(
-    TableEncoder,
-    {
-        **FEATURES,
-        "names": Many(TEXT, "features"),
-        "codes": Many(_COLUMN_ENCODER, "features"),
-        "source_columns_": Array("encoded", dtype="<i8", below="features", empty=True),
-        "sklearn_output_config": Optional(
-            Fields({"transform": _word("default", "pandas", "polars")})
-        ),
-    },
-    _check_encoder,
-)
+from elmx.persistence._table_encoder import ENCODER
 
 _NODES = OneOf(
     {
         "radial": Record(
             RadialNodes,
-            kind=_word("manhattan", "laplace", "matern", "gaussian"),
+            kind=word("manhattan", "laplace", "matern", "gaussian"),
             centres=Array("nodes", "inputs", dtype="<f4"),
         ),
         "ramp": Record(

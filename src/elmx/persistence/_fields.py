@@ -86,6 +86,10 @@ COUNT = Plain(int, lambda value: 0 <= value < 2**63)
 NON_NEGATIVE = Plain(float, lambda value: value >= 0)
 
 
+def word(*allowed: str) -> Plain:
+    return Plain(str, allowed.__contains__)
+
+
 @dataclass
 class Size(Field):
     """A positive integer that is one of the named sizes."""

@@ -7,5 +7,6 @@ py.install_sources(
   '_migrations.py',
   '_models.py',
   '_networks.py',
+  '_table_encoder.py',
   subdir: 'elmx/persistence',
 )

@@ -83,7 +83,7 @@ class Cells:
         if self.codes is None or self.declared_categorical:
             return None
         filled = self._filled
-        sample = filled[:: len(filled) // 1000 + 1]
+        sample = filled[:: len(filled) // 100 + 1]
         n_alike = sum(
             _parses(_parse_number, value) or _FORMATTED.fullmatch(str(value).strip()) is not None
             for value in sample
@@ -124,6 +124,10 @@ class Cells:
 
     def labels(self) -> tuple[list[str], NDArray[np.intp]]:
         """Return the distinct cells as sorted text, "" for a blank, and each row's index there."""
+        return self._labels
+
+    @cached_property
+    def _labels(self) -> tuple[list[str], NDArray[np.intp]]:
         values, codes = self.values, self.codes
         if codes is None:
             if values.dtype.kind == "f":

@@ -87,7 +87,8 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learn each column's kind and code. Rows of zero weight are ignored."""
-        self._fit(RawTable(X), y, sample_weight)
+        with self._all_or_nothing():
+            self._fit(RawTable(X), y, sample_weight)
         return self
 
     def fit_transform(
@@ -95,7 +96,8 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
     ) -> NDArray[np.float64]:
         """Fit, and encode the training rows without letting any see its own target."""
         table = RawTable(X)
-        target, weight = self._fit(table, y, sample_weight)
+        with self._all_or_nothing():
+            target, weight, _ = self._fit(table, y, sample_weight)
         encoded = self._encode(table)
         fold = make_rng(self.random_state).permutation(table.n_rows) % _N_FOLDS
         for index, code in enumerate(self._codes):
@@ -151,7 +153,7 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
 
     def _fit(
         self, table: RawTable, y: Any, sample_weight: ArrayLike | None
-    ) -> tuple[Floats | None, Floats]:
+    ) -> tuple[Floats | None, Floats, list[Cells]]:
         check_count("max_categories", self.max_categories)
         validate_columns(self, table.data, reset=True)
         declared = _declared_columns(self.categorical_features, table.names)
@@ -161,8 +163,8 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
 
         self._names = table.names
         self._codes = []
-        for index in range(len(table.names)):
-            cells = table.column(index)
+        columns = [table.column(index) for index in range(len(table.names))]
+        for index, cells in enumerate(columns):
             kind = "categorical" if index in declared else cells.natural_kind()
             code = fit_column_encoder(cells, kind, weight, target, self.max_categories)
             if kind == "categorical" and index not in declared:
@@ -173,7 +175,7 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
         }
         widths = [len(code.suffixes()) for code in self._codes]
         self.source_columns_ = np.repeat(np.arange(len(widths)), widths)
-        return target, weight
+        return target, weight, columns
 
     def _encode(self, table: RawTable) -> NDArray[np.float64]:
         encoded = np.empty((table.n_rows, len(self.source_columns_)), order="F")

@@ -39,7 +39,9 @@ def _typed(cells: Cells, encoder: object, kind: str, with_texts: bool) -> TypedC
     if isinstance(encoder, DateEncoder):
         return TypedColumn(kind, cells.days())
     if not isinstance(encoder, CategoricalEncoder):
-        return TypedColumn(kind, texts=cells.labels() if with_texts else None)
+        return TypedColumn(
+            kind, texts=cells.labels() if with_texts and kind == "identifier" else None
+        )
     labels, rows = cells.labels()
     known = {label: code for code, label in enumerate(encoder.labels or encoder.flagged)}
     codes = np.array([known.get(label, -1) for label in labels], np.int32)[rows]
@@ -47,9 +49,13 @@ def _typed(cells: Cells, encoder: object, kind: str, with_texts: bool) -> TypedC
 
 
 class ColumnReader:
-    """Reads a batch for a fitted encoder, a range of rows at a time, from any thread."""
+    """Reads a batch for a fitted encoder, a range of rows at a time, from any thread.
 
-    def __init__(self, encoder: TableEncoder, X: object) -> None:
+    `unchecked` has the positions of columns whose categories are expected to be all new.
+    """
+
+    def __init__(self, encoder: TableEncoder, X: object, unchecked: Collection[int] = ()) -> None:
+        self._unchecked = unchecked
         self._encoder, self._table = encoder, RawTable(X)
         validate_columns(encoder, self._table.data, reset=False)
         self.n_rows = self._table.n_rows
@@ -68,5 +74,7 @@ class ColumnReader:
 
 def fit_columns(encoder: TableEncoder, X: object, weights: Floats | None) -> list[TypedColumn]:
     """Fit the encoder, and return all the columns, with the text of those that hold any."""
-    reader = ColumnReader(encoder.fit(X, sample_weight=weights), X)
-    return reader.read(slice(0, reader.n_rows), range(encoder.n_features_in_))
+    with encoder._all_or_nothing():
+        columns = encoder._fit(RawTable(X), None, weights)[2]
+    pairs = zip(columns, encoder._codes, strict=True)
+    return [_typed(cells, code, code.kind, True) for cells, code in pairs]

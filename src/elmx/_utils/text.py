@@ -1,0 +1,13 @@
+"""Users' text, made safe to show."""
+
+_MOST_SHOWN_CHARACTERS = 60
+
+
+def printable(text: str) -> str:
+    """Text from a table must not break the line or steer the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def quoted(text: str) -> str:
+    cut = len(text) > _MOST_SHOWN_CHARACTERS
+    return repr(text[:_MOST_SHOWN_CHARACTERS]) + "..." * cut
