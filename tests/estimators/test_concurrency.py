@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 import elmx
 from tests.estimators.catalogue import small
 from tests.reference import smooth_table
-from tests.utils.test_parallel import blas_threads
+from tests.utils.test_blas import blas_threads
 
 X, Y = smooth_table(3000)
 MODELS = [

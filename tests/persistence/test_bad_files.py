@@ -75,7 +75,7 @@ def test_declared_versions_and_sizes_are_refused_before_any_allocation(path, siz
 
 
 def test_a_model_larger_than_memory_is_refused(path, monkeypatch):
-    monkeypatch.setattr("elmx._utils.validation._memory_limit", lambda: 100)
+    monkeypatch.setattr("elmx._utils.validation.usable_memory", lambda: 100)
     with pytest.raises(elmx.ModelFileError, match="would need about"):
         elmx.load(path)
 

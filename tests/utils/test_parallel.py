@@ -1,47 +1,14 @@
-import os
+import signal
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import CancelledError
 
+import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_limits
 
-from elmx._utils.parallel import Workers, even_slices, thread_count
-
-
-def blas_threads():
-    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
-
-
-def test_users_on_two_threads_restore_blas_in_any_order():
-    first, second = Workers(), Workers()
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
-        one.submit(first.__enter__).result()
-        other.submit(second.__enter__).result()
-        one.submit(first.__exit__).result()
-        assert blas_threads() == {1}
-        other.submit(second.__exit__).result()
-        assert blas_threads() == {2}
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_child_forked_during_another_threads_fit_gets_its_blas_back():
-    entered, done = threading.Event(), threading.Event()
-
-    def hold():
-        with Workers():
-            entered.set()
-            done.wait()
-
-    with threadpool_limits(2, "blas"):
-        thread = threading.Thread(target=hold)
-        thread.start()
-        entered.wait()
-        if (child := os.fork()) == 0:
-            os._exit(blas_threads() != {2})
-        done.set()
-        thread.join()
-    assert os.waitpid(child, 0)[1] == 0
+from elmx._utils import parallel
+from elmx._utils.parallel import OutOfTime, Workers, even_slices, thread_count
 
 
 def test_tasks_overlap_and_keep_their_order():
@@ -55,14 +22,99 @@ def test_tasks_overlap_and_keep_their_order():
         assert workers.run(task, range(10)) == list(range(0, 20, 2))
 
 
-def test_thread_count(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "3")
-    assert (thread_count(None), thread_count(5), thread_count(-999)) == (3, 5, 1)
-    monkeypatch.delenv("OMP_NUM_THREADS")
-    with threadpool_limits(1):
-        assert thread_count(None) == 1
+@pytest.mark.parametrize("n_threads", [1, 2, 5])
+def test_maps_within_maps_keep_their_order_and_leave_no_thread(n_threads):
+    before = set(threading.enumerate())
+    with Workers(n_threads) as workers:
+        later = workers.until(0)
+        sums = [sum(later.map(abs, range(n))) for n in workers.map(abs, range(60))]
+    assert sums == [sum(range(n)) for n in range(60)]
+    assert set(threading.enumerate()) <= before
+    assert later.run(abs, [-1, -2]) == [1, 2]
+
+
+def test_map_runs_only_a_little_ahead():
+    started = []
+    with Workers(2) as workers:
+        for taken in workers.map(lambda item: started.append(item) or item, range(50)):
+            assert len(started) <= taken + 4
+
+
+def test_the_first_error_is_raised_once_nothing_is_at_work():
+    second_started, finished = threading.Event(), []
+
+    def task(item):
+        if item == 0:
+            assert second_started.wait(30)
+            raise OutOfTime
+        second_started.set()
+        time.sleep(0.05)
+        finished.append(item)
+        raise ValueError
+
+    with Workers(2) as workers:
+        with pytest.raises(OutOfTime):
+            workers.run(task, range(1000))
+        seen = list(finished)
+        assert workers.run(abs, [-1, -2]) == [1, 2]
+    assert 1 in seen
+    assert seen == finished
+    assert len(seen) < 1000
+
+
+def test_ctrl_c_ends_a_long_task_on_another_thread():
+    both_running, stopped = threading.Barrier(2, timeout=30), []
+
+    def task(_):
+        both_running.wait()
+        if threading.current_thread() is threading.main_thread():
+            signal.default_int_handler(signal.SIGINT, None)
+        with pytest.raises(CancelledError):
+            workers.run(time.sleep, [0.01] * 3000)
+        stopped.append(True)
+
+    with pytest.raises(KeyboardInterrupt), Workers(2) as workers:
+        workers.run(task, range(2))
+    assert stopped
+
+
+def test_numpys_error_state_reaches_every_task():
+    both_running = threading.Barrier(2, timeout=30)
+
+    def task(_):
+        both_running.wait()
+        return np.geterr()["over"]
+
+    with Workers(2) as workers, np.errstate(over="ignore"):
+        assert workers.run(task, range(2)) == ["ignore"] * 2
+
+
+@pytest.mark.parametrize(
+    ("variable", "limit", "expected"),
+    [
+        ("", 99, 4),
+        ("3", 99, 3),
+        ("6,2", 99, 6),
+        ("64", 99, 8),
+        ("64", 2, 2),
+        ("", 1, 1),
+        ("²", 9, 4),
+    ],
+)
+def test_the_default_is_the_least_of_the_limits(monkeypatch, variable, limit, expected):
+    monkeypatch.setattr(parallel, "usable_cores", lambda physical=True: 4 if physical else 8)
+    monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    with threadpool_limits(limit, "openmp"):
+        assert thread_count(None) == expected
+        assert [thread_count(n) for n in (5, np.int8(5), -1, -999)] == [5, 5, 4, 1]
+        with Workers():
+            assert thread_count(None) == expected
+
+
+@pytest.mark.parametrize("n_jobs", [0, 1.5, "2"])
+def test_a_bad_thread_count(n_jobs):
     with pytest.raises(ValueError, match="n_jobs"):
-        thread_count(0)
+        thread_count(n_jobs)
 
 
 def test_even_slices():

@@ -9,109 +9,142 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from functools import cache
+from concurrent.futures import CancelledError
+from contextvars import copy_context
 from numbers import Integral
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-import joblib
-from threadpoolctl import ThreadpoolController
+from elmx._utils.blas import blas_guard, limit_new_thread, openmp_limit
+from elmx._utils.machine import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_SETTERS = [
-    *(f"{a}openblas_set_num_threads{b}" for a in ("", "scipy_") for b in ("", "64_", "_64")),
-    "MKL_Set_Num_Threads",
-]
-
-
-@cache
-def _libraries(api: str) -> ThreadpoolController:
-    return ThreadpoolController().select(user_api=api)
-
-
-@cache
-def _usable_cores() -> int:
-    return joblib.cpu_count(only_physical_cores=True)
-
 
 def thread_count(n_jobs: int | None) -> int:
-    """The threads that `n_jobs` asks for. Negative values count back from all cores."""
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+    """The threads that `n_jobs` asks for. Negative values count back from all cores.
+
+    None takes the least of the usable cores, OMP_NUM_THREADS and a limit set by threadpoolctl.
+    """
+    if n_jobs is None:
+        requested = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+        if requested.isdecimal() and int(requested) > 0:
+            return min(int(requested), usable_cores(physical=False), openmp_limit())
+        return min(usable_cores(), openmp_limit())
+    if not isinstance(n_jobs, int | Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a non-zero integer; got {n_jobs!r}.")
-    if n_jobs is not None:
-        return int(n_jobs) if n_jobs > 0 else max(1, _usable_cores() + 1 + int(n_jobs))
-    requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    if requested.isdigit() and int(requested) > 0:
-        return int(requested)
-    # OpenMP's own count shows a limit that the caller has set through threadpoolctl.
-    limits = [library.num_threads for library in _libraries("openmp").lib_controllers]
-    return max(1, min([_usable_cores(), *limits]))
-
-
-@cache
-def _blas_setters() -> list[tuple[Any, Callable[[int], object]]]:
-    """Each BLAS library, with the function that sets its thread count for the whole process.
-
-    threadpoolctl's own setter will not do: from 3.8 it ignores every thread but the one that
-    set a limit first, and the last fit to finish is often on another.
-    """
-    setters = []
-    for library in _libraries("blas").lib_controllers:
-        native = (
-            getattr(library.dynlib, name) for name in _SETTERS if hasattr(library.dynlib, name)
-        )
-        setters.append((library, next(native, library.set_num_threads)))
-    return setters
-
-
-class _BlasGuard:
-    """Holds BLAS at one thread while anyone needs that.
-
-    The limit is process-wide, so overlapping users share one count. Limits of their own,
-    released out of order, would leave BLAS stuck at one thread.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users: list[int] = []
-        self._before: list[int] = []
-
-    def acquire(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._before = [library.num_threads for library, _ in _blas_setters()]
-                for _, set_threads in _blas_setters():
-                    set_threads(1)
-            self._users.append(threading.get_ident())
-
-    def release(self) -> None:
-        with self._lock:
-            self._users.remove(threading.get_ident())
-            if not self._users:
-                self._restore()
-
-    def _restore(self) -> None:
-        for (_, set_threads), count in zip(_blas_setters(), self._before, strict=True):
-            set_threads(count)
-
-    def forget_other_threads(self) -> None:
-        """After a fork only the forking thread lives, and the others will never release."""
-        self._lock = threading.Lock()
-        held = bool(self._users)
-        self._users = [user for user in self._users if user == threading.get_ident()]
-        if held and not self._users:
-            self._restore()
-
-
-_blas_guard = _BlasGuard()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_blas_guard.forget_other_threads)
+    return int(n_jobs) if n_jobs > 0 else max(1, usable_cores() + 1 + int(n_jobs))
 
 
 class OutOfTime(Exception):
     """The deadline has passed, and the work in hand is abandoned."""
+
+
+class _Task:
+    """A lighter `Future`, whose locks and conditions would cost more than many a kernel."""
+
+    __slots__ = (
+        "cancelled",
+        "context",
+        "done",
+        "error",
+        "function",
+        "item",
+        "result",
+        "unfinished",
+    )
+
+    def __init__(self, function: Callable[[Any], Any], item: Any) -> None:
+        self.function, self.item = function, item
+        # So that `np.errstate` holds on whichever thread takes the task.
+        self.context = copy_context()
+        self.cancelled = self.done = False
+        self.result: Any = None
+        self.error: BaseException | None = None
+        self.unfinished = threading.Lock()
+        self.unfinished.acquire()
+
+    def run(self, catch: type[BaseException]) -> None:
+        try:
+            if not self.cancelled:
+                self.result = self.context.run(self.function, self.item)
+        except catch as error:
+            self.error = error
+        finally:
+            self.done = True
+            self.unfinished.release()
+
+
+class _Pool:
+    """Helper threads, started when first needed. The owner takes tasks too, and does not idle."""
+
+    def __init__(self, n_helpers: int) -> None:
+        self.owner: int | None = threading.get_ident()
+        self.owner_in_task = self.closing = False
+        self._n_helpers = n_helpers
+        self._helpers: list[threading.Thread] = []
+        self._waiting: SimpleQueue[_Task | None] = SimpleQueue()
+
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], ahead: int
+    ) -> Iterator[Result]:
+        while len(self._helpers) < min(self._n_helpers, len(items) - 1):
+            helper = threading.Thread(target=self._help, name="elmx", daemon=True)
+            helper.start()
+            self._helpers.append(helper)
+        tasks: deque[_Task] = deque()
+        try:
+            for item in items:
+                if len(tasks) == ahead:
+                    yield self._result(tasks.popleft())
+                tasks.append(task := _Task(function, item))
+                self._waiting.put(task)
+            while tasks:
+                yield self._result(tasks.popleft())
+        except BaseException as error:
+            for task in tasks:
+                task.cancelled = True
+            # A caller that catches an error may go on, so nothing must still be at work.
+            if isinstance(error, Exception):
+                for task in tasks:
+                    self._finish(task)
+            raise
+
+    def _help(self) -> None:
+        limit_new_thread()
+        while (task := self._waiting.get()) is not None:
+            if self.closing:
+                task.cancelled = True
+            task.run(catch=BaseException)
+            del task  # An idle helper must not keep a result alive.
+
+    def _finish(self, task: _Task) -> None:
+        self.owner_in_task = True
+        try:
+            while not task.done and (other := self._waiting.get_nowait()):
+                other.run(catch=Exception)
+        except Empty:
+            task.unfinished.acquire()
+        finally:
+            self.owner_in_task = False
+
+    def _result(self, task: _Task) -> Any:
+        self._finish(task)
+        if task.error is not None:
+            try:
+                raise task.error
+            finally:
+                task.error = None  # Its traceback refers to the task.
+        return task.result
+
+    def close(self) -> None:
+        self.closing, self.owner = True, None
+        for _ in range(self._n_helpers):
+            self._waiting.put(None)
+        for helper in self._helpers:
+            helper.join()
+        self.closing = False
 
 
 class Workers:
@@ -123,25 +156,21 @@ class Workers:
 
     def __init__(self, n_jobs: int | None = 1, deadline: float = math.inf) -> None:
         self.n_threads, self.deadline = thread_count(n_jobs), deadline
-        self._pool: ThreadPoolExecutor | None = None
-        self._owner = threading.get_ident()
-        self._closing = threading.Event()
+        self._pool: _Pool | None = None
 
     def __enter__(self) -> Workers:
-        _blas_guard.acquire()
         if self.n_threads > 1:
-            self._pool = ThreadPoolExecutor(self.n_threads, thread_name_prefix="elmx")
+            self._pool = _Pool(self.n_threads - 1)
+        blas_guard.acquire()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._closing.set()
         try:
             if self._pool is not None:
-                self._pool.shutdown(cancel_futures=True)
+                self._pool.close()
         finally:
             self._pool = None
-            self._closing.clear()
-            _blas_guard.release()
+            blas_guard.release()
 
     def until(self, deadline: float) -> Workers:
         """The same threads, with another deadline."""
@@ -158,24 +187,29 @@ class Workers:
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Yield `function` of each item. Called from within a task, it runs in place."""
-        if self._pool is None or len(items) < 2 or threading.get_ident() != self._owner:
-            for item in items:
-                # After Ctrl-C, a long task ends here and not at its last item.
-                if self._closing.is_set():
-                    raise CancelledError
-                yield function(item)
-            return
-        # A short queue bounds the memory that finished results hold.
-        queue: deque[Future[Result]] = deque()
-        for item in items:
-            if len(queue) == 2 * self.n_threads:
-                yield queue.popleft().result()
-            queue.append(self._pool.submit(function, item))
-        while queue:
-            yield queue.popleft().result()
+        # Staying only a little ahead bounds the memory that finished results hold.
+        return self._map(function, items, ahead=2 * self.n_threads)
 
     def run(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        return list(self.map(function, items))
+        return list(self._map(function, items, ahead=len(items)))
+
+    def _map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], ahead: int
+    ) -> Iterator[Result]:
+        pool = self._pool
+        if (
+            pool
+            and len(items) > 1
+            and pool.owner == threading.get_ident()
+            and not pool.owner_in_task
+        ):
+            yield from pool.map(function, items, ahead)
+            return
+        for item in items:
+            # After Ctrl-C, a long task ends here and not at its last item.
+            if pool and pool.closing:
+                raise CancelledError
+            yield function(item)
 
 
 def even_slices(n: int, longest: int, multiple_of: int = 1) -> list[slice]:

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Collection
-from functools import cache
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,9 +13,9 @@ from scipy import sparse
 from sklearn.utils import check_array, check_random_state
 
 from elmx._typing import Floats, Matrix
+from elmx._utils.machine import usable_memory
 
 FLOAT_TYPES = [np.float64, np.float32]
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 class TooLargeError(MemoryError, ValueError):
@@ -115,21 +112,10 @@ def kernel_ready(X: Matrix) -> Matrix:
     return X
 
 
-@cache
-def _memory_limit() -> float:
-    limits = [math.inf]
-    if hasattr(os, "sysconf"):
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    for path in map(Path, _CONTAINER_LIMITS):
-        if os.access(path, os.R_OK) and (text := path.read_text().strip()).isdigit():
-            limits.append(int(text))
-    return min(limits)
-
-
 def require_memory(n_values: float, request: str) -> None:
     """Refuse a request whose `n_values` float64 numbers cannot fit, before any is allocated."""
-    if 8 * n_values > _memory_limit():
+    if 8 * n_values > usable_memory():
         raise TooLargeError(
             f"{request} would need about {8 * n_values / 1e9:,.1f} GB of memory, "
-            f"and this machine has {_memory_limit() / 1e9:,.1f} GB."
+            f"and this machine has {usable_memory() / 1e9:,.1f} GB."
         )
