@@ -1,6 +1,6 @@
 """Times one library on one case, inside that library's own environment. `peers.py` runs it.
 
-python -m benchmarks.peer_worker LIBRARY CASE.npz WIDTH fit|search
+python -m benchmarks.peer_worker LIBRARY CASE.npz WIDTH fit|search|rvfl|deep
 """
 
 import json
@@ -11,6 +11,7 @@ import numpy as np
 from benchmarks.timing import best_seconds
 
 ALPHA = 1e-3
+DEPTH, DRAWS = 4, 5
 POPULATION, ITERATIONS = 100, 20
 
 
@@ -66,6 +67,47 @@ def fit_graforvfl(X, T, width):
     return RvflRegressor(size_hidden=width, reg_alpha=ALPHA, seed=0).fit(X, T).predict
 
 
+def _fitted(regressor, classifier, X, T, **settings):
+    if T.shape[1] == 1:
+        return regressor(**settings).fit(X, T).predict
+    return classifier(**settings).fit(X, T.argmax(axis=1)).predict
+
+
+def rvfl_elmx(X, T, width, seed, depth=1):
+    from elmx import RVFLClassifier, RVFLRegressor
+
+    settings = {"n_hidden": width, "n_layers": depth, "alpha": ALPHA, "random_state": seed}
+    return _fitted(RVFLRegressor, RVFLClassifier, X, T, **settings)
+
+
+def rvfl_graforvfl(X, T, width, seed):
+    from graforvfl import RvflRegressor
+
+    return RvflRegressor(size_hidden=width, reg_alpha=ALPHA, seed=seed).fit(X, T).predict
+
+
+def _gfdl_settings(width, seed, depth):
+    # Its defaults are linear nodes with positive weights, which would not be a fair rival.
+    nodes = {"activation": "sigmoid", "weight_scheme": "normal"}
+    return {"hidden_layer_sizes": (width,) * depth, "reg_alpha": ALPHA, "seed": seed, **nodes}
+
+
+def rvfl_gfdl(X, T, width, seed):
+    from gfdl.model import GFDLClassifier, GFDLRegressor
+
+    return _fitted(GFDLRegressor, GFDLClassifier, X, T, **_gfdl_settings(width, seed, 1))
+
+
+def deep_elmx(X, T, width, seed):
+    return rvfl_elmx(X, T, width, seed, DEPTH)
+
+
+def deep_gfdl(X, T, width, seed):
+    from gfdl.model import EnsembleGFDLClassifier
+
+    return _fitted(None, EnsembleGFDLClassifier, X, T, **_gfdl_settings(width, seed, DEPTH))
+
+
 def search_elmx(X, T, width):
     import elmx
 
@@ -89,20 +131,30 @@ def search_intelelm(X, T, width):
     return Counted.calls
 
 
-def time_fit(fit, case, width):
-    X, T, X_test, T_test = (case[name] for name in ("X", "T", "X_test", "T_test"))
-    predict = fit(X, T, width)  # This first call also pays for the imports.
+def score(predict, case):
+    X_test, T_test = case["X_test"], case["T_test"]
     predicted = np.asarray(predict(X_test)).reshape(len(X_test), -1)
-    if T.shape[1] == 1:
-        score = 1 - np.mean((predicted - T_test) ** 2) / T_test.var()
-    else:
-        labels = predicted.argmax(axis=1) if predicted.shape[1] > 1 else predicted[:, 0]
-        score = np.mean(labels == T_test.argmax(axis=1))
+    if T_test.shape[1] == 1:
+        return 1 - np.mean((predicted - T_test) ** 2) / T_test.var()
+    labels = predicted.argmax(axis=1) if predicted.shape[1] > 1 else predicted[:, 0]
+    return np.mean(labels == T_test.argmax(axis=1))
+
+
+def time_draws(fit, case, width):
+    """The least time and the mean score of several draws of the weights."""
+    X, T, fitted = case["X"], case["T"], []
+    seconds = best_seconds(lambda: fitted.append(fit(X, T, width, len(fitted))), DRAWS, budget=60)
+    return {"fit": seconds, "score": np.mean([score(predict, case) for predict in fitted])}
+
+
+def time_fit(fit, case, width):
+    X, T, X_test = (case[name] for name in ("X", "T", "X_test"))
+    predict = fit(X, T, width)  # This first call also pays for the imports.
     many = np.resize(X_test, (100_000, X.shape[1]))
     return {
         "fit": best_seconds(lambda: fit(X, T, width), 10, budget=1.5),
         "predict": best_seconds(lambda: predict(many), 5, budget=1),
-        "score": score,
+        "score": score(predict, case),
     }
 
 
@@ -117,6 +169,5 @@ def time_search(search, case, width):
 if __name__ == "__main__":
     library, path, width, job = sys.argv[1:]
     function = globals()[f"{job}_{library.replace('-', '_')}"]
-    print(
-        json.dumps((time_fit if job == "fit" else time_search)(function, np.load(path), int(width)))
-    )
+    timer = {"fit": time_fit, "search": time_search}.get(job, time_draws)
+    print(json.dumps(timer(function, np.load(path), int(width))))

@@ -1,6 +1,7 @@
 """elmx beside the other ELM libraries, each installed in its own environment under .peers/.
 
 python -m benchmarks.peers [--only hpelm intelelm] [--chart FILE]
+python -m benchmarks.peers --rvfl    (needs python3.12 on the PATH, for gfdl)
 """
 
 import argparse
@@ -8,7 +9,6 @@ import json
 import os
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from sklearn.model_selection import train_test_split
 
 import elmx
 from benchmarks import numpy_recipe, side_by_side, tables
+from benchmarks.peer_worker import DEPTH
 from benchmarks.timing import geometric_mean, print_table
 from elmx._utils.parallel import thread_count
 
@@ -28,6 +29,7 @@ PEERS = {
     "intelelm": ["intelelm==1.3.0", "numpy<2"],
     "graforvfl": ["graforvfl==2.2.0"],
 }
+RVFL_PEERS = {"graforvfl": PEERS["graforvfl"], "gfdl": ["gfdl==0.2.0"]}
 CASES = [("letter", 200), ("letter", 1000), ("california", 200)]
 CASE_NAMES = [f"{name}, {width:,} nodes" for name, width in CASES]
 
@@ -38,8 +40,10 @@ def python_with(library):
     python, done = HOME / library / "bin" / "python", HOME / library / "installed"
     if not done.exists():
         print(f"Installing {library}", flush=True)
-        venv.create(HOME / library, with_pip=True, clear=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *PEERS[library]], check=True)
+        base = "python3.12" if library == "gfdl" else sys.executable
+        subprocess.run([base, "-m", "venv", "--clear", HOME / library], check=True)
+        packages = (PEERS | RVFL_PEERS)[library]
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
         done.touch()
     return python
 
@@ -80,6 +84,24 @@ def report(results, threads):
     print_table(header, rows)
 
 
+def compare_rvfl():
+    """On one thread. Of the peers, only gfdl has the ensemble deep form, and only for classes."""
+    jobs = [(*case, "rvfl") for case in CASES] + [("letter", 200, "deep")]
+    rows = []
+    for name, width, job in jobs:
+        ours = measure("elmx", name, width, 1, job)
+        row = [f"{name}, {width:,} nodes" + f" × {DEPTH} layers" * (job == "deep")]
+        row.append(f"{1e3 * ours['fit']:,.0f} ms ({ours['score']:.3f})")
+        for library in RVFL_PEERS:
+            if job == "deep" and library != "gfdl":
+                row.append("")
+                continue
+            theirs = measure(library, name, width, 1, job)
+            row.append(f"{theirs['fit'] / ours['fit']:.1f}× as long ({theirs['score']:.3f})")
+        rows.append(row)
+    print_table(["RVFL, one thread", "elmx", *RVFL_PEERS], rows)
+
+
 def draw(results, threads, path):
     from matplotlib.figure import Figure
 
@@ -101,14 +123,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--chart", type=Path, help="write a bar chart of the fit times")
+    parser.add_argument("--rvfl", action="store_true", help="compare RVFL instead of the ELM")
     options = parser.parse_args()
     HOME.mkdir(exist_ok=True)
-    for library in options.only:
+    for library in RVFL_PEERS if options.rvfl else options.only:
         python_with(library)
     for name in ("letter", "california", "abalone"):
         write_case(name)
 
     elmx.show_config()
+    if options.rvfl:
+        compare_rvfl()
+        return
     for threads in sorted({1, thread_count(None)}):
         results = {
             library: [measure(library, *case, threads) for case in CASES]

@@ -7,6 +7,7 @@ from elmx import activations, aggregation, baselines, preprocessing, readout, se
 from elmx._config import show_config
 from elmx.estimators._auto import AutoELMClassifier, AutoELMRegressor
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
+from elmx.estimators._hidden_layer import HiddenLayer
 from elmx.estimators._lea import LEAEnsembleClassifier, LEAEnsembleRegressor
 from elmx.estimators._qec import (
     MetaQECELMClassifier,
@@ -14,6 +15,7 @@ from elmx.estimators._qec import (
     QECELMClassifier,
     QECELMRegressor,
 )
+from elmx.estimators._rvfl import RVFLClassifier, RVFLRegressor
 from elmx.persistence import ModelFileError, load, load_metadata, save
 
 __version__ = _version("elmx")
@@ -23,6 +25,7 @@ __all__ = [
     "AutoELMRegressor",
     "ELMClassifier",
     "ELMRegressor",
+    "HiddenLayer",
     "LEAEnsembleClassifier",
     "LEAEnsembleRegressor",
     "MetaQECELMClassifier",
@@ -30,6 +33,8 @@ __all__ = [
     "ModelFileError",
     "QECELMClassifier",
     "QECELMRegressor",
+    "RVFLClassifier",
+    "RVFLRegressor",
     "activations",
     "aggregation",
     "baselines",

@@ -50,7 +50,13 @@ def test_the_held_out_score_comes_from_rows_that_the_model_did_not_see(succeed):
 @pytest.mark.parametrize("task", ["Regressor", "Classifier"])
 @pytest.mark.parametrize(
     ("name", "family"),
-    [("elm", "ELM"), ("lea", "LEAEnsemble"), ("qec", "QECELM"), ("meta-qec", "MetaQECELM")],
+    [
+        ("elm", "ELM"),
+        ("rvfl", "RVFL"),
+        ("lea", "LEAEnsemble"),
+        ("qec", "QECELM"),
+        ("meta-qec", "MetaQECELM"),
+    ],
 )
 def test_each_model_equals_its_pipeline_in_python(succeed, name, family, task):
     X = houses()

@@ -57,6 +57,8 @@ def outputs(model):
         elmx.ELMRegressor(),
         elmx.ELMClassifier(alpha=0.01),
         elmx.ELMRegressor(n_hidden=60, alpha=0, weight_scale=0.05, scaling="standard"),
+        elmx.RVFLRegressor(n_hidden=40),
+        elmx.RVFLClassifier(n_hidden=40, n_layers=3, alpha=0.01),
         elmx.QECELMRegressor(),
         elmx.QECELMClassifier(),
         elmx.QECELMRegressor(radius="auto"),

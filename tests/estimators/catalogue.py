@@ -15,6 +15,8 @@ def small(kind):
 ESTIMATORS = [
     elmx.ELMRegressor(random_state=0),
     elmx.ELMClassifier(random_state=0),
+    elmx.RVFLRegressor(random_state=0),
+    elmx.RVFLClassifier(n_hidden=40, n_layers=2, random_state=0),
     small(elmx.LEAEnsembleRegressor),
     small(elmx.LEAEnsembleClassifier),
     elmx.QECELMRegressor(random_state=0),

@@ -28,6 +28,7 @@ def fitted_models():
         models[name_of(model)] = clone(model).set_params(n_hidden=4).fit(X, y), X
     for kind, y in [(elmx.AutoELMRegressor, Y), (elmx.AutoELMClassifier, Y > 0)]:
         models[kind.__name__] = kind(random_state=0).fit(RAW, y), RAW
+    models["HiddenLayer"] = elmx.HiddenLayer(n_hidden=4, random_state=0).fit(X), X
     encoder = elmx.preprocessing.TableEncoder(max_categories=3).set_output(transform="pandas")
     models["Pipeline"] = make_pipeline(encoder, elmx.ELMRegressor(n_hidden=4)).fit(RAW, Y), RAW
     return models
@@ -36,4 +37,6 @@ def fitted_models():
 def answers(model, X):
     """Every numeric prediction that the model offers, side by side."""
     methods = ["predict_proba"] if is_classifier(model) else ["predict", "predict_interval"]
+    if hasattr(model, "transform"):
+        return model.transform(X)
     return np.column_stack([getattr(model, name)(X) for name in methods if hasattr(model, name)])

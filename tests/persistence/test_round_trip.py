@@ -52,7 +52,8 @@ def test_a_model_comes_back_whole(name, path):
     model, rows = MODELS[name]
     loaded = reloaded(model, path)
     assert_same(loaded, model)
-    assert_array_equal(loaded.predict(rows), model.predict(rows))
+    if hasattr(model, "predict"):
+        assert_array_equal(loaded.predict(rows), model.predict(rows))
     assert_array_equal(answers(loaded, rows), answers(model, rows))
 
 

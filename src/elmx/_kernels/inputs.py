@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -46,6 +47,10 @@ class Layers:
     @property
     def width(self) -> int:
         return self.theta.shape[2]
+
+    def each(self, rows: Rows) -> Iterator[tuple[Rows, Layers | None]]:
+        """What a kernel is given for each layer alone."""
+        return ((rows, self[i : i + 1]) for i in range(len(self)))
 
 
 @dataclass(frozen=True)

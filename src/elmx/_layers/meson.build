@@ -4,6 +4,7 @@ py.install_sources(
   'hidden.py',
   'lstm.py',
   'network.py',
+  'rvfl.py',
   'stacking.py',
   subdir: 'elmx/_layers',
 )

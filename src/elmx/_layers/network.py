@@ -12,6 +12,7 @@ from elmx._kernels.inputs import Layers, Rows, Scaling
 from elmx._solvers.spectrum import HiddenOverflowError
 from elmx._typing import Floats, Matrix
 from elmx._utils.parallel import Workers
+from elmx._utils.validation import require_memory
 
 # Up to this many rows, starting threads would cost more than the work.
 _FEW_ROWS = 256
@@ -80,14 +81,20 @@ class Network:
         return totals[0]
 
     def hidden_matrix(self, X: Matrix, n_jobs: int | None) -> Floats:
-        rows, width = Rows(X, self.scaling), len(self.layers) * self.layers.width
-        hidden = np.empty((len(rows), width))
-        with Workers(n_jobs) as workers:
-            workers.run(
-                lambda part: outputs.hidden_matrix(rows[part], self.layers, hidden[part]),
-                row_slices(rows, width, 0),
-            )
-        return hidden
+        return hidden_matrix(Rows(X, self.scaling), self.layers, n_jobs)
+
+
+def hidden_matrix(rows: Rows, layers: Layers, n_jobs: int | None) -> Floats:
+    """The nodes of all the layers, side by side."""
+    width = len(layers) * layers.width
+    require_memory(len(rows) * width, f"A matrix of {len(rows):,} rows and {width:,} nodes")
+    hidden = np.empty((len(rows), width))
+    with Workers(n_jobs) as workers:
+        workers.run(
+            lambda part: outputs.hidden_matrix(rows[part], layers, hidden[part]),
+            row_slices(rows, width, 0),
+        )
+    return hidden
 
 
 def add_outputs(

@@ -69,17 +69,11 @@ def least_error(errors: Floats) -> int:
 def _loo_errors(
     rows: Rows, layers: Layers | None, spectra: list[Spectrum], grids: list[Floats], counts: bool
 ) -> Floats:
+    problems = [(rows, None)] if layers is None else layers.each(rows)
     return np.array(
         [
-            leave_one_out.loo_errors(
-                rows,
-                layers and layers[i : i + 1],
-                s.directions,
-                s.filters(grid),
-                s.projections,
-                counts,
-            )
-            for i, (s, grid) in enumerate(zip(spectra, grids, strict=True))
+            leave_one_out.loo_errors(*problem, s.directions, s.filters(grid), s.projections, counts)
+            for problem, s, grid in zip(problems, spectra, grids, strict=True)
         ]
     )
 

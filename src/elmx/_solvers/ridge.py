@@ -88,7 +88,21 @@ def fit_ridge(
     intercept: bool = False,
     earlier: RowSums | None = None,
 ) -> RidgeFit:
-    sums = gram_sums(table, layer, intercept, earlier)
+    return _solve(gram_sums(table, layer, intercept, earlier), table, layer, alpha, earlier)
+
+
+def fit_ridges(table: RowSource, layers: Layers, alpha: float, intercept: bool) -> list[RidgeFit]:
+    """Each layer's own fit, from one pass over the rows."""
+    return [
+        _solve(RowSums(gram, False, intercept), table, layers[i : i + 1], alpha, None)
+        for i, gram in enumerate(table.grams(layers, intercept))
+    ]
+
+
+def _solve(
+    sums: RowSums, table: RowSource, layer: Layers | None, alpha: float, earlier: RowSums | None
+) -> RidgeFit:
+    intercept = sums.intercept
     if not sums.is_r_factor:
         coef, condition = cholesky.solve(sums.matrix[None], alpha, intercept)
         if condition[0] <= GRAM_CONDITION_LIMIT:

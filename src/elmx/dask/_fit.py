@@ -17,7 +17,7 @@ def fit(estimator: Model, X: Any, y: Any, sample_weight: Any = None) -> Model:
     Parameters
     ----------
     estimator
-        An ELM, QEC-ELM, Meta-QEC-ELM, LEA ensemble or AutoELM, regressor or classifier.
+        An ELM, RVFL, QEC-ELM, Meta-QEC-ELM, LEA ensemble or AutoELM, regressor or classifier.
     X : Dask array or frame
         Every pass computes it anew, so persist it if it fits in the cluster's memory. It must
         give the same rows in the same order each time.
@@ -28,7 +28,7 @@ def fit(estimator: Model, X: Any, y: Any, sample_weight: Any = None) -> Model:
     if fit_partitions is None:
         raise TypeError(
             f"elmx.dask cannot fit a {type(estimator).__name__}. It takes an ELM, QEC-ELM, "
-            "Meta-QEC-ELM, LEA ensemble or AutoELM."
+            "Meta-QEC-ELM, RVFL, LEA ensemble or AutoELM."
         )
     fit_partitions(DaskTable(X, y, sample_weight, is_classifier(estimator)))
     return estimator

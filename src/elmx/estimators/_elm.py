@@ -18,15 +18,13 @@ from elmx._layers.network import Network
 from elmx._solvers.leave_one_out import fit_gcv, loo_path
 from elmx._solvers.ridge import RidgeFit, fit_ridge, gram_sums
 from elmx._typing import Floats
+from elmx._utils.docstrings import with_sections
 from elmx._utils.parallel import Workers
 from elmx._utils.validation import check_count, check_flag, check_number, make_rng
 from elmx.estimators._base import SingleLayerEstimator, parameters
 from elmx.estimators._mixins import Classifier, Regressor, check_labels
 
-
-@parameters
-class BaseELM(SingleLayerEstimator):
-    """
+ELM_PARAMETERS = """
     Parameters
     ----------
     n_hidden : int or "auto", default="auto"
@@ -45,29 +43,66 @@ class BaseELM(SingleLayerEstimator):
         and the number of features.
     scaling : {"robust", "standard", "minmax", None}, default="robust"
         How the inputs are scaled. "robust" uses the median and quartiles, then clips softly.
-    random_state : int, Generator, RandomState or None
+    random_state : int, Generator, RandomState or None, default=None
+        The seed of the hidden layer.
     n_jobs : int, optional
         The number of threads; by default, all. The model does not depend on it.
     verbose : int, default=0
         If not 0, print the width and the penalty.
-
+"""
+_SECTIONS = f"""{ELM_PARAMETERS}
     Attributes
     ----------
     n_hidden_ : int
+        The number of nodes.
     alpha_ : float
+        The ridge penalty.
     hidden_weights_ : ndarray of shape (n_features, n_hidden)
         They apply to the scaled inputs.
     hidden_biases_ : ndarray of shape (n_hidden,)
     coef_ : ndarray of shape (n_hidden, n_outputs)
     intercept_ : ndarray of shape (n_outputs,)
-        The outputs are ``hidden_matrix(X) @ coef_ + intercept_``.
-    """
+        The outputs are ``hidden_matrix(X) @ coef_ + intercept_``. Classes have one output each.
+
+    References
+    ----------
+    Huang, Zhu and Siew, "Extreme learning machine: Theory and applications", Neurocomputing, 2006.
+"""
+
+
+def layer_width(n_hidden: int | str, n_rows: int) -> int:
+    if isinstance(n_hidden, str):
+        return min(max(round(8 * math.sqrt(n_rows)), 100), 1000)
+    return int(n_hidden)
+
+
+@parameters
+class RidgeEstimator(SingleLayerEstimator):
+    """The parameters and the scaling that the ELM and RVFL share."""
 
     n_hidden: int | str = "auto"
     alpha: float | str = "loo"
     fit_intercept: bool = True
     weight_scale: float | str = "auto"
     scaling: str | None = "robust"
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_count("n_hidden", self.n_hidden, options=["auto"])
+        check_number("alpha", self.alpha, zero=True, options=["loo"])
+        check_flag("fit_intercept", self.fit_intercept)
+
+    def _scaled(self, table: RowSource) -> RowSource:
+        # Centring the target would be an intercept of sorts, so the bare fit leaves it alone.
+        target_kind = self.scaling or ("standard" if self.fit_intercept else None)
+        target = target_scaling(target_kind, table)
+        if target is not None:  # A target that is constant so far may vary in a later batch.
+            target = replace(target, factor=np.where(target.factor == 0, 1, target.factor))
+        return table.with_rows(scaling=input_scaling(self.scaling, table), target_scaling=target)
+
+
+class BaseELM(RidgeEstimator):
+    """Keeps its sums over the rows, so that it can take more."""
 
     _saved_as: ClassVar = {
         "sums": "_sums",
@@ -76,24 +111,10 @@ class BaseELM(SingleLayerEstimator):
         "spare_seed": "_spare_seed",
     }
 
-    def _check_params(self) -> None:
-        super()._check_params()
-        check_count("n_hidden", self.n_hidden, options=["auto"])
-        check_number("alpha", self.alpha, zero=True, options=["loo"])
-        check_flag("fit_intercept", self.fit_intercept)
-
     def _fit_table(self, table: RowSource) -> None:
-        # Centring the target would be an intercept of sorts, so the bare fit leaves it alone.
-        target_kind = self.scaling or ("standard" if self.fit_intercept else None)
-        target = target_scaling(target_kind, table)
-        if target is not None:  # A target that is constant so far may vary in a later batch.
-            target = replace(target, factor=np.where(target.factor == 0, 1, target.factor))
-        table = table.with_rows(scaling=input_scaling(self.scaling, table), target_scaling=target)
-        width = self.n_hidden
-        if isinstance(width, str):
-            width = min(max(round(8 * math.sqrt(table.totals.n_rows)), 100), 1000)
+        table = self._scaled(table)
         rng = make_rng(self.random_state)
-        layer = self._draw_layers(1, width, table, rng)
+        layer = self._draw_layers(1, layer_width(self.n_hidden, table.totals.n_rows), table, rng)
         self._spare_seed = int(rng.integers(2**63))
         if isinstance(self.alpha, str):
             fit = loo_path(table, layer, bool(self.fit_intercept)).fit()
@@ -159,8 +180,21 @@ class BaseELM(SingleLayerEstimator):
         return replace(scaling, factor=factor), replace(layer, theta=theta)
 
 
+@with_sections(_SECTIONS)
 class ELMRegressor(Regressor, BaseELM):
-    __doc__ = f"An Extreme Learning Machine for one or many numeric targets.\n{BaseELM.__doc__}"
+    """An Extreme Learning Machine for one or many numeric targets.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from elmx import ELMRegressor
+    >>> X, y = make_friedman1(1000, random_state=0)
+    >>> model = ELMRegressor(random_state=0).fit(X[:800], y[:800])
+    >>> model.n_hidden_
+    226
+    >>> model.score(X[800:], y[800:]) > 0.8
+    True
+    """
 
     def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Add a batch of rows. The result equals one fit on all the rows so far.
@@ -175,8 +209,21 @@ class ELMRegressor(Regressor, BaseELM):
         return self
 
 
+@with_sections(_SECTIONS)
 class ELMClassifier(Classifier, BaseELM):
-    __doc__ = f"An Extreme Learning Machine for classes.\n{BaseELM.__doc__}"
+    """An Extreme Learning Machine for classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from elmx import ELMClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = ELMClassifier(random_state=0).fit(X, y)
+    >>> model.predict(X[::50])
+    array([0, 1, 2])
+    >>> model.predict_proba(X).shape
+    (150, 3)
+    """
 
     def partial_fit(
         self,

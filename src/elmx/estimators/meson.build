@@ -3,9 +3,11 @@ py.install_sources(
   '_auto.py',
   '_base.py',
   '_elm.py',
+  '_hidden_layer.py',
   '_lea.py',
   '_mixins.py',
   '_qec.py',
+  '_rvfl.py',
   '_stacked.py',
   subdir: 'elmx/estimators',
 )

@@ -23,6 +23,7 @@ from elmx.persistence._fields import (
     Record,
     Size,
     require,
+    word,
 )
 
 FEATURES: dict[str, Field] = {
@@ -30,6 +31,10 @@ FEATURES: dict[str, Field] = {
     "feature_names_in_": Optional(Labels("features")),
 }
 COLUMNS: dict[str, Field] = {**FEATURES, "column_labels": Many(TEXT)}
+# What `set_output` chose for a transformer.
+OUTPUT_FORM: dict[str, Field] = {
+    "sklearn_output_config": Optional(Fields({"transform": word("default", "pandas", "polars")}))
+}
 
 
 def task_fields(cls: type) -> dict[str, Field]:

@@ -10,8 +10,10 @@ from elmx._kernels import simd
 from elmx._kernels.inputs import Activation, Layers, Scaling
 from elmx._layers.lstm import LSTM
 from elmx._layers.network import Network
+from elmx._layers.rvfl import RVFLNetwork
 from elmx._solvers.ridge import RowSums
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
+from elmx.estimators._hidden_layer import HiddenLayer
 from elmx.estimators._lea import LEAEnsembleClassifier, LEAEnsembleRegressor
 from elmx.estimators._qec import (
     MetaQECELMClassifier,
@@ -19,7 +21,8 @@ from elmx.estimators._qec import (
     QECELMClassifier,
     QECELMRegressor,
 )
-from elmx.persistence._estimator import COLUMNS, EstimatorSchema, task_fields
+from elmx.estimators._rvfl import RVFLClassifier, RVFLRegressor
+from elmx.persistence._estimator import COLUMNS, OUTPUT_FORM, EstimatorSchema, task_fields
 from elmx.persistence._fields import (
     COUNT,
     FLAG,
@@ -52,11 +55,15 @@ def _scaling(size: str) -> Record:
     return Record(Scaling, center=Array(size), factor=Array(size), soft_clip=FLAG)
 
 
+def _layers(count: str | int) -> Record:
+    return Record(Layers, theta=Array(count, "features+1", "nodes"), activation=ACTIVATION)
+
+
 def _network(layers: str | int, outputs: str = "outputs") -> Record:
     return Record(
         Network,
         scaling=_scaling("features"),
-        layers=Record(Layers, theta=Array(layers, "features+1", "nodes"), activation=ACTIVATION),
+        layers=_layers(layers),
         coef=Array(layers, "nodes", outputs),
         intercept=Array(outputs),
         vote=FLAG,
@@ -72,6 +79,11 @@ def _check_sums(sums: RowSums, reader: Reader) -> None:
 def _check_lstm(lstm: LSTM, reader: Reader) -> None:
     units = reader.sizes["units"]
     require(lstm.gates.shape == (4 * units, reader.sizes["outputs"] + units + 1), "four gates")
+
+
+def _check_rvfl(network: RVFLNetwork, reader: Reader) -> None:
+    layers, nodes, features = (reader.sizes[name] for name in ("layers", "nodes", "features"))
+    require(network.deep.shape == (layers - 1, nodes + features + 1, nodes), "linked layers")
 
 
 _ELM: dict[str, Field] = {
@@ -95,6 +107,19 @@ _ELM: dict[str, Field] = {
     ),
     "target_scaling": Optional(_scaling("outputs")),
     "spare_seed": COUNT,
+}
+_RVFL: dict[str, Field] = {
+    "network": Record(
+        RVFLNetwork,
+        _check_rvfl,
+        scaling=_scaling("features"),
+        layers=_layers(1),
+        coef=Array("layers", "nodes", "outputs"),
+        intercept=Array("outputs"),
+        deep=Array("deep layers", "deep inputs", "nodes", empty=True),
+        direct_coef=Array("features", "outputs"),
+    ),
+    "alpha_": Array("layers?"),
 }
 _LEA: dict[str, Field] = {
     "network": _network("members"),
@@ -140,6 +165,7 @@ _RESAMPLED: dict[str, Field] = {
 
 _STATES: list[tuple[dict[str, Field], list[Any]]] = [
     (_ELM, [ELMRegressor, ELMClassifier, baselines.NFELMClassifier, baselines.RAFELMClassifier]),
+    (_RVFL, [RVFLRegressor, RVFLClassifier]),
     (_LEA, [LEAEnsembleRegressor, LEAEnsembleClassifier, baselines.EEELMRegressor]),
     (_LEA, [baselines.GEELMRegressor, baselines.GEELMClassifier]),
     (_QEC, [QECELMRegressor, QECELMClassifier]),
@@ -157,3 +183,5 @@ NETWORK_ESTIMATORS = [
     for state, classes in _STATES
     for cls in classes
 ]
+_HIDDEN_LAYER = {"n_hidden_": Size("nodes"), "scaling": _scaling("features"), "layer": _layers(1)}
+NETWORK_ESTIMATORS.append(EstimatorSchema(HiddenLayer, {**COLUMNS, **_HIDDEN_LAYER, **OUTPUT_FORM}))

@@ -11,6 +11,7 @@ from elmx.cli._reading.options import COLUMN_TYPES, TABLE_HELP, ReadOptions, add
 _FAMILIES = {
     "auto": "AutoELM",
     "elm": "ELM",
+    "rvfl": "RVFL",
     "lea": "LEAEnsemble",
     "qec": "QECELM",
     "meta-qec": "MetaQECELM",
