@@ -10,6 +10,8 @@ from threadpoolctl import threadpool_info
 from elmx._kernels import simd
 from elmx._utils.parallel import thread_count
 
+_BLAS_DETAILS = ("internal_api", "version", "architecture", "threading_layer")
+
 if forced := os.environ.get("ELMX_INSTRUCTION_SET"):
     simd.use_instruction_set(forced)
 
@@ -22,6 +24,6 @@ def show_config() -> None:
     print(f"instruction set: {simd.instruction_set()} (available: {available})")
     for library in threadpool_info():
         if library["user_api"] == "blas":
-            details = (library.get(key) for key in ("internal_api", "version", "architecture"))
+            details = (library.get(key) for key in _BLAS_DETAILS)
             print("BLAS:", *filter(None, details))
     print(f"threads: {thread_count(None)}")

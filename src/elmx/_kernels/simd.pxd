@@ -1,5 +1,5 @@
-# The integer type of SciPy's BLAS and LAPACK.
-ctypedef int blas_int
+# `blas_int`, the type of every integer passed to SciPy's BLAS and LAPACK. The build writes this.
+include "blas_int.pxi"
 
 cdef extern from "c/kernels.h" nogil:
     enum:

@@ -74,28 +74,30 @@ cdef void blas_combine_64(const void *a, ptrdiff_t a_line, ptrdiff_t a_depth, in
                           const void *lines, void *out, int n, ptrdiff_t ld) noexcept nogil:
     cdef bint by_line = a_depth == 1 and a_line >= depth
     cdef blas_int lda = a_line if by_line else a_depth, ldb = ld
+    cdef blas_int n_rows = n, n_lines = m, n_terms = depth
     cdef double one = 1, zero = 0
-    dgemm("N", <char *>"N" if by_line else <char *>"T", &n, &m, &depth, &one, <double *>lines,
-          &ldb, <double *>a, &lda, &zero, <double *>out, &ldb)
+    dgemm("N", <char *>"N" if by_line else <char *>"T", &n_rows, &n_lines, &n_terms, &one,
+          <double *>lines, &ldb, <double *>a, &lda, &zero, <double *>out, &ldb)
 
 
 cdef void blas_combine_32(const void *a, ptrdiff_t a_line, ptrdiff_t a_depth, int m, int depth,
                           const void *lines, void *out, int n, ptrdiff_t ld) noexcept nogil:
     cdef bint by_line = a_depth == 1 and a_line >= depth
     cdef blas_int lda = a_line if by_line else a_depth, ldb = ld
+    cdef blas_int n_rows = n, n_lines = m, n_terms = depth
     cdef float one = 1, zero = 0
-    sgemm("N", <char *>"N" if by_line else <char *>"T", &n, &m, &depth, &one, <float *>lines,
-          &ldb, <float *>a, &lda, &zero, <float *>out, &ldb)
+    sgemm("N", <char *>"N" if by_line else <char *>"T", &n_rows, &n_lines, &n_terms, &one,
+          <float *>lines, &ldb, <float *>a, &lda, &zero, <float *>out, &ldb)
 
 
 cdef void blas_cross_64(const void *a, int a_lines, const void *b, int b_lines, int n,
                         ptrdiff_t ld, double *out, ptrdiff_t out_ld) noexcept nogil:
-    cdef blas_int lda = ld, ldc = out_ld
+    cdef blas_int lda = ld, ldc = out_ld, a_count = a_lines, b_count = b_lines, n_rows = n
     cdef double one = 1
     if a == b:
-        dsyrk("U", "T", &a_lines, &n, &one, <double *>a, &lda, &one, out, &ldc)
+        dsyrk("U", "T", &a_count, &n_rows, &one, <double *>a, &lda, &one, out, &ldc)
     else:
-        dgemm("T", "N", &b_lines, &a_lines, &n, &one, <double *>b, &lda, <double *>a, &lda,
+        dgemm("T", "N", &b_count, &a_count, &n_rows, &one, <double *>b, &lda, <double *>a, &lda,
               &one, out, &ldc)
 
 
@@ -104,13 +106,13 @@ cdef void blas_cross_32(const void *a, int a_lines, const void *b, int b_lines, 
     # BLAS cannot add float32 products to float64 sums, so they pass through a small block.
     cdef float[64 * 64] block
     cdef float one = 1, zero = 0
-    cdef blas_int lda = ld, a_count, b_count
+    cdef blas_int lda = ld, n_rows = n, a_count, b_count
     cdef int a_first, b_first, i, j
     for a_first in range(0, a_lines, 64):
         a_count = min(64, a_lines - a_first)
         for b_first in range(0, a_first + 1 if a == b else b_lines, 64):
             b_count = min(64, b_lines - b_first)
-            sgemm("T", "N", &b_count, &a_count, &n, &one, <float *>b + b_first * ld, &lda,
+            sgemm("T", "N", &b_count, &a_count, &n_rows, &one, <float *>b + b_first * ld, &lda,
                   <float *>a + a_first * ld, &lda, &zero, block, &b_count)
             for i in range(a_count):
                 for j in range(b_count):

@@ -76,7 +76,7 @@ class _Task:
             self.unfinished.release()
 
 
-class _Pool:
+class _ThreadPool:
     """Helper threads, started when first needed. The owner takes tasks too, and does not idle."""
 
     def __init__(self, n_helpers: int) -> None:
@@ -156,11 +156,11 @@ class Workers:
 
     def __init__(self, n_jobs: int | None = 1, deadline: float = math.inf) -> None:
         self.n_threads, self.deadline = thread_count(n_jobs), deadline
-        self._pool: _Pool | None = None
+        self._pool: _ThreadPool | None = None
 
     def __enter__(self) -> Workers:
         if self.n_threads > 1:
-            self._pool = _Pool(self.n_threads - 1)
+            self._pool = _ThreadPool(self.n_threads - 1)
         blas_guard.acquire()
         return self
 
