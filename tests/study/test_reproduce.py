@@ -1,51 +1,18 @@
 import re
 from types import SimpleNamespace
-from urllib.error import URLError
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import elmx
 from elmx import plot
 from elmx.cli import main
-from elmx.study import _sources, reproduce
+from elmx.study import reproduce
 
-
-@pytest.fixture(autouse=True)
-def openml(monkeypatch):
-    """A stand-in for the fetcher. It is offline, but for the tables that a test gives it."""
-    tables = {}
-
-    def fetch(*, data_id, as_frame, return_X_y):
-        if data_id not in tables:
-            raise URLError("no route")
-        return tables[data_id]
-
-    monkeypatch.setattr(_sources, "fetch_openml", fetch)
-    return tables
-
-
-def test_openml_columns_are_made_numeric_and_the_shape_is_checked(openml, rng):
-    X = pd.DataFrame(rng.random((4177, 8)))
-    X[0] = pd.Categorical(np.resize(["M", "F", "I"], 4177))
-    X[1] = pd.Categorical(np.resize(["4", None, "6", "4"], 4177))
-    openml[183] = X, pd.Series(pd.Categorical(np.resize(["15", "7"], 4177)))
-    features, y = _sources.load_table("abalone", None)
-    assert_array_equal(features[:3, :2], [[2, 4], [0, 4], [1, 6]])
-    assert_array_equal(y[:2], [15, 7])
-    openml[183] = X[1:], openml[183][1][1:]
-    with pytest.raises(ValueError, match=r"4,177 rows.*has 4,176"):
-        _sources.load_table("abalone", None)
-
-
-def test_californias_totals_become_averages(openml):
-    totals = {"total_rooms": 60, "total_bedrooms": 20, "population": 30, "households": 10}
-    X = pd.DataFrame(dict.fromkeys("abcd", 1) | totals, index=range(20640))
-    openml[537] = X, X["a"]
-    assert_array_equal(_sources.load_table("california", None)[0][0], [1, 1, 1, 1, 30, 6, 2, 3])
+pytestmark = pytest.mark.usefixtures("openml")
 
 
 def test_missing_data_and_unknown_names_say_what_to_do(tmp_path):

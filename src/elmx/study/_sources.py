@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from http.client import HTTPException
 from pathlib import Path
 from typing import NamedTuple
@@ -44,20 +45,41 @@ def _from_folder(name: str, folder: Path) -> tuple[pd.DataFrame, pd.Series]:
     return frame.iloc[:, :-1], frame.iloc[:, -1]
 
 
+def _usual_california(X: pd.DataFrame, y: pd.Series) -> tuple[pd.DataFrame, pd.Series]:
+    """From StatLib's totals and dollars, to averages per household and units of $100,000."""
+    averages = X[["total_rooms", "total_bedrooms", "population"]].div(X["households"], axis=0)
+    columns = [
+        X["median_income"],
+        X["housing_median_age"],
+        averages["total_rooms"],
+        averages["total_bedrooms"],
+        X["population"],
+        averages["population"],
+        X["latitude"],
+        X["longitude"],
+    ]
+    return pd.concat(columns, axis=1), y / 100_000
+
+
 def _from_openml(name: str) -> tuple[pd.DataFrame, pd.Series]:
     try:
-        X, y = fetch_openml(data_id=SOURCES[name].openml_id, as_frame=True, return_X_y=True)
-    except (OSError, HTTPException) as error:
+        # Its warnings are of retries. If the last try fails too, the error below says so.
+        with warnings.catch_warnings(action="ignore"):
+            X, y = fetch_openml(
+                data_id=SOURCES[name].openml_id,
+                as_frame=True,
+                return_X_y=True,
+                # scikit-learn takes every category for text, and pandas 3.1 gives it numbers.
+                read_csv_kwargs={"dtype": None},
+            )
+        return _usual_california(X, y) if name == "california" else (X, y)
+    # A refusal, or a page that is not the JSON or ARFF expected, ends in almost any error.
+    except (OSError, HTTPException, EOFError, ValueError, LookupError, TypeError) as error:
         raise OSError(
-            f"Cannot fetch {name} from OpenML ({error}). To work offline, pass --data DIR, a "
-            f"folder with {name}.csv: a header line, the features, and the target last."
+            f"Cannot fetch {name} from OpenML ({type(error).__name__}: {error}). To work offline, "
+            f"pass --data DIR, a folder with {name}.csv: a header line, the features, and the "
+            "target last."
         ) from error
-    totals = [c for c in ("total_rooms", "total_bedrooms", "population") if c in X.columns]
-    if name == "california" and "households" in X.columns and len(totals) == 3:
-        # The usual form has rooms, bedrooms and occupants per household, and the population.
-        per_household = X[totals].div(X["households"], axis=0).add_suffix("_per_household")
-        X = X.drop(columns=[*totals[:2], "households"]).join(per_household)
-    return X, y
 
 
 def _numbers(name: str, column: pd.Series) -> Floats:
@@ -84,9 +106,9 @@ def load_table(name: str, folder: Path | None) -> tuple[Floats, np.ndarray]:
     if name == "abalone":
         columns[0] = pd.Series(pd.factorize(columns[0].astype(str), sort=True)[0])
     features = np.column_stack([_numbers(name, column) for column in columns])
-    return features, pd.factorize(y.astype(str), sort=True)[0] if source.classify else _numbers(
-        name, y
-    )
+    if source.classify:
+        return features, pd.factorize(y.astype(str), sort=True)[0]
+    return features, _numbers(name, y)
 
 
 def sinc(noise: float = 0.0) -> tuple[Floats, Floats, Floats]:
