@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 mkdir -p "${ELMX_ENVS:=.envs}"
 envs=$(cd "$ELMX_ENVS" && pwd)
 unset PYTHONPATH PYTHON_GIL
-export PIP_QUIET=1 PIP_ROOT_USER_ACTION=ignore PIP_DISABLE_PIP_VERSION_CHECK=1
+export PIP_QUIET=2 PIP_ROOT_USER_ACTION=ignore PIP_DISABLE_PIP_VERSION_CHECK=1
 
 # Splits "NAME... -- PYTEST_ARGUMENT..." into `names` and `tests`. Each keeps its default if absent.
 read_arguments() {
