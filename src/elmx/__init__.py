@@ -1,5 +1,8 @@
 """Extreme Learning Machines on a compiled core."""
 
+from elmx._utils import startup as _startup  # noqa: F401
+
+# isort: split
 from importlib import import_module as _import_module
 from importlib.metadata import version as _version
 

@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -86,6 +88,43 @@ def test_a_signal_leaves_the_old_file_alone_unless_it_is_ignored(trained, name, 
     ignored = handler == "SIG_IGN"
     assert (status, os.listdir()) == (0 if ignored else -getattr(signal, name), ["out.csv"])
     assert ("prediction" in Path("out.csv").read_text()) == ignored
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGINT")
+@pytest.mark.parametrize("program", [["-m", "elmx"], ["bin/elmx"], ["bin/other"]])
+def test_ctrl_c_while_the_command_starts_is_quiet(program):
+    Path("bin").mkdir()
+    for name in ("elmx", "other"):
+        Path("bin", name).write_text("from elmx.cli import main; main()")
+    Path("bin/numpy.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    Path("bin/sitecustomize.py").write_text(
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    )
+    environment = os.environ | {"PYTHONPATH": "bin"}
+    done = subprocess.run(
+        [sys.executable, *program, "fit"], env=environment, capture_output=True, text=True
+    )
+    if program == ["bin/other"]:
+        assert done.stderr.endswith("KeyboardInterrupt\n")
+    else:
+        assert (done.returncode, done.stderr) == (130, "elmx: interrupted\n")
+
+
+def test_files_without_numbers_are_told_apart_by_name(succeed, refuse, trained, monkeypatch):
+    def unnumbered(*arguments, **options):
+        mode, _, *rest = stat(*arguments, **options)
+        return os.stat_result((mode, 0, *rest))
+
+    stat, data = os.stat, shutil.copy(trained / "houses.csv", "a.csv")
+    Path("out.csv").write_text("old")
+    monkeypatch.setattr("elmx.cli._output.os", SimpleNamespace(stat=unnumbered, path=os.path))
+    succeed("predict", trained / "price", data, "-o", "out.csv")
+    assert "would overwrite" in refuse("predict", trained / "price", data, "-o", "./a.csv")
+
+
+def test_a_compressed_output_holds_its_own_name(succeed, trained):
+    succeed("predict", trained / "price", trained / "houses.csv", "-o", "out.csv.gz")
+    assert Path("out.csv.gz").read_bytes()[10:18] == b"out.csv\0"
 
 
 def test_no_command(refuse):

@@ -7,6 +7,7 @@ py.install_sources(
   'fitted_state.py',
   'machine.py',
   'parallel.py',
+  'startup.py',
   'statistics.py',
   'text.py',
   'validation.py',

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import elmx
+from elmx._utils import startup
 from elmx.cli._commands import evaluate, fit, inspect, predict, reproduce
 from elmx.cli._messages import note
 
@@ -17,8 +18,8 @@ _COMMANDS = (fit, predict, evaluate, inspect, reproduce)
 _EXTRA_PACKAGES = {"matplotlib", "openpyxl", "pandas", "pyarrow", "webencodings"}
 
 _FAILED, _BAD_USAGE = 1, 2
-# As a shell reports SIGINT and SIGPIPE.
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
+# As a shell reports SIGPIPE.
+_PIPE_CLOSED = 141
 
 
 class _Parser(argparse.ArgumentParser):
@@ -47,13 +48,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A name that the terminal cannot show must not cost the user a fit.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        startup.finish()
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
             status = args.run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         note("interrupted")
-        return _INTERRUPTED
+        return startup.INTERRUPTED
     except BrokenPipeError:
         # Python flushes standard output at exit, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -5,17 +5,14 @@ import gzip
 import io
 import os
 import re
-import shutil
-import signal
 import stat
 import sys
-import tempfile
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from elmx._utils import files
 from elmx.cli._messages import UserError
 
 _FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
@@ -33,48 +30,12 @@ def replacing(path: str, inputs: Iterable[str]) -> Iterator[Path]:
     if path == "-":
         raise UserError("this output needs a file name, and cannot go to standard output")
     _refuse_overwriting(path, inputs)
-    target = Path(os.path.realpath(path))
-    if path.endswith(("/", os.sep)) or (os.path.exists(path) and not target.is_file()):
-        raise UserError(f"cannot write {path}: it is a folder or a device, not a file")
-    try:
-        scratch = tempfile.TemporaryDirectory(prefix=".elmx-", dir=target.parent)
-    except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror}") from None
-    with _before_termination(scratch.cleanup), scratch as folder:
-        temporary = Path(folder, target.name)
-        yield temporary
-        with suppress(FileNotFoundError):
-            shutil.copymode(target, temporary)
-        temporary.replace(target)
-
-
-@contextmanager
-def _before_termination(clean_up: Callable[[], None]) -> Iterator[None]:
-    """Call `clean_up` on `kill` or a closed terminal, which end a process without unwinding it."""
-
-    def terminate(number: int, _: object) -> None:
+    with ExitStack() as stack:
         try:
-            clean_up()
-        finally:
-            signal.signal(number, signal.SIG_DFL)
-            signal.raise_signal(number)
-
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    # A signal that the caller ignores or handles, as under nohup, stays the caller's.
-    taken = [
-        number
-        for number in signal.Signals
-        if number.name in ("SIGTERM", "SIGHUP")
-        and on_main_thread
-        and signal.getsignal(number) == signal.SIG_DFL
-    ]
-    for number in taken:
-        signal.signal(number, terminate)
-    try:
-        yield
-    finally:
-        for number in taken:
-            signal.signal(number, signal.SIG_DFL)
+            draft = stack.enter_context(files.replacing(path))
+        except OSError as error:
+            raise UserError(f"cannot write {path}: {error.strerror}") from None
+        yield draft
 
 
 @contextmanager
@@ -89,11 +50,13 @@ def csv_writer(path: str, inputs: Iterable[str]) -> Iterator[Any]:
     name = path.lower()
     if name.endswith((".xlsx", ".xls", ".parquet")):
         raise UserError(f"cannot write {path}: the output is text; name it .csv, .tsv or .csv.gz")
-    opener: Any = gzip.open if name.endswith(".gz") else open
     separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     with (
-        replacing(path, inputs) as temporary,
-        opener(temporary, "wt", encoding="utf-8", newline="") as file,
+        replacing(path, inputs) as draft,
+        draft.open("wb") as raw,
+        # gzip records a name, which must not be the draft's.
+        gzip.GzipFile(path, "wb", fileobj=raw) if name.endswith(".gz") else raw as binary,
+        io.TextIOWrapper(binary, encoding="utf-8", newline="") as file,
     ):
         yield csv.writer(_LineFeeds(file), delimiter=separator)
 
@@ -116,10 +79,15 @@ def _refuse_overwriting(path: str, inputs: Iterable[str]) -> None:
             raise UserError(f"the output would overwrite the input {shown}; choose another file")
 
 
-def _identity(path: str, standard: Any) -> tuple[int, int] | None:
+def _identity(path: str, standard: Any) -> object:
     """What all the names of one file share."""
     try:
         status = os.stat(standard.fileno() if path == "-" else path)
     except OSError:
         return None
-    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    if status.st_ino:
+        return status.st_dev, status.st_ino
+    # Some network drives on Windows number no files.
+    return None if path == "-" else os.path.normcase(os.path.realpath(path))
