@@ -99,6 +99,7 @@ SEARCH = {"n_hidden": 25, "population_size": 20, "n_iter": 2, "n_members": 5}
         elmx.LEAEnsembleClassifier(**SEARCH, selection="f_complementary"),
         elmx.LEAEnsembleRegressor(**SEARCH, selection="f_norm", alpha="probe"),
         elmx.MetaQECELMRegressor(n_bases=3),
+        elmx.MetaQECELMRegressor(n_bases="tuned", n_hidden="tuned"),
         elmx.MetaQECELMClassifier(n_bases=3, radius="auto"),
         elmx.AutoELMRegressor(effort="fast"),
         elmx.AutoELMClassifier(effort="fast"),

@@ -29,6 +29,7 @@ VARIANTS = [
     elmx.QECELMRegressor(radius="auto", random_state=0),
     elmx.MetaQECELMRegressor(radius="auto", random_state=0),
     elmx.MetaQECELMClassifier(radius="auto", random_state=0),
+    elmx.MetaQECELMRegressor(n_bases="tuned", n_hidden="tuned", random_state=0),
     small(elmx.LEAEnsembleRegressor).set_params(fitness="loo", alpha="loo"),
 ]
 CLASSIFIERS = [model for model in ESTIMATORS if is_classifier(model)]

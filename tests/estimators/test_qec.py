@@ -1,11 +1,22 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone, is_classifier
 
-from elmx import MetaQECELMClassifier, MetaQECELMRegressor, QECELMRegressor, readout
+from elmx import (
+    MetaQECELMClassifier,
+    MetaQECELMRegressor,
+    QECELMClassifier,
+    QECELMRegressor,
+    readout,
+)
 from elmx._data.row_source import RowSource
+from elmx._data.scaling import scaled_table
 from elmx._data.splits import disjoint_parts
-from elmx._kernels.inputs import Rows
+from elmx._kernels.inputs import Activation, Layers, Rows
+from elmx._layers.network import Network
+from elmx._layers.sizes import tune_sizes
+from elmx._solvers.ridge import fit_ridge
 from elmx._utils.parallel import Workers
 from elmx.baselines import ImprovedMetaELMRegressor, MetaELMRegressor
 from tests import reference
@@ -117,9 +128,56 @@ def test_parts_are_disjoint_and_stratified():
         ({"radius": 0}, "radius must be a positive number or 'auto'"),
         ({"radius": -2.0}, "radius must be"),
         ({"n_bases": 401}, "at most n_samples=400"),
-        ({"n_bases": 0}, "n_bases must be"),
+        ({"n_bases": 0}, "n_bases must be an integer of at least 1 or 'tuned'"),
+        ({"n_hidden": "auto"}, "n_hidden must be an integer of at least 1 or 'tuned'"),
+        ({"n_bases": 350, "n_hidden": "tuned"}, "tuning fits on n_samples=300"),
     ],
 )
 def test_bad_settings(settings, message):
     with pytest.raises(ValueError, match=message):
         MetaQECELMClassifier(**settings).fit(X, as_classes(Y))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        QECELMRegressor(n_hidden="tuned"),
+        QECELMClassifier(n_hidden="tuned", radius="auto"),
+        MetaQECELMRegressor(n_hidden="tuned", n_bases="tuned", radius="auto"),
+        MetaQECELMRegressor(n_hidden=4, n_bases="tuned"),
+        MetaQECELMClassifier(n_hidden="tuned", n_bases=3),
+    ],
+    ids=repr,
+)
+def test_a_tuned_model_is_the_plain_fit_at_the_chosen_sizes(rng, model):
+    y, weights = as_classes(Y) if is_classifier(model) else Y, rng.random(len(Y))
+    given = model.set_params(random_state=0).get_params()
+    model.fit(X, y, weights)
+    sizes = {name: getattr(model, f"{name}_") for name in ("n_hidden", "n_bases") if name in given}
+    assert model.get_params() == given
+    assert all(given[name] in ("tuned", size) for name, size in sizes.items())
+    assert_array_equal(
+        clone(model).set_params(**sizes).fit(X, y, weights).predict(X), model.predict(X)
+    )
+
+
+def test_tuning_follows_the_held_out_error(rng):
+    def least_squares(train, layer):
+        return Network.in_target_units(train.rows, layer, fit_ridge(train, layer, 0.0).coef[None])
+
+    def draw(count, width):
+        return Layers(rng.uniform(-1, 1, (count, 6, width)), Activation("sigmoid"))
+
+    def width_for(y):
+        table = scaled_table("minmax", RowSource(Rows(X, targets=y[:, None]), Workers()))
+        return tune_sizes(table, 1, "tuned", draw, least_squares, seed=0).width
+
+    assert width_for(rng.normal(size=len(Y))) < 20 < width_for(Y)
+    # Two nodes cannot follow five inputs, but several such bases can.
+    assert MetaQECELMRegressor(n_hidden=2, n_bases="tuned", random_state=0).fit(X, Y).n_bases_ > 1
+
+
+def test_tuning_needs_rows_to_hold_out():
+    assert np.isfinite(QECELMRegressor(n_hidden="tuned").fit(X[:3], Y[:3]).predict(X)).all()
+    with pytest.raises(ValueError, match="No rows can be held out to tune"):
+        QECELMClassifier(n_hidden="tuned").fit(X[:3], [0, 1, 2])

@@ -5,6 +5,7 @@ py.install_sources(
   'lstm.py',
   'network.py',
   'rvfl.py',
+  'sizes.py',
   'stacking.py',
   subdir: 'elmx/_layers',
 )

@@ -9,7 +9,6 @@ from elmx._data.row_source import RowSource
 from elmx._kernels.inputs import Layers
 from elmx._layers.stacking import Stack
 from elmx._solvers.norm_constrained import SphereFit
-from elmx._solvers.ridge import fit_ridge
 from elmx.estimators._base import parameters
 from elmx.estimators._mixins import Classifier, Regressor
 from elmx.estimators._stacked import StackedEstimator
@@ -19,9 +18,6 @@ from elmx.estimators._stacked import StackedEstimator
 class _MetaELM(StackedEstimator):
     # Least squares on a small part overfits unless the layer is narrow.
     n_hidden: int = 20
-
-    def _fit_base(self, part: RowSource, layer: Layers, whole: RowSource) -> SphereFit:
-        return SphereFit.of_ridge(fit_ridge(part, layer, 0.0).coef, 0.0)
 
     def _fit_top(self, stack: Stack) -> list[SphereFit]:
         return [SphereFit.of_ridge(spectrum.coef(0.0), 0.0) for spectrum in stack.spectra()]

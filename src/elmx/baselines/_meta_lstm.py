@@ -8,15 +8,13 @@ from typing import ClassVar
 import numpy as np
 
 from elmx._data.row_source import RowSource, scaled_targets
-from elmx._data.scaling import scaled_table, summarise
+from elmx._data.scaling import summarise
 from elmx._kernels.inputs import Layers
 from elmx._layers.lstm import LSTM, train_lstm
 from elmx._layers.network import Network
-from elmx._solvers.norm_constrained import SphereFit
-from elmx._solvers.ridge import fit_ridge
 from elmx._typing import Floats, Matrix
 from elmx._utils.parallel import even_slices
-from elmx._utils.validation import check_count, make_rng, require_memory
+from elmx._utils.validation import check_count, require_memory
 from elmx.estimators._base import parameters
 from elmx.estimators._mixins import Regressor
 from elmx.estimators._stacked import StackedEstimator
@@ -30,7 +28,8 @@ class MetaLSTMRegressor(Regressor, StackedEstimator):
     """A stand-in for Meta-LSTM: an LSTM reads the outputs of Meta-ELM's bases as a sequence.
 
     The Meta-QEC-ELM paper compares with this method but does not define it, so the design is
-    ours. The LSTM learns the squared error by L-BFGS, on at most 20,000 of the rows.
+    ours. The LSTM learns the squared error by L-BFGS, on at most 20,000 of the rows. That search
+    magnifies rounding, so the same rows in other units give a slightly different model.
 
     Parameters
     ----------
@@ -76,15 +75,11 @@ class MetaLSTMRegressor(Regressor, StackedEstimator):
         # L-BFGS keeps about 30 vectors of the weights' size.
         require_memory(120 * int(self.n_units) ** 2, f"An LSTM of {self.n_units:,} units")
 
-    def _fit_base(self, part: RowSource, layer: Layers, whole: RowSource) -> SphereFit:
-        return SphereFit.of_ridge(fit_ridge(part, layer, 0.0).coef, 0.0)
-
     def _sequences(self, X: Matrix) -> Floats:
         return self._network.layer_outputs(X, self.n_jobs).transpose(0, 2, 1)
 
-    def _fit_table(self, table: RowSource) -> None:
-        table, rng = scaled_table(self.scaling, table), make_rng(self.random_state)
-        layers, bases = self._fit_bases(table, self.n_bases, self.n_hidden, rng)
+    def _fit_layers(self, table: RowSource, layers: Layers, rng: np.random.Generator) -> None:
+        bases = self._fit_bases(table, layers, rng)
         network = Network.in_target_units(table.rows, layers, np.array([b.coef for b in bases]))
         # The gates bend at values near 1, so the LSTM reads and learns z-scores.
         seen = summarise(table, of_targets=True)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import replace
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,10 +13,12 @@ from elmx._data.row_source import RowSource
 from elmx._data.scaling import scaled_table, summarise
 from elmx._kernels.inputs import Layers
 from elmx._layers.network import Network
+from elmx._layers.sizes import tune_sizes
 from elmx._layers.stacking import Stack
 from elmx._solvers.leave_one_out import least_error, loo_path
 from elmx._solvers.norm_constrained import Sphere, SphereFit
 from elmx._solvers.ridge import r_factor_sums
+from elmx._utils.docstrings import with_sections
 from elmx._utils.validation import check_count, check_number, make_rng
 from elmx.estimators._base import RandomLayerEstimator, SingleLayerEstimator, parameters
 from elmx.estimators._mixins import Classifier, Regressor
@@ -22,22 +27,58 @@ from elmx.estimators._stacked import StackedEstimator
 # With radius="auto", predictions may leave the training targets' range by this share of it.
 _RANGE_MARGIN = 0.1
 
-_PARAMETERS = """
-    Parameters
-    ----------{}
-    n_hidden : int, default=50
-        The number of nodes in a hidden layer.
+_PARAMETERS = """\
+    n_hidden : int or "tuned", default=50
+        The number of nodes in a hidden layer. "tuned" chooses it by the error on a quarter of
+        the rows, then fits on all of them.
     radius : float or "auto", default=1.0
         The norm of each output's weights, for the scaled target. "auto" is the radius of the
         best ridge fit, and keeps predictions within a tenth of the training targets' range.
     acceleration : float, default=0.5
     tol : float, default=1e-12
         Settings of the λ iteration; see `elmx.readout.norm_constrained`.
-    scaling : {{"minmax", "standard", "robust", None}}, default="minmax"
+    scaling : {"minmax", "standard", "robust", None}, default="minmax"
         "minmax" maps the inputs to [−1, 1] and a numeric target to [0, 1].
     activation, activation_params, weight_scale, random_state, n_jobs, verbose
         As in `ELMRegressor`, but `weight_scale` is 1 by default.
 """
+_REFERENCES = """
+    References
+    ----------
+    "A Novel Meta-ELM with Orthogonal Constraints for Regression Problems".
+"""
+_QEC_SECTIONS = f"""
+    Parameters
+    ----------
+{_PARAMETERS}
+    Attributes
+    ----------
+    n_hidden_ : int
+        The number of nodes.
+    multiplier_, n_iter_, radius_ : scalar, or ndarray of shape (n_outputs,)
+        The Lagrange multiplier λ, the steps taken to find it, and the norm of the weights.
+    hidden_weights_, hidden_biases_, coef_, intercept_ : ndarray
+        As in `ELMRegressor`. `coef_` is in the target's own units.
+{_REFERENCES}"""
+_META_SECTIONS = f"""
+    Parameters
+    ----------
+    n_bases : int or "tuned", default=5
+        The rows are shuffled into this many parts, with one QEC-ELM fitted on each. "tuned"
+        chooses among 1, 3, 9 and 27.
+{_PARAMETERS}
+    Attributes
+    ----------
+    n_bases_, n_hidden_ : int
+        The number of bases, and of nodes in each.
+    member_weights_ : ndarray of shape (n_bases,)
+        The top layer's weights. With classes or a 2-D target, this and those below have one
+        more axis, last, for the outputs.
+    multiplier_, n_iter_, radius_ : scalar
+        The top layer's λ, the steps taken to find it, and the norm of its weights.
+    base_multipliers_, base_n_iter_, base_radii_ : ndarray of shape (n_bases,)
+        The same for each base.
+{_REFERENCES}"""
 
 
 @parameters
@@ -49,10 +90,29 @@ class _Constrained(RandomLayerEstimator):
 
     def _check_params(self) -> None:
         super()._check_params()
-        check_count("n_hidden", self.n_hidden)
+        check_count("n_hidden", self.n_hidden, options=["tuned"])
         check_number("radius", self.radius, options=["auto"])
         check_number("acceleration", self.acceleration, zero=True)
         check_number("tol", self.tol, below=1)
+
+    def _fit_layers(self, table: RowSource, layers: Layers, rng: np.random.Generator) -> None:
+        raise NotImplementedError
+
+    def _tuned_sizes(self, table: RowSource, n_bases: int | str) -> tuple[int, int]:
+        if not (isinstance(n_bases, str) or isinstance(self.n_hidden, str)):
+            return n_bases, self.n_hidden
+        trial, rng = copy.copy(self).set_params(verbose=0), make_rng(self.random_state)
+        seed = int(rng.integers(2**63))
+
+        def fit(train: RowSource, layers: Layers) -> Network:
+            trial._fit_layers(train, layers, np.random.default_rng(seed))
+            return trial._network
+
+        draw = partial(self._draw_layers, table=table, rng=rng)
+        best = tune_sizes(table, n_bases, self.n_hidden, draw, fit, seed)
+        if self.verbose:
+            print(f"tuned to {best.n_bases} × {best.width} nodes")
+        return best.n_bases, best.width
 
     def _sphere(self) -> Sphere:
         return Sphere(float(self.radius), self.acceleration, self.tol)
@@ -74,18 +134,12 @@ class _Constrained(RandomLayerEstimator):
 
 @parameters
 class _QECELM(_Constrained, SingleLayerEstimator):
-    __doc__ = f"""{_PARAMETERS.format("")}
-    Attributes
-    ----------
-    multiplier_, n_iter_, radius_ : scalar, or ndarray of shape (n_outputs,)
-        The Lagrange multiplier λ, the steps taken to find it, and the norm of the weights.
-    hidden_weights_, hidden_biases_, coef_, intercept_
-        As in `ELMRegressor`. `coef_` is in the target's own units.
-    """
-
     def _fit_table(self, table: RowSource) -> None:
         table = scaled_table(self.scaling, table)
-        layer = self._draw_layers(1, self.n_hidden, table, make_rng(self.random_state))
+        sizes, rng = self._tuned_sizes(table, 1), make_rng(self.random_state)
+        self._fit_layers(table, self._draw_layers(*sizes, table, rng), rng)
+
+    def _fit_layers(self, table: RowSource, layer: Layers, rng: np.random.Generator) -> None:
         fit = self._fit_alone(table, layer)
         self._network = Network.in_target_units(table.rows, layer, fit.coef[None])
         self._guard_against_far_rows(table)
@@ -96,29 +150,14 @@ class _QECELM(_Constrained, SingleLayerEstimator):
 
 
 @parameters
-class _MetaQECELM(_Constrained, StackedEstimator):
-    __doc__ = (
-        _PARAMETERS.format(
-            """
-    n_bases : int, default=5
-        The rows are shuffled into this many parts, with one QEC-ELM fitted on each."""
-        )
-        + """
-    Attributes
-    ----------
-    member_weights_ : ndarray of shape (n_bases,)
-        The top layer's weights.
-    multiplier_, n_iter_, radius_ : scalar
-        The top layer's λ, the steps taken to find it, and the norm of its weights.
-    base_multipliers_, base_n_iter_, base_radii_ : ndarray of shape (n_bases,)
-        The same for each base.
+class _MetaQECELM(StackedEstimator, _Constrained):
+    _size_options: ClassVar[tuple[str, ...]] = ("tuned",)
 
-    With classes or a 2-D target, each of these has one more axis, last, for the outputs.
-    """
-    )
+    def _sizes(self, table: RowSource) -> tuple[int, int]:
+        return self._tuned_sizes(table, self.n_bases)
 
     def _fit_base(self, part: RowSource, layer: Layers, whole: RowSource) -> SphereFit:
-        if self.radius != "auto" or self.n_bases == 1:
+        if self.radius != "auto" or part.totals.n_rows == whole.totals.n_rows:
             return self._fit_alone(part, layer)
         # Leave-one-out overfits a small part, so the rows outside it choose the radius.
         spectrum = r_factor_sums(part, layer, intercept=False).spectrum()
@@ -148,19 +187,60 @@ class _MetaQECELM(_Constrained, StackedEstimator):
         self.base_radii_ = self._per_output(np.linalg.norm([base.coef for base in bases], axis=1))
 
 
+@with_sections(_QEC_SECTIONS)
 class QECELMRegressor(Regressor, _QECELM):
-    __doc__ = (
-        f"An ELM whose output weights have a fixed norm, for numeric targets.\n{_QECELM.__doc__}"
-    )
+    """An ELM whose output weights have a fixed norm, for numeric targets.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from elmx import QECELMRegressor
+    >>> model = QECELMRegressor(radius=2, random_state=0).fit(*load_diabetes(return_X_y=True))
+    >>> print(f"{model.radius_:.3f}")
+    2.000
+    """
 
 
+@with_sections(_QEC_SECTIONS)
 class QECELMClassifier(Classifier, _QECELM):
-    __doc__ = f"An ELM whose output weights have a fixed norm, for classes.\n{_QECELM.__doc__}"
+    """An ELM whose output weights have a fixed norm, for classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from elmx import QECELMClassifier
+    >>> model = QECELMClassifier(random_state=0).fit(*load_iris(return_X_y=True))
+    >>> model.radius_.round(3)
+    array([1., 1., 1.])
+    """
 
 
+@with_sections(_META_SECTIONS)
 class MetaQECELMRegressor(Regressor, _MetaQECELM):
-    __doc__ = f"QEC-ELMs under a constrained top layer, for numeric targets.\n{_MetaQECELM.__doc__}"
+    """QEC-ELMs under a constrained top layer, for numeric targets.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from elmx import MetaQECELMRegressor
+    >>> X, y = make_friedman1(1000, random_state=0)
+    >>> model = MetaQECELMRegressor(n_bases=4, n_hidden="tuned", random_state=0).fit(X, y)
+    >>> model.member_weights_.shape
+    (4,)
+    >>> model.score(X, y) > 0.7
+    True
+    """
 
 
+@with_sections(_META_SECTIONS)
 class MetaQECELMClassifier(Classifier, _MetaQECELM):
-    __doc__ = f"QEC-ELMs under a constrained top layer, for classes.\n{_MetaQECELM.__doc__}"
+    """QEC-ELMs under a constrained top layer, for classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from elmx import MetaQECELMClassifier
+    >>> model = MetaQECELMClassifier(n_bases=2, random_state=0).fit(*load_iris(return_X_y=True))
+    >>> model.member_weights_.shape
+    (2, 3)
+    """
