@@ -20,8 +20,8 @@ cdef class Tile:
     cdef const double[::1] center, factor, target_center, target_factor, weights
     cdef const double[:, :] target_values
 
-    # The layers. `n_columns` is the width, plus one if a constant column leads.
-    cdef int n_layers, width, intercept, n_columns
+    # The layers. The columns are a constant if asked, the nodes, then the last `n_direct` inputs.
+    cdef int n_layers, width, intercept, n_direct, n_columns
     cdef bint explicit, radial
     cdef elmx_activation activation
     cdef const void *theta

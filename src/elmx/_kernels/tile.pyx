@@ -178,6 +178,9 @@ cdef class Tile:
             require_shape("layers", theta, (self.n_layers, self.n_features + 1, self.width))
             if theta.size == 0:
                 raise ValueError("The layers have no nodes.")
+            self.n_direct = layers.width - self.width
+            if not 0 <= self.n_direct <= (0 if self.sparse else self.n_features):
+                raise ValueError("Direct links must come from the columns of a dense table.")
             self.activation = unpack_activation(layers.activation)
             self.radial = self.activation.kind >= ELMX_GAUSSIAN
             self.theta = self.convert(theta)
@@ -186,7 +189,7 @@ cdef class Tile:
                 self.node_norms = self.convert(np.einsum("pdw,pdw->pw", weights, weights))
             if self.sparse:
                 self.origin_dots = np.ascontiguousarray(np.asarray(self.origin) @ weights)
-        self.n_columns = self.intercept + self.width
+        self.n_columns = self.intercept + self.width + self.n_direct
 
     cdef const void *bind_coef(self, coef) except NULL:
         """Check and convert output weights of shape (layers, columns, outputs)."""
@@ -310,6 +313,11 @@ cdef class Tile:
             for r in range(self.count, self.padded):
                 for j in range(width):
                     put(self.single, nodes, j * self.ld + r, 0)
+        if self.n_direct:
+            memcpy(self.at(nodes, width * self.ld),
+                   self.at(self.inputs, (self.n_features - self.n_direct) * self.ld),
+                   self.n_direct * self.ld * (4 if self.single else 8))
+            width += self.n_direct
         if self.weighted:
             self.kernels.scale(nodes, width, self.padded, self.ld, self.root_weights)
 

@@ -48,20 +48,42 @@ def draw_deep_layers(
     return theta
 
 
+def _dense(rows: Rows) -> Rows:
+    X = rows.pick(rows.X)
+    return Rows(X.toarray() if sparse.issparse(X) else X, rows.scaling)
+
+
 def _hidden_matrices(rows: Rows, first: Layers, deep: Floats) -> Iterator[Floats]:
     """Each layer's hidden matrix in turn. They share one array."""
-    width, X = first.width, rows.pick(rows.X)
-    matrix = np.empty((len(rows), width + X.shape[1]))
-    nodes, inputs = matrix[:, :width], matrix[:, width:]
-    outputs.hidden_matrix(
-        Rows(X.toarray() if sparse.issparse(X) else X, rows.scaling), None, inputs
-    )
+    matrix = np.empty((len(rows), deep.shape[1] - 1))
+    nodes, inputs = matrix[:, : first.width], matrix[:, first.width :]
+    outputs.hidden_matrix(_dense(rows), None, inputs)
     outputs.hidden_matrix(Rows(inputs), first, nodes)
     yield matrix
     for theta in deep:
         # A tile's rows are read before they are overwritten.
         outputs.hidden_matrix(Rows(matrix), Layers(theta[None], first.activation), nodes)
         yield matrix
+
+
+@dataclass(frozen=True)
+class _DirectLayer(Layers):
+    """Wider than its nodes, which tells a kernel to append that many of the last inputs."""
+
+    n_direct: int
+
+    @property
+    def width(self) -> int:
+        return self.theta.shape[2] + self.n_direct
+
+
+def _kernel_inputs(rows: Rows, first: Layers, deep: Floats) -> Iterator[tuple[Rows, Layers | None]]:
+    """What a kernel is given for each layer in turn. The last layer's nodes are never stored."""
+    if len(deep):
+        for matrix in _hidden_matrices(rows, first, deep[:-1]):
+            yield Rows(matrix), None
+    read, last = (Rows(matrix), deep[-1:]) if len(deep) else (_dense(rows), first.theta)
+    yield read, _DirectLayer(last, first.activation, rows.X.shape[1])
 
 
 @dataclass(frozen=True)
@@ -81,13 +103,13 @@ class LinkedLayers(Layers):
     def width(self) -> int:
         return self.deep.shape[1] - 1
 
-    def each(self, rows: Rows) -> Iterator[tuple[Rows, None]]:
+    def each(self, rows: Rows) -> Iterator[tuple[Rows, Layers | None]]:
         own = {name: getattr(rows, name) for name in ("targets", "weights")}
         own = {name: None if values is None else rows.pick(values) for name, values in own.items()}
-        first = Layers(self.theta, self.activation)
-        for depth, matrix in enumerate(_hidden_matrices(rows, first, self.deep[: self.depths[-1]])):
+        first, deep = Layers(self.theta, self.activation), self.deep[: self.depths[-1]]
+        for depth, (read, layer) in enumerate(_kernel_inputs(rows, first, deep)):
             if depth in self.depths:
-                yield replace(rows, X=matrix, scaling=None, index=None, **own), None
+                yield replace(rows, X=read.X, scaling=read.scaling, index=None, **own), layer
 
 
 def _of_each(rows: Rows, kernel: Callable[..., Floats], layers: Layers, intercept: bool) -> Floats:
@@ -142,37 +164,28 @@ class RVFLNetwork(Network):
         )
 
     def _by_pieces(self, function: Callable[[slice], None], X: Matrix, n_jobs: int | None) -> None:
-        parts = even_slices(X.shape[0], max(256, _PIECE_VALUES // self.deep.shape[1]))
+        stored = self.deep.shape[1] if len(self.deep) else X.shape[1]
+        parts = even_slices(X.shape[0], min(max(_PIECE_VALUES // stored, 256), 2048))
         if len(parts) == 1:
             return function(parts[0])
         with Workers(n_jobs) as workers:
             workers.run(function, parts)
 
     def outputs(self, X: Matrix, n_jobs: int | None) -> Floats:
-        if not len(self.deep) and not sparse.issparse(X):
-            return self._plain_outputs(X, n_jobs)
         rows, totals = Rows(X, self.scaling), np.zeros((1, X.shape[0], len(self.intercept)))
-        weights = [np.vstack([self.coef[0], self.direct_coef]), *self.coef[1:]]
+        weights = [*self.coef[:-1], np.vstack([self.coef[-1], self.direct_coef])]
 
         def add(part: slice) -> None:
-            matrices = _hidden_matrices(rows[part], self.layers, self.deep)
-            for matrix, coef in zip(matrices, weights, strict=True):
-                columns = Rows(matrix[:, : len(coef)])
-                if not outputs.add_outputs(columns, None, coef[None], totals[:, part]):
+            problems = _kernel_inputs(rows[part], self.layers, self.deep)
+            for (read, layer), coef in zip(problems, weights, strict=True):
+                if layer is None:
+                    read = Rows(read.X[:, : len(coef)])
+                if not outputs.add_outputs(read, layer, coef[None], totals[:, part]):
                     raise HiddenOverflowError
 
         self._by_pieces(add, X, n_jobs)
         totals += self.intercept
         return totals[0]
-
-    def _plain_outputs(self, X: Matrix, n_jobs: int | None) -> Floats:
-        """One layer's nodes need never be stored."""
-        totals = super().outputs(X, n_jobs)
-        if not outputs.add_outputs(
-            Rows(X, self.scaling), None, self.direct_coef[None], totals[None]
-        ):
-            raise HiddenOverflowError
-        return totals
 
     def hidden_matrix(self, X: Matrix, n_jobs: int | None) -> Floats:
         rows, (n_layers, width, _) = Rows(X, self.scaling), self.coef.shape
