@@ -19,10 +19,10 @@ def fit(estimator: Model, X: Any, y: Any, sample_weight: Any = None) -> Model:
     estimator
         An ELM, RVFL, QEC-ELM, Meta-QEC-ELM, LEA ensemble or AutoELM, regressor or classifier.
     X : Dask array or frame
-        Every pass computes it anew, so persist it if it fits in the cluster's memory. It must
-        give the same rows in the same order each time.
+        Every pass computes it anew, so if the table fits in the cluster's memory, persist it
+        whole and then take X and y. It must give the same rows in the same order each time.
     y, sample_weight : Dask array, series or frame
-        Partitioned as X is. Arrays of known length are cut to match.
+        In the order of X's rows. Arrays of known length, and frames, are cut to match X.
     """
     fit_partitions = getattr(estimator, "__elmx_fit_partitions__", None)
     if fit_partitions is None:

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial, reduce
+from itertools import pairwise
 from typing import Any
 
 import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 
 from elmx._data.partitions import Batch
 from elmx._data.row_source import sample_indices
 from elmx._typing import Indices
 
 _FAN_IN = 4
+# What `fit` calls each field of a `Batch`.
+_ARGUMENTS = ("X", "y", "sample_weight")
+_ADVICE = "Take both from one frame, and if you persist, persist that frame whole."
 
 
 class Sealed:
@@ -36,11 +41,8 @@ def check_collection(name: str, values: Any) -> None:
         raise ValueError(f"X must have two dimensions; got {values.ndim}.")
 
 
-def row_blocks(values: Any, like: Any = None) -> list[Any]:
-    """One delayed block per run of rows. An array is cut as `like` is, where that is known."""
-    if not isinstance(values, da.Array):
-        # The optimiser may merge partitions, and differently for X and y.
-        return values.to_delayed(optimize_graph=False)
+def row_blocks(values: da.Array, like: Any = None) -> list[Any]:
+    """One delayed block per run of rows, cut as the array `like` is where that is known."""
     chunks: dict[int, Any] = {1: -1} if values.ndim == 2 and values.numblocks[1] > 1 else {}
     if isinstance(like, da.Array) and not np.isnan([like.shape[0], values.shape[0]]).any():
         if like.shape[0] != values.shape[0]:
@@ -51,32 +53,90 @@ def row_blocks(values: Any, like: Any = None) -> list[Any]:
     return list(values.rechunk(chunks).to_delayed(optimize_graph=False).ravel())
 
 
-def _joined(X: Any, y: Any, weights: Any) -> Batch | None:
-    """None for a partition in which no row counts."""
-    for other in (y, weights):
-        if other is not None and other.shape[0] != X.shape[0]:
-            raise ValueError("A partition of X has another length than that of y or sample_weight.")
-        if hasattr(X, "index") and hasattr(other, "index") and not X.index.equals(other.index):
-            raise ValueError("A partition of X has another index than that of y or sample_weight.")
-    return (
-        Batch(X, y, weights) if X.shape[0] and (weights is None or np.any(weights != 0)) else None
+def _real_partitions(frame: Any) -> Any:
+    """Persisting some columns of Parquet, Dask 2026.11 merges partitions but keeps their count."""
+    if frame.expr.dependencies():
+        return frame
+    count = sum(map(frame.dask.__contains__, frame.__dask_keys__()))
+    return frame.partitions[:count] if 0 < count < frame.npartitions else frame
+
+
+def _map_together(function: Callable[..., Any], frames: Iterable[Any]) -> list[Any]:
+    """`function` of each partition of frames that have equally many. Only their columns are read.
+
+    They are simplified as one expression. Apart, each could get a shuffle of its own, with its own
+    order of rows. Dask's further steps would merge partitions, past what the memory was sized for.
+    """
+    together = dd.map_partitions(
+        function,
+        *frames,
+        meta=(None, object),
+        align_dataframes=False,
+        enforce_metadata=False,
+        transform_divisions=False,
     )
+    return together.simplify().to_delayed(optimize_graph=False)
+
+
+def _cut(blocks: Sequence[Any], start: int, stop: int) -> Any:
+    return pd.concat(blocks).iloc[start:stop]
+
+
+def _cut_like(name: str, blocks: list[Any], like: list[Any]) -> list[Any]:
+    """A frame's partitions, cut where those of `like` end. Counting the rows takes a pass."""
+    lengths = gathered(lambda block, _: len(block), like + blocks)
+    wanted, found = (np.cumsum([0, *n]) for n in (lengths[: len(like)], lengths[len(like) :]))
+    if wanted[-1] != found[-1]:
+        raise ValueError(f"X has {wanted[-1]} rows, but {name} has {found[-1]}.")
+    cuts = []
+    for start, stop in pairwise(wanted):
+        first = min(np.searchsorted(found, start, "right"), len(blocks)) - 1
+        needed = blocks[first : max(np.searchsorted(found, stop), first + 1)]
+        cuts.append(dask.delayed(_cut)(needed, start - found[first], stop - found[first]))
+    return cuts
+
+
+def _joined(names: Sequence[str], *parts: Any) -> Batch | None:
+    """None for a partition in which no row counts."""
+    batch = Batch(*map(dict(zip(names, parts, strict=True)).get, _ARGUMENTS))
+    X, weights = batch.X, batch.weights
+    for name, other in zip(_ARGUMENTS[1:], batch[1:], strict=True):
+        if other is not None and other.shape[0] != X.shape[0]:
+            raise ValueError(f"A partition of X has another length than that of {name}. {_ADVICE}")
+        if hasattr(X, "index") and hasattr(other, "index") and not X.index.equals(other.index):
+            raise ValueError(f"A partition of X has another index than that of {name}. {_ADVICE}")
+    return batch if X.shape[0] and (weights is None or np.any(weights != 0)) else None
 
 
 def raw_partitions(X: Any, y: Any, weights: Any) -> list[Any]:
-    check_collection("X", X)
-    columns = [row_blocks(X)]
-    for name, values in (("y", y), ("sample_weight", weights)):
-        if values is None and name != "y":
-            columns.append([None] * len(columns[0]))
-            continue
+    """A delayed `Batch` for each partition of X."""
+    arguments = zip(_ARGUMENTS, (X, y, weights), strict=True)
+    given = {name: values for name, values in arguments if values is not None or name in ("X", "y")}
+    for name, values in given.items():
         check_collection(name, values)
-        columns.append(row_blocks(values, X))
-        if len(columns[-1]) != len(columns[0]):
+    blocks = {name: row_blocks(v, X) for name, v in given.items() if isinstance(v, da.Array)}
+    frames = {name: _real_partitions(v) for name, v in given.items() if name not in blocks}
+    join = partial(_joined, tuple(given))
+    if not blocks and len({frame.npartitions for frame in frames.values()}) == 1:
+        return _map_together(join, frames.values())
+    for name, frame in frames.items():
+        # Two frames may share a shuffle, which simplifying each would undo.
+        simplified = frame.simplify() if len(frames) == 1 else frame
+        blocks[name] = simplified.to_delayed(optimize_graph=False)
+    n_partitions = len(blocks["X"])
+    for name in given:
+        if len(blocks[name]) == n_partitions:
+            continue
+        # Persisted apart, each has had its partitions merged by Dask. An index shows whether
+        # their rows still correspond, and an array has none.
+        if name not in frames or "X" not in frames:
             raise ValueError(
-                f"X has {len(columns[0])} partitions and {name} has {len(columns[-1])}."
+                f"X has {n_partitions} partitions and {name} has {len(blocks[name])}. {_ADVICE}"
             )
-    return [dask.delayed(_joined)(*blocks) for blocks in zip(*columns, strict=True)]
+        blocks[name] = _cut_like(name, blocks[name], blocks["X"])
+    return [
+        dask.delayed(join)(*parts) for parts in zip(*map(blocks.__getitem__, given), strict=True)
+    ]
 
 
 def _apply(function: Sealed, partition: Any, number: int) -> Any:

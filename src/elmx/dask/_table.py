@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -35,7 +35,16 @@ def _taken(raw: Batch, indices: Indices) -> Batch:
 def _stacked(pieces: list[Any]) -> Any:
     if pieces[0] is None:
         return None
-    return pd.concat(pieces) if hasattr(pieces[0], "iloc") else np.concatenate(pieces)
+    if not hasattr(pieces[0], "iloc"):
+        return np.concatenate(pieces)
+    # pandas keeps a column categorical only if every piece has the same categories.
+    for name, dtype in pieces[0].dtypes.items() if pieces[0].ndim == 2 else ():
+        if isinstance(dtype, pd.CategoricalDtype):
+            levels = [piece[name].cat.categories for piece in pieces]
+            if not all(map(levels[0].equals, levels)):
+                shared = pd.CategoricalDtype(reduce(pd.Index.union, levels))
+                pieces = [piece.astype({name: shared}) for piece in pieces]
+    return pd.concat(pieces)
 
 
 def _survey(partitions: list[Any], classify: bool) -> list[_Survey | None]:
