@@ -5,6 +5,7 @@ python -m benchmarks.peer_worker LIBRARY CASE.npz WIDTH fit|search|rvfl|deep
 
 import json
 import sys
+import time
 
 import numpy as np
 
@@ -141,10 +142,14 @@ def score(predict, case):
 
 
 def time_draws(fit, case, width):
-    """The least time and the mean score of several draws of the weights."""
-    X, T, fitted = case["X"], case["T"], []
-    seconds = best_seconds(lambda: fitted.append(fit(X, T, width, len(fitted))), DRAWS, budget=60)
-    return {"fit": seconds, "score": np.mean([score(predict, case) for predict in fitted])}
+    """The least CPU time and the mean score of several draws of the weights."""
+    X, T, times, scores = case["X"], case["T"], [], []
+    for seed in range(DRAWS):
+        start = time.process_time()
+        predict = fit(X, T, width, seed)
+        times.append(time.process_time() - start)
+        scores.append(score(predict, case))
+    return {"fit": min(times), "score": np.mean(scores)}
 
 
 def time_fit(fit, case, width):

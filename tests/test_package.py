@@ -25,7 +25,7 @@ LAYERS = [
     ["activations", "aggregation", "readout", "selection", "search", "preprocessing"],
     ["_auto", "_members"],
     ["estimators"],
-    ["__init__", "baselines", "persistence", "dask", "plot"],
+    ["__init__", "baselines", "persistence", "_export", "dask", "plot"],
     ["study"],
     ["cli", "__main__"],
 ]
@@ -109,7 +109,7 @@ def test_import_needs_no_optional_package():
         "import sys\n"
         "class Absent:\n"
         "    def find_spec(name, *_):\n"
-        "        if name in ('pandas', 'polars', 'matplotlib', 'dask', 'pyarrow'):\n"
+        "        if name in ('pandas', 'polars', 'matplotlib', 'dask', 'pyarrow', 'onnx'):\n"
         "            raise ModuleNotFoundError(name=name)\n"
         "sys.meta_path.insert(0, Absent)\n"
         "import elmx\n"

@@ -8,6 +8,7 @@ from importlib.metadata import version as _version
 
 from elmx import activations, aggregation, baselines, preprocessing, readout, search, selection
 from elmx._config import show_config
+from elmx._export import to_onnx
 from elmx.estimators._auto import AutoELMClassifier, AutoELMRegressor
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
 from elmx.estimators._hidden_layer import HiddenLayer
@@ -49,6 +50,7 @@ __all__ = [
     "search",
     "selection",
     "show_config",
+    "to_onnx",
 ]
 
 

@@ -15,6 +15,7 @@ py.install_sources(
 
 subdir('_auto')
 subdir('_data')
+subdir('_export')
 subdir('_kernels')
 subdir('_layers')
 subdir('_solvers')

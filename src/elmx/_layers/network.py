@@ -84,6 +84,21 @@ class Network:
         return hidden_matrix(Rows(X, self.scaling), self.layers, n_jobs)
 
 
+@dataclass(frozen=True)
+class SoftCutoff:
+    """Turns least-squares outputs for one-hot targets, which can leave [0, 1], into probabilities.
+
+    At this sharpness they follow max(output, 0) to within 0.035, and never reach 0.
+    """
+
+    sharpness: float = 20.0
+
+    def __call__(self, outputs: Floats) -> Floats:
+        lifted = outputs - np.minimum(outputs.max(axis=1, keepdims=True), 0)
+        positive = np.logaddexp(0, self.sharpness * lifted)
+        return positive / positive.sum(axis=1, keepdims=True)
+
+
 def hidden_matrix(rows: Rows, layers: Layers, n_jobs: int | None) -> Floats:
     """The nodes of all the layers, side by side."""
     width = len(layers) * layers.width

@@ -10,11 +10,11 @@ from typing import NoReturn
 
 import elmx
 from elmx._utils import startup
-from elmx.cli._commands import evaluate, fit, inspect, predict, reproduce
+from elmx.cli._commands import evaluate, export, fit, inspect, predict, reproduce
 from elmx.cli._messages import note
 
 # Each imports the packages of the `cli` extra only when it runs, so that --help needs none.
-_COMMANDS = (fit, predict, evaluate, inspect, reproduce)
+_COMMANDS = (fit, predict, evaluate, inspect, export, reproduce)
 _EXTRA_PACKAGES = {"matplotlib", "openpyxl", "pandas", "pyarrow", "webencodings"}
 
 _FAILED, _BAD_USAGE = 1, 2

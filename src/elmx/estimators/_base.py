@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,7 +17,7 @@ from elmx._data.row_source import RowSource
 from elmx._data.scaling import SCALINGS
 from elmx._kernels.inputs import Activation, Layers, Rows
 from elmx._layers.hidden import draw_layers, make_activation
-from elmx._layers.network import Network
+from elmx._layers.network import Network, SoftCutoff
 from elmx._solvers.ridge import require_layers
 from elmx._typing import Floats, Matrix
 from elmx._utils.feature_names import validate_columns
@@ -167,6 +167,12 @@ class RandomLayerEstimator(Estimator):
         with self._all_or_nothing(), Workers(self.n_jobs) as workers:
             self._fit_table(RowSource(self._check_rows(X, y, sample_weight), workers))
         return self
+
+    def __elmx_export__(self) -> list[Any] | None:
+        if type(self)._outputs is not Estimator._outputs:
+            return None
+        needs_cutoff = is_classifier(self) and not self._network.vote
+        return [self._network, SoftCutoff()] if needs_cutoff else [self._network]
 
     def __elmx_fit_partitions__(self, table: PartitionedTable) -> None:
         if not self._fits_from_sums:

@@ -101,6 +101,9 @@ class HiddenLayer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RandomLayer
             raise HiddenOverflowError
         return hidden
 
+    def __elmx_export__(self) -> list[Any]:
+        return [self._input_scaling, self._layer]
+
     @property
     def _n_features_out(self) -> int:
         return self.n_hidden_

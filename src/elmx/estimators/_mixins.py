@@ -10,14 +10,14 @@ from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils import assert_all_finite, check_array, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 
+from elmx._layers.network import SoftCutoff
 from elmx._typing import Floats, Indices, Matrix
 from elmx._utils.parallel import even_slices
 from elmx._utils.validation import unmasked
 from elmx.estimators._base import Estimator
 
 _PIECE_VALUES = 1 << 19
-# How closely a probability follows max(output, 0): within 0.035, and never reaching 0.
-_SHARPNESS = 20.0
+as_probabilities = SoftCutoff()
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
@@ -79,13 +79,6 @@ def label_indices(classes: NDArray[Any], labels: NDArray[Any]) -> Indices:
     return np.array([indices[label] for label in distinct.tolist()])[
         np.searchsorted(distinct, labels)
     ]
-
-
-def as_probabilities(outputs: Floats) -> Floats:
-    """Least squares on one-hot targets estimates probabilities, but can leave [0, 1]."""
-    lifted = outputs - np.minimum(outputs.max(axis=1, keepdims=True), 0)
-    positive = np.logaddexp(0, _SHARPNESS * lifted)
-    return positive / positive.sum(axis=1, keepdims=True)
 
 
 class Classifier(ClassifierMixin, Estimator):

@@ -1,6 +1,7 @@
 py.install_sources(
   '__init__.py',
   'evaluate.py',
+  'export.py',
   'fit.py',
   'inspect.py',
   'predict.py',

@@ -1,0 +1,45 @@
+"""Runs an exported model in onnxruntime, and compares it with the original."""
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.testing import assert_allclose
+from sklearn.base import is_classifier
+
+import elmx
+
+
+def session_of(exported):
+    onnx.checker.check_model(exported, full_check=True)
+    assert {node.domain for node in exported.graph.node} <= {"", "ai.onnx.ml"}
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(
+        exported.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
+
+
+def as_input(column, kind):
+    """A frame's column as the docs say to pass it."""
+    if kind == "tensor(string)":
+        return column.astype(object).fillna("").astype(str).to_numpy(object)
+    if column.dtype.kind == "M":
+        column = (column - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+    return column.to_numpy(np.float64, na_value=np.nan)
+
+
+def run(model, X):
+    session = session_of(elmx.to_onnx(model))
+    if isinstance(X, np.ndarray):
+        return session.run(None, {"X": X})
+    return session.run(None, {i.name: as_input(X[i.name], i.type) for i in session.get_inputs()})
+
+
+def assert_agrees(model, X, atol=1e-7):
+    found, expected = run(model, X), model.predict(X)
+    assert len(found) == 1 + is_classifier(model)
+    if is_classifier(model):
+        assert found[0].tolist() == expected.tolist()
+        assert_allclose(found[1], model.predict_proba(X), rtol=0, atol=atol, strict=True)
+    else:
+        assert_allclose(found[0], expected, rtol=0, atol=atol, strict=True)
