@@ -17,7 +17,15 @@ if forced := os.environ.get("ELMX_INSTRUCTION_SET"):
 
 
 def show_config() -> None:
-    """Print the versions, the instruction set, the BLAS libraries and the thread count."""
+    """Print the versions, the instruction set, the BLAS libraries and the thread count.
+
+    Examples
+    --------
+    >>> import elmx
+    >>> elmx.show_config()
+    elmx: ...
+    threads: ...
+    """
     for package in ("elmx", "numpy", "scipy", "scikit-learn"):
         print(f"{package}: {version(package)}")
     available = ", ".join(simd.INSTRUCTION_SETS)

@@ -13,7 +13,22 @@ __all__ = ["mean", "vote"]
 
 
 def mean(outputs: ArrayLike) -> Floats:
-    """The members' mean, for outputs of shape (members, rows) or (members, rows, outputs)."""
+    """The members' mean.
+
+    Parameters
+    ----------
+    outputs : array-like of shape (n_members, n_rows) or (n_members, n_rows, n_outputs)
+
+    Returns
+    -------
+    ndarray of shape (n_rows,) or (n_rows, n_outputs)
+
+    Examples
+    --------
+    >>> from elmx import aggregation
+    >>> aggregation.mean([[1, 2], [3, 6]])
+    array([2., 4.])
+    """
     values = np.asarray(outputs, dtype=np.float64)
     if values.ndim not in (2, 3) or len(values) == 0:
         raise ValueError(
@@ -24,7 +39,22 @@ def mean(outputs: ArrayLike) -> Floats:
 
 
 def vote(labels: ArrayLike) -> NDArray[Any]:
-    """Each row's commonest label, for labels of shape (members, rows). The lowest wins a tie."""
+    """Each row's commonest label. The lowest wins a tie.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_members, n_rows)
+
+    Returns
+    -------
+    ndarray of shape (n_rows,)
+
+    Examples
+    --------
+    >>> from elmx import aggregation
+    >>> aggregation.vote([[0, 2], [1, 1], [1, 3]])
+    array([1, 1])
+    """
     values = np.asarray(labels)
     if values.ndim != 2 or values.size == 0:
         raise ValueError(f"labels must have shape (members, rows); got {values.shape}.")

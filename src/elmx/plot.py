@@ -43,7 +43,22 @@ def _means(scores: Mapping[Any, ArrayLike]) -> np.ndarray:
 
 
 def paired_runs(scores: Mapping[str, ArrayLike], *, ax: Axes | None = None) -> Axes:
-    """One grey line per run across the methods, and their means in colour."""
+    """One grey line per run across the methods, and their means in colour.
+
+    Parameters
+    ----------
+    scores : dict of str to array-like of shape (n_runs,), or frame
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from elmx import plot
+    >>> ax = plot.paired_runs({"ELM": [0.81, 0.84], "RVFL": [0.83, 0.85]})
+    """
     ax, names = _axes(ax), list(scores)
     runs = [np.asarray(scores[name], dtype=float) for name in names]
     if len({len(values) for values in runs}) != 1:
@@ -60,7 +75,23 @@ def mean_scores(
     published: Mapping[str, float] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each method's mean with its 95% t interval, and a cross at any `published` value."""
+    """Each method's mean with its 95% t interval, and a cross at any `published` value.
+
+    Parameters
+    ----------
+    scores : dict of str to array-like of shape (n_runs,), or frame
+    published : dict of str to float, optional
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from elmx import plot
+    >>> ax = plot.mean_scores({"ELM": [0.81, 0.84, 0.8]}, published={"ELM": 0.82})
+    """
     ax, names = _axes(ax), list(scores)
     means, margins = _means(scores)
     ax.errorbar(means, range(len(names)), xerr=margins, fmt="o", color=_BLUE, label="measured")
@@ -74,7 +105,23 @@ def mean_scores(
 
 
 def ensemble_size(scores: Mapping[int, ArrayLike], *, ax: Axes | None = None) -> Axes:
-    """The mean score and its 95% t interval against the number of members."""
+    """The mean score and its 95% t interval against the number of members.
+
+    Parameters
+    ----------
+    scores : dict of int to array-like of shape (n_runs,)
+        The scores at each number of members.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from elmx import plot
+    >>> ax = plot.ensemble_size({1: [0.7, 0.74], 10: [0.8, 0.82]})
+    """
     ax, sizes = _axes(ax), sorted(scores)
     means, margins = _means({size: scores[size] for size in sizes})
     ax.errorbar(sizes, means, yerr=margins, fmt="o-", color=_BLUE, capsize=3)
@@ -85,7 +132,23 @@ def ensemble_size(scores: Mapping[int, ArrayLike], *, ax: Axes | None = None) ->
 def convergence(
     histories: Mapping[str, Mapping[str, ArrayLike]], *, ax: Axes | None = None
 ) -> Axes:
-    """The best (solid) and mean (dotted) fitness by iteration, from each search's `history_`."""
+    """The best (solid) and mean (dotted) fitness by iteration, from each search's `history_`.
+
+    Parameters
+    ----------
+    histories : dict of str to dict
+        For each label, ``"best"`` and ``"mean"``, each of shape (n_iter + 1,).
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from elmx import plot
+    >>> ax = plot.convergence({"LEA": {"best": [0.5, 0.4, 0.4], "mean": [0.9, 0.7, 0.6]}})
+    """
     ax, lines = _axes(ax), []
     for history in histories.values():
         lines += ax.plot(history["best"])
@@ -99,7 +162,25 @@ def convergence(
 def fitted_curves(
     models: Mapping[str, Any], X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None
 ) -> Axes:
-    """The points of a table with one feature, and the curve that each fitted model draws."""
+    """The points of a table with one feature, and the curve that each fitted model draws.
+
+    Parameters
+    ----------
+    models : dict of str to fitted regressor
+    X : array-like of shape (n_rows, 1)
+    y : array-like of shape (n_rows,)
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from elmx import ELMRegressor, plot
+    >>> X, y = [[0], [1], [2], [3]], [0, 1, 4, 9]
+    >>> ax = plot.fitted_curves({"ELM": ELMRegressor().fit(X, y)}, X, y)
+    """
     x = np.asarray(X, dtype=float)
     if x.size != len(x):
         raise ValueError(f"X must have one feature; got shape {x.shape}.")

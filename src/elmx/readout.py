@@ -49,14 +49,52 @@ def _problem(
 
 
 def least_squares(H: ArrayLike, T: ArrayLike, *, sample_weight: ArrayLike | None = None) -> Floats:
-    """``pinv(H) @ T``: the shortest β that minimises ``‖Hβ − T‖``."""
+    """``pinv(H) @ T``: the shortest β that minimises ``‖Hβ − T‖``.
+
+    Parameters
+    ----------
+    H : array-like of shape (n_rows, n_nodes)
+    T : array-like of shape (n_rows,) or (n_rows, n_outputs)
+    sample_weight : array-like of shape (n_rows,), optional
+        What each row's squared error is multiplied by.
+
+    Returns
+    -------
+    ndarray of shape (n_nodes,) or (n_nodes, n_outputs)
+
+    Examples
+    --------
+    >>> from elmx import readout
+    >>> readout.least_squares([[1, 1], [2, 2]], [2, 4]).round(6)
+    array([1., 1.])
+    """
     return ridge(H, T, 0.0, sample_weight=sample_weight)
 
 
 def ridge(
     H: ArrayLike, T: ArrayLike, alpha: float, *, sample_weight: ArrayLike | None = None
 ) -> Floats:
-    """The β that minimises ``‖Hβ − T‖² + alpha·‖β‖²``."""
+    """The β that minimises ``‖Hβ − T‖² + alpha·‖β‖²``.
+
+    Parameters
+    ----------
+    H : array-like of shape (n_rows, n_nodes)
+    T : array-like of shape (n_rows,) or (n_rows, n_outputs)
+    alpha : float
+        The penalty, at least 0. It is not scaled by the number of rows.
+    sample_weight : array-like of shape (n_rows,), optional
+        What each row's squared error is multiplied by.
+
+    Returns
+    -------
+    ndarray of shape (n_nodes,) or (n_nodes, n_outputs)
+
+    Examples
+    --------
+    >>> from elmx import readout
+    >>> readout.ridge([[1, 0], [0, 3]], [1, 3], alpha=1).round(6)
+    array([0.5, 0.9])
+    """
     check_number("alpha", alpha, zero=True)
     rows, output_shape = _problem(H, T, sample_weight)
     with Workers(None) as workers:
@@ -71,13 +109,13 @@ class RidgeLOOResult:
 
     Attributes
     ----------
-    coef : ndarray
+    coef : ndarray of shape (n_nodes,) or (n_nodes, n_outputs)
         Its output weights.
     alpha : float
         Its penalty.
-    predictions : ndarray
+    predictions : ndarray of the shape of T
         For each row, what that fit predicts when made without the row.
-    alphas, errors : ndarray
+    alphas, errors : ndarray of shape (n_alphas,)
         Every penalty tried, ascending, and its mean squared leave-one-out residual. The error is
         infinite where a fit reproduces some row exactly, whatever its target.
     """
@@ -96,7 +134,28 @@ def ridge_loo(
     *,
     sample_weight: ArrayLike | None = None,
 ) -> RidgeLOOResult:
-    """Choose the ridge penalty by exact leave-one-out, from `alphas` or a grid that suits H."""
+    """Choose the ridge penalty by exact leave-one-out.
+
+    Parameters
+    ----------
+    H : array-like of shape (n_rows, n_nodes)
+    T : array-like of shape (n_rows,) or (n_rows, n_outputs)
+    alphas : array-like of shape (n_alphas,), optional
+        The penalties to try. By default, a grid that suits H.
+    sample_weight : array-like of shape (n_rows,), optional
+        What each row's squared error is multiplied by.
+
+    Returns
+    -------
+    RidgeLOOResult
+
+    Examples
+    --------
+    >>> from elmx import readout
+    >>> found = readout.ridge_loo([[1], [2], [3], [4]], [2, 4, 6, 8], alphas=[0.01, 1, 100])
+    >>> found.alpha, found.coef.round(2)
+    (0.01, array([2.]))
+    """
     grid = None if alphas is None else np.sort(np.array(alphas, dtype=np.float64, ndmin=1))
     if grid is not None and not (
         grid.ndim == 1 and grid.size and np.isfinite(grid).all() and grid.min() >= 0
@@ -126,7 +185,7 @@ class NormConstrainedResult:
 
     Attributes
     ----------
-    coef : ndarray
+    coef : ndarray of shape (n_nodes,) or (n_nodes, n_outputs)
         The weights β, which satisfy ``(HᵀH + λI)β = Hᵀy``.
     multiplier : float, or ndarray with one per output
         λ. It is often negative, but never below minus the least eigenvalue of HᵀH.
@@ -153,13 +212,33 @@ def norm_constrained(
 
     Parameters
     ----------
-    acceleration : float
+    H : array-like of shape (n_rows, n_nodes)
+    y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+    radius : float, default=1.0
+    acceleration : float, default=0.5
         The factor `a` of the projection iteration's second branch. That branch runs only well
         above the root, so it matters only with a high `start`.
-    tol : float
+    tol : float, default=1e-12
         Stop once ``‖β‖ / radius`` is this close to 1.
     start : float, optional
         The first λ; by default, a lower bound on the root. Any start finds the same optimum.
+    sample_weight : array-like of shape (n_rows,), optional
+        What each row's squared error is multiplied by.
+
+    Returns
+    -------
+    NormConstrainedResult
+
+    References
+    ----------
+    "A Novel Meta-ELM with Orthogonal Constraints for Regression Problems".
+
+    Examples
+    --------
+    >>> from elmx import readout
+    >>> found = readout.norm_constrained([[1, 0], [0, 1]], [3, 4])
+    >>> found.coef.round(6), round(found.multiplier, 6)
+    (array([0.6, 0.8]), 4.0)
     """
     check_number("radius", radius)
     check_number("acceleration", acceleration, zero=True)

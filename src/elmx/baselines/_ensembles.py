@@ -10,10 +10,18 @@ from elmx._layers.fitness import Scorer
 from elmx._layers.network import Network
 from elmx._solvers.spectrum import HiddenOverflowError
 from elmx._utils.validation import check_count, make_rng
+from elmx.baselines._docstrings import LEA_PAPER, QEC_PAPER, documented
 from elmx.estimators._base import RandomLayerEstimator, parameters
 from elmx.estimators._lea import LEAEnsembleClassifier, LEAEnsembleRegressor
 from elmx.estimators._mixins import Classifier, Regressor
 from elmx.search._generators import Search
+
+_MEMBERS = """
+    n_members : int, default=10
+        The number of least-squares ELMs.
+    n_hidden : int, default=50
+        The number of nodes in each.
+"""
 
 
 @parameters
@@ -38,6 +46,7 @@ class _Independent(RandomLayerEstimator):
         )
 
 
+@documented("ELMRegressor", QEC_PAPER, _MEMBERS)
 @parameters
 class EnsembleELMRegressor(Regressor, _Independent):
     """The mean of `n_members` independent ELMs, each fitted on all the rows."""
@@ -45,10 +54,12 @@ class EnsembleELMRegressor(Regressor, _Independent):
     scaling: str | None = "minmax"
 
 
+@documented("ELMClassifier", LEA_PAPER, _MEMBERS)
 class ENELMClassifier(Classifier, _Independent):
     """EN-ELM: the majority vote of `n_members` independent ELMs."""
 
 
+@documented("LEAEnsembleRegressor", LEA_PAPER)
 @parameters
 class EEELMRegressor(LEAEnsembleRegressor):
     """EE-ELM: `elmx.LEAEnsembleRegressor` with sigmoid nodes and no search iterations."""
@@ -57,6 +68,7 @@ class EEELMRegressor(LEAEnsembleRegressor):
     n_iter: int = 0
 
 
+@documented("LEAEnsembleRegressor", LEA_PAPER)
 @parameters
 class GEELMRegressor(LEAEnsembleRegressor):
     """GE-ELM: `elmx.LEAEnsembleRegressor` with sigmoid nodes and a genetic search."""
@@ -65,6 +77,7 @@ class GEELMRegressor(LEAEnsembleRegressor):
     search: str | Search = "genetic"
 
 
+@documented("LEAEnsembleClassifier", LEA_PAPER)
 @parameters
 class GEELMClassifier(LEAEnsembleClassifier):
     """GE-ELM: `elmx.LEAEnsembleClassifier` with sigmoid nodes and a genetic search."""

@@ -10,12 +10,22 @@ from elmx._data.scaling import input_scaling
 from elmx._kernels.inputs import Rows
 from elmx._typing import Floats
 from elmx._utils.parallel import even_slices
+from elmx.baselines._docstrings import LEA_PAPER, documented
 from elmx.estimators._base import parameters
 from elmx.estimators._elm import BaseELM
 from elmx.estimators._mixins import Classifier
 
 # Keeps the membership of a class's farthest row above zero.
 _DELTA = 1e-3
+
+_documented = documented(
+    "ELMClassifier",
+    LEA_PAPER,
+    attributes="""
+    n_hidden_, alpha_, hidden_weights_, hidden_biases_, coef_, intercept_
+        As in `elmx.ELMClassifier`.
+    """,
+)
 
 
 def _memberships(rows: Rows, factor: Floats) -> Floats:
@@ -40,6 +50,7 @@ class _PlainRidgeELM(BaseELM):
     scaling: str | None = "standard"
 
 
+@_documented
 @parameters
 class NFELMClassifier(Classifier, _PlainRidgeELM):
     """A stand-in for NFELM: a ridge ELM where rows far from their class's mean count less."""
@@ -58,6 +69,7 @@ class NFELMClassifier(Classifier, _PlainRidgeELM):
         super()._fit_table(table.with_rows(weights=weights))
 
 
+@_documented
 @parameters
 class RAFELMClassifier(Classifier, _PlainRidgeELM):
     """A stand-in for RAFELM: a ridge ELM with the nodes ``exp(−|b|·angle(w, x)²)``."""

@@ -9,9 +9,25 @@ from elmx._data.row_source import RowSource
 from elmx._kernels.inputs import Layers
 from elmx._layers.stacking import Stack
 from elmx._solvers.norm_constrained import SphereFit
+from elmx.baselines._docstrings import QEC_PAPER, documented
 from elmx.estimators._base import parameters
 from elmx.estimators._mixins import Classifier, Regressor
 from elmx.estimators._stacked import StackedEstimator
+
+_documented = documented(
+    "MetaQECELMRegressor",
+    QEC_PAPER,
+    """
+    n_bases : int, default=5
+        The rows are shuffled into this many parts, with one base fitted on each.
+    n_hidden : int
+        The number of nodes in each base.
+    """,
+    """
+    member_weights_ : ndarray of shape (n_bases,)
+        The top layer's weights. Classes or a 2-D target add a last axis, for the outputs.
+    """,
+)
 
 
 @parameters
@@ -36,17 +52,21 @@ class _ImprovedMetaELM(_MetaELM):
         return SphereFit.of_ridge(solve_triangular(gram, cross.T, lower=True), 0.0)
 
 
+@_documented
 class MetaELMRegressor(Regressor, _MetaELM):
     """Meta-ELM: `elmx.MetaQECELMRegressor` with least squares at both levels."""
 
 
+@_documented
 class MetaELMClassifier(Classifier, _MetaELM):
     """Meta-ELM: `elmx.MetaQECELMClassifier` with least squares at both levels."""
 
 
+@_documented
 class ImprovedMetaELMRegressor(Regressor, _ImprovedMetaELM):
     """A stand-in for Improved Meta-ELM: each base fits its nodes in turn to the residual."""
 
 
+@_documented
 class ImprovedMetaELMClassifier(Classifier, _ImprovedMetaELM):
     """A stand-in for Improved Meta-ELM: each base fits its nodes in turn to the residual."""

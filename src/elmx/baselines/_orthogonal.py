@@ -11,8 +11,29 @@ from elmx._solvers.norm_constrained import Sphere
 from elmx._solvers.spectrum import Spectrum
 from elmx._typing import Floats
 from elmx._utils.validation import check_count, check_number, make_rng
+from elmx.baselines._docstrings import QEC_PAPER, documented
 from elmx.estimators._base import SingleLayerEstimator, parameters
 from elmx.estimators._mixins import Classifier, Regressor
+
+_documented = documented(
+    "QECELMRegressor",
+    QEC_PAPER,
+    """
+    n_hidden : int, default=100
+        The number of nodes, which must be at least that of the outputs.
+    max_sweeps : int, default=20
+        Each sweep re-solves every column of β on the unit sphere orthogonal to the others. With
+        one output this is QEC-ELM; with more, the result is a local optimum.
+    tol : float, default=1e-6
+        Stop once a sweep lowers the squared error by less than this share of the targets' squares.
+    """,
+    """
+    n_sweeps_ : int
+        The sweeps taken.
+    hidden_weights_, hidden_biases_, coef_, intercept_ : ndarray
+        As in `elmx.ELMRegressor`.
+    """,
+)
 
 
 def _best_unit_column(R: Floats, target: Floats, others: Floats) -> Floats:
@@ -25,12 +46,6 @@ def _best_unit_column(R: Floats, target: Floats, others: Floats) -> Floats:
 
 @parameters
 class _NOELM(SingleLayerEstimator):
-    """
-    Each sweep re-solves every column on the unit sphere orthogonal to the others. It stops
-    after `max_sweeps`, or once the error falls by less than the share `tol`. With one output
-    this is QEC-ELM; with more, the result is a local optimum. `n_sweeps_` counts the sweeps.
-    """
-
     n_hidden: int = 100
     max_sweeps: int = 20
     tol: float = 1e-6
@@ -66,9 +81,11 @@ class _NOELM(SingleLayerEstimator):
         self._network = Network.in_target_units(table.rows, layer, coef[None])
 
 
+@_documented
 class NOELMRegressor(Regressor, _NOELM):
-    __doc__ = f"An ELM whose output weights satisfy βᵀβ = I.\n{_NOELM.__doc__}"
+    """An ELM whose output weights satisfy βᵀβ = I, for numeric targets."""
 
 
+@_documented
 class NOELMClassifier(Classifier, _NOELM):
-    __doc__ = NOELMRegressor.__doc__
+    """An ELM whose output weights satisfy βᵀβ = I, for classes."""

@@ -16,9 +16,25 @@ from elmx._data.row_source import RowSource
 from elmx._typing import Floats, Matrix
 from elmx._utils.parallel import even_slices
 from elmx._utils.validation import check_count, make_rng
+from elmx.baselines._docstrings import LEA_PAPER, documented
 from elmx.estimators._base import RandomLayerEstimator, parameters
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
 from elmx.estimators._mixins import Classifier, Regressor, as_probabilities
+
+_documented = documented(
+    "ELMRegressor",
+    LEA_PAPER,
+    """
+    n_members : int, default=10
+        The number of least-squares ELMs. Boosting may stop at fewer.
+    n_hidden : int, default=50
+        The number of nodes in each.
+    """,
+    """
+    member_weights_ : ndarray of shape (n_members,)
+        How much each member counts.
+    """,
+)
 
 
 @parameters
@@ -78,6 +94,7 @@ class _ResampledClassifier(Classifier, _Resampled):
         return outputs / outputs.sum(axis=1, keepdims=True)
 
 
+@_documented
 class BaggingELMRegressor(Regressor, _Resampled):
     """The mean of `n_members` ELMs, each fitted on a bootstrap sample."""
 
@@ -87,6 +104,7 @@ class BaggingELMRegressor(Regressor, _Resampled):
         return outputs.mean(axis=0)
 
 
+@_documented
 class BaggingELMClassifier(_ResampledClassifier):
     """The mean probabilities of `n_members` ELMs, each fitted on a bootstrap sample."""
 
@@ -96,6 +114,7 @@ class BaggingELMClassifier(_ResampledClassifier):
         return np.mean([as_probabilities(member) for member in outputs], axis=0)
 
 
+@_documented
 class AdaBoostELMRegressor(Regressor, _Resampled):
     """AdaBoost.R2 over up to `n_members` ELMs: their weighted median. It takes one output."""
 
@@ -113,6 +132,7 @@ class AdaBoostELMRegressor(Regressor, _Resampled):
         return np.take_along_axis(outputs, np.take_along_axis(order, middle, 0), 0)[0]
 
 
+@_documented
 class AdaBoostELMClassifier(_ResampledClassifier):
     """AdaBoost (SAMME) over up to `n_members` ELMs: their weighted vote."""
 

@@ -1,5 +1,6 @@
 py.install_sources(
   '__init__.py',
+  '_docstrings.py',
   '_ensembles.py',
   '_fuzzy.py',
   '_meta.py',

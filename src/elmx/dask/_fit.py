@@ -23,6 +23,20 @@ def fit(estimator: Model, X: Any, y: Any, sample_weight: Any = None) -> Model:
         whole and then take X and y. It must give the same rows in the same order each time.
     y, sample_weight : Dask array, series or frame
         In the order of X's rows. Arrays of known length, and frames, are cut to match X.
+
+    Returns
+    -------
+    estimator
+        The one that was given, now fitted.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import elmx
+    >>> X = da.random.default_rng(0).random((1000, 3), chunks=(500, 3))
+    >>> model = elmx.dask.fit(elmx.ELMRegressor(n_hidden=20), X, X.sum(axis=1))
+    >>> model.coef_.shape
+    (20, 1)
     """
     fit_partitions = getattr(estimator, "__elmx_fit_partitions__", None)
     if fit_partitions is None:

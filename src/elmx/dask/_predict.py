@@ -49,9 +49,27 @@ def _predicted(X: Any, predictor: _Predictor) -> Any:
 
 
 def predict(model: Any, X: Any, *, method: str = "predict") -> Any:
-    """Predict lazily: a Dask array for an array, and a series or frame with X's index for a frame.
+    """Predict lazily, one partition at a time.
 
-    `method` is "predict" or, for a classifier, "predict_proba".
+    Parameters
+    ----------
+    model : fitted estimator of elmx
+    X : Dask array or frame
+    method : {"predict", "predict_proba"}, default="predict"
+
+    Returns
+    -------
+    Dask array, series or frame
+        An array for an array, and a series or frame with X's index for a frame.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import elmx
+    >>> X = da.random.default_rng(0).random((1000, 3), chunks=(500, 3))
+    >>> model = elmx.dask.fit(elmx.ELMRegressor(n_hidden=20), X, X.sum(axis=1))
+    >>> elmx.dask.predict(model, X).compute().shape
+    (1000,)
     """
     if not hasattr(model, "__elmx_row_shape__"):
         raise TypeError(f"model must be an estimator of elmx; got {type(model).__name__}.")

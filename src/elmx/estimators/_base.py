@@ -162,7 +162,19 @@ class RandomLayerEstimator(Estimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to the rows of X, dense or sparse, and their targets y."""
+        """Fit to the rows of X and their targets y. A fit that fails changes nothing.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,) or, for a regressor, (n_rows, n_outputs)
+        sample_weight : array-like of shape (n_rows,), optional
+            What each row's squared error is multiplied by. A row of weight zero is left out.
+
+        Returns
+        -------
+        self
+        """
         self._check_params()
         with self._all_or_nothing(), Workers(self.n_jobs) as workers:
             self._fit_table(RowSource(self._check_rows(X, y, sample_weight), workers))
@@ -221,6 +233,15 @@ class SingleLayerEstimator(RandomLayerEstimator):
         return self._network.intercept
 
     def hidden_matrix(self, X: Any) -> Floats:
-        """The values of the nodes, with one row per row of X."""
+        """What the output weights apply to: the values of the nodes.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows, len(coef_))
+        """
         X = self._check_input(X)
         return self._network.hidden_matrix(X, self.n_jobs)

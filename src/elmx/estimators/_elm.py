@@ -201,6 +201,16 @@ class ELMRegressor(Regressor, BaseELM):
 
         The first batch fixes the scaling and the hidden layer. After it, ``alpha="loo"``
         means generalised cross-validation, because the earlier rows are gone.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Returns
+        -------
+        self
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(X, y, sample_weight)
@@ -234,7 +244,18 @@ class ELMClassifier(Classifier, BaseELM):
     ) -> Self:
         """Add a batch of rows, as `ELMRegressor.partial_fit` does.
 
-        A new class is learned when it appears. `classes` may name classes still to come.
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+            A new class is learned when it appears.
+        classes : array-like of shape (n_classes,), optional
+            It may name classes still to come.
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Returns
+        -------
+        self
         """
         with self._all_or_nothing():
             if self.__sklearn_is_fitted__():

@@ -46,7 +46,16 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         return values[..., 0][()] if self._flat_target else values
 
     def predict(self, X: Any) -> Floats:
-        """Predict the targets of X, in their own units and in the shape that `fit` saw."""
+        """Predict the targets of X, in their own units and in the shape that `fit` saw.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_outputs)
+        """
         return self._per_output(self._outputs(self._check_input(X)))
 
 
@@ -99,7 +108,16 @@ class Classifier(ClassifierMixin, Estimator):
         return [(part, X if len(parts) == 1 else X[part]) for part in parts]
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Predict the class of each row of X."""
+        """Predict the class of each row of X.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         X = self._check_input(X)
         labels = np.empty(X.shape[0], self.classes_.dtype)
         for part, piece in self._pieces(X):
@@ -107,7 +125,16 @@ class Classifier(ClassifierMixin, Estimator):
         return labels
 
     def predict_proba(self, X: Any) -> Floats:
-        """One column per entry of `classes_`. Rows sum to 1, and the largest is the prediction."""
+        """One column per entry of `classes_`. Rows sum to 1, and the largest is the prediction.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+        """
         X = self._check_input(X)
         probabilities = np.empty((X.shape[0], len(self.classes_)))
         for part, piece in self._pieces(X):

@@ -28,6 +28,12 @@ def save(
     path : str or path
     metadata : dict, optional
         Notes of your own, as JSON can hold them. `load_metadata` returns them.
+
+    Examples
+    --------
+    >>> import elmx
+    >>> model = elmx.ELMRegressor().fit([[0], [1], [2]], [0, 1, 4])
+    >>> elmx.save(model, "model.elmx")
     """
     data = bytearray()
     header = {
@@ -43,7 +49,27 @@ def save(
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that `save` wrote, in this release or an earlier one.
 
-    Raises `ModelFileError` for a file that is damaged, foreign, too large or too new.
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    estimator
+        Fitted, and of the type that was saved.
+
+    Raises
+    ------
+    ModelFileError
+        For a file that is damaged, foreign, too large or too new.
+
+    Examples
+    --------
+    >>> import elmx
+    >>> model = elmx.ELMRegressor().fit([[0], [1], [2]], [0, 1, 4])
+    >>> elmx.save(model, "model.elmx")
+    >>> elmx.load("model.elmx")
+    ELMRegressor()
     """
     header, data = _container.read(path)
     try:
@@ -54,5 +80,22 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def load_metadata(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The `metadata` that was saved with a model."""
+    """The `metadata` that was saved with a model.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    dict
+
+    Examples
+    --------
+    >>> import elmx
+    >>> model = elmx.ELMRegressor().fit([[0], [1], [2]], [0, 1, 4])
+    >>> elmx.save(model, "model.elmx", metadata={"rows": 3})
+    >>> elmx.load_metadata("model.elmx")
+    {'rows': 3}
+    """
     return _container.read(path)[0]["metadata"]
