@@ -39,10 +39,10 @@ def path(tmp_path):
 
 def test_any_truncation_or_flipped_bit_is_refused(path, rng):
     whole = path.read_bytes()
-    for place in [*range(40), *rng.integers(len(whole), size=200), len(whole) - 1]:
+    for offset in [*range(40), *rng.integers(len(whole), size=200), len(whole) - 1]:
         flipped = bytearray(whole)
-        flipped[place] ^= 1 << rng.integers(8)
-        for content in (whole[:place], flipped, whole + whole[: place + 1]):
+        flipped[offset] ^= 1 << rng.integers(8)
+        for content in (whole[:offset], flipped, whole + whole[: offset + 1]):
             path.write_bytes(content)
             with pytest.raises(elmx.ModelFileError):
                 elmx.load(path)
@@ -80,19 +80,19 @@ def test_a_model_larger_than_memory_is_refused(path, monkeypatch):
         elmx.load(path)
 
 
-def places(node):
+def json_entries(node):
     """Every (container, key) of a JSON tree."""
     for key in node if isinstance(node, dict) else range(len(node)):
         yield node, key
         if isinstance(node[key], dict | list):
-            yield from places(node[key])
+            yield from json_entries(node[key])
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_altered_shape_is_refused_even_with_a_right_checksum(path, name):
     elmx.save(MODELS[name][0], path)
     header, data = _container.read(path)
-    for shape in [node[key] for node, key in places(header["model"]) if key == "shape"]:
+    for shape in [node[key] for node, key in json_entries(header["model"]) if key == "shape"]:
         for axis in range(len(shape)):
             shape[axis] += 10**6
             _container.write(path, header, data)
@@ -112,7 +112,7 @@ def test_fuzzed_contents_with_a_right_checksum(path, rng, name, monkeypatch):
     shape, n_refused = answers(model, rows).shape, 0
     for _ in range(150):
         header, altered = copy.deepcopy(original), bytearray(data)
-        spots = list(places(header["model"]))
+        spots = list(json_entries(header["model"]))
         node, key = spots[rng.integers(len(spots))]
         if (action := rng.integers(5)) == 0:
             del node[key]

@@ -28,7 +28,7 @@ def _shuffled_by_class(rows: Rows, seed: int, partition: int) -> Indices:
     return _sort_by_class(rows, np.random.default_rng([seed, partition]).permutation(len(rows)))
 
 
-def _two_sides(rows: Rows, partition: int, fraction: float, seed: int) -> list[Rows]:
+def _train_and_validation(rows: Rows, partition: int, fraction: float, seed: int) -> list[Rows]:
     order = _shuffled_by_class(rows, seed, partition)
     # The first row of each class always trains.
     classes = rows.pick(rows.targets)[order] if rows.n_classes else np.zeros(len(order))
@@ -52,7 +52,7 @@ def disjoint_parts(table: RowSource, count: int, seed: int) -> list[RowSource]:
 
 def hold_out(table: RowSource, fraction: float, seed: int) -> tuple[RowSource, RowSource]:
     """Training and validation rows."""
-    train, validation = table.split(partial(_two_sides, fraction=fraction, seed=seed), 2)
+    train, validation = table.split(partial(_train_and_validation, fraction=fraction, seed=seed), 2)
     if not validation.totals.n_rows:
         raise ValueError(
             f"No rows can be held out for validation from n_samples={train.totals.n_rows}, since "

@@ -20,8 +20,6 @@ _IR_VERSION = 8
 # A protocol buffer holds 2 GiB, and the nodes need some of that.
 _LARGEST_CONSTANTS = 2_000_000_000
 
-Shape = Sequence[int | str]
-
 
 def _operator(
     kind: str, reflected: bool = False, dtype: DTypeLike | None = None
@@ -111,13 +109,15 @@ class Graph:
         self._constants: dict[Any, Value] = {}
         self._n_bytes = 0
 
-    def input(self, name: str, dtype: DTypeLike, shape: Shape, note: str = "") -> Value:
+    def input(
+        self, name: str, dtype: DTypeLike, shape: Sequence[int | str], note: str = ""
+    ) -> Value:
         self._proto.input.append(
             helper.make_tensor_value_info(name, _tensor_type(dtype), shape, note)
         )
         return Value(self, name, np.dtype(dtype))
 
-    def output(self, name: str, value: Value, shape: Shape) -> None:
+    def output(self, name: str, value: Value, shape: Sequence[int | str]) -> None:
         self._proto.node.append(helper.make_node("Identity", [value.name], [name]))
         self._proto.output.append(
             helper.make_tensor_value_info(name, _tensor_type(value.dtype), shape)

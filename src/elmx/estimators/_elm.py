@@ -126,7 +126,8 @@ class BaseELM(RidgeEstimator):
     def _keep(self, table: RowSource, layer: Layers, fit: RidgeFit) -> None:
         intercept, coef = (fit.coef[0], fit.coef[1:]) if fit.sums.intercept else (None, fit.coef)
         self._network = Network.in_target_units(table.rows, layer, coef[None], intercept)
-        self._sums, self.alpha_ = fit.sums, fit.alpha
+        # What lies above the diagonal means nothing, and a file does not keep it.
+        self._sums, self.alpha_ = replace(fit.sums, matrix=np.tril(fit.sums.matrix)), fit.alpha
         if self.verbose:
             print(f"{self._totals.n_rows:,} rows, {layer.width} nodes, alpha = {fit.alpha:.3g}")
 

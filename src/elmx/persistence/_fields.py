@@ -86,6 +86,19 @@ COUNT = Plain(int, lambda value: 0 <= value < 2**63)
 NON_NEGATIVE = Plain(float, lambda value: value >= 0)
 
 
+class _Derived(Field):
+    """A value that other fields determine. It is read as None, for a `check` to fill in."""
+
+    def write(self, value: Any, data: bytearray) -> None:
+        return None
+
+    def read(self, node: Any, reader: Reader) -> None:
+        require(node is None, "no value")
+
+
+DERIVED = _Derived()
+
+
 def word(*allowed: str) -> Plain:
     return Plain(str, allowed.__contains__)
 

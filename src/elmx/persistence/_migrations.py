@@ -10,6 +10,8 @@ from collections.abc import Callable
 from typing import Any
 
 from elmx.persistence._container import FORMAT_VERSION, ModelFileError
+from elmx.persistence._fields import require
+from elmx.persistence._networks import networks_from_1
 
 
 def _from_1(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
@@ -18,6 +20,7 @@ def _from_1(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
     estimator["state"] = state
     if "encoder_" in state:
         _from_1("TableEncoder", state["encoder_"], data)
+    networks_from_1(state, data)
 
 
 _STEPS: dict[int, Callable[[str, dict[str, Any], bytearray], None]] = {1: _from_1}
@@ -27,8 +30,11 @@ def migrate(model: Any, data: bytearray, version: int) -> None:
     """Bring `model` and `data`, of the given format version, up to date in place."""
     try:
         for older in range(version, FORMAT_VERSION):
+            # Steps that all point to one array would otherwise each append a copy of it.
+            limit = 4 * len(data) + 2**20
             is_pipeline = model["type"] == "Pipeline"
             for each in [step["model"] for step in model["value"]] if is_pipeline else [model]:
                 _STEPS[older](each["type"], each["value"], data)
+                require(len(data) <= limit, "arrays that lie apart in the file")
     except (AttributeError, LookupError, TypeError):
         raise ModelFileError(f"expected the fields of format {version}.") from None

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from elmx import baselines
 from elmx._data.row_source import Totals
@@ -25,6 +28,7 @@ from elmx.estimators._rvfl import RVFLClassifier, RVFLRegressor
 from elmx.persistence._estimator import COLUMNS, OUTPUT_FORM, EstimatorSchema, task_fields
 from elmx.persistence._fields import (
     COUNT,
+    DERIVED,
     FLAG,
     NON_NEGATIVE,
     NUMBER,
@@ -59,16 +63,52 @@ def _layers(count: str | int) -> Record:
     return Record(Layers, theta=Array(count, "features+1", "nodes"), activation=ACTIVATION)
 
 
-def _network(layers: str | int, outputs: str = "outputs") -> Record:
+def _network(layers: str | int, outputs: str = "outputs", hidden: Record | None = None) -> Record:
     return Record(
         Network,
         scaling=_scaling("features"),
-        layers=_layers(layers),
+        layers=hidden or _layers(layers),
         coef=Array(layers, "nodes", outputs),
         intercept=Array(outputs),
         vote=FLAG,
         bounds=Optional(Array(2, outputs)),
     )
+
+
+class _PackedSums(Field):
+    """A square whose lower triangle alone matters, above a row for each output."""
+
+    parts = Fields({"lower": Array("sum values"), "outputs": Array("outputs", "sum columns")})
+
+    def write(self, value: Any, data: bytearray) -> Any:
+        square, outputs = np.split(value, [value.shape[1]])
+        lower = square[np.tri(len(square), dtype=bool)]
+        return self.parts.write({"lower": lower, "outputs": outputs}, data)
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        parts = self.parts.read(node, reader)
+        n_outputs, size = parts["outputs"].shape
+        require(len(parts["lower"]) == size * (size + 1) // 2, "a triangle")
+        matrix = np.zeros((size + n_outputs, size))
+        matrix[:size][np.tri(size, dtype=bool)] = parts["lower"]
+        matrix[size:] = parts["outputs"]
+        return matrix
+
+
+def networks_from_1(state: dict[str, Any], data: bytearray) -> None:
+    """Format 1 held the whole square of an ELM's sums, and an ensemble's members twice."""
+    if "sums" in state:
+        matrix = Array("rows", "columns").read(state["sums"]["matrix"], Reader(data))
+        state["sums"]["matrix"] = _PackedSums().write(matrix, data)
+    if "population_" in state:
+        state["network"]["layers"]["theta"] = None
+
+
+def _restore_members(state: dict[str, Any], reader: Reader) -> None:
+    network = state["network"]
+    require(len(state["members_"]) <= len(state["population_"]), "no more members than candidates")
+    layers = replace(network.layers, theta=state["population_"][state["members_"]])
+    state["network"] = replace(network, layers=layers)
 
 
 def _check_sums(sums: RowSums, reader: Reader) -> None:
@@ -92,7 +132,7 @@ _ELM: dict[str, Field] = {
     "sums": Record(
         RowSums,
         _check_sums,
-        matrix=Array("sum rows", "sum columns"),
+        matrix=_PackedSums(),
         is_triangle=Renamed("is_r_factor", FLAG),
         intercept=FLAG,
     ),
@@ -122,7 +162,7 @@ _RVFL: dict[str, Field] = {
     "alpha_": Array("layers?"),
 }
 _LEA: dict[str, Field] = {
-    "network": _network("members"),
+    "network": _network("members", hidden=Record(Layers, theta=DERIVED, activation=ACTIVATION)),
     "population_": Array("population", "features+1", "nodes"),
     "population_fitness_": Array("population", infinite=True),
     "history_": Fields({name: Array("history", infinite=True) for name in ("best", "mean")}),
@@ -179,7 +219,9 @@ _STATES: list[tuple[dict[str, Field], list[Any]]] = [
     (_RESAMPLED, [baselines.AdaBoostELMRegressor, baselines.AdaBoostELMClassifier]),
 ]
 NETWORK_ESTIMATORS = [
-    EstimatorSchema(cls, {**COLUMNS, **task_fields(cls), **state})
+    EstimatorSchema(
+        cls, {**COLUMNS, **task_fields(cls), **state}, _restore_members if state is _LEA else None
+    )
     for state, classes in _STATES
     for cls in classes
 ]

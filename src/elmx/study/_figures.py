@@ -56,8 +56,8 @@ def draw(
     n_columns, n_rows = min(_COLUMNS, len(names)), -(-len(names) // _COLUMNS)
     panel = (6.0, 4.0) if section.figure == "curves" else (4.0, 2.9)
     figure = Figure((panel[0] * n_columns, panel[1] * n_rows), layout="constrained")
-    for place, name in enumerate(names, 1):
-        ax, scores = figure.add_subplot(n_rows, n_columns, place), shown.scores(name)
+    for index, name in enumerate(names, 1):
+        ax, scores = figure.add_subplot(n_rows, n_columns, index), shown.scores(name)
         own = cells[cells["data"] == name]
         ax.set_title(f"{name} ({own['metric'].iloc[0]})", fontsize="medium")
         if section.figure == "paired":
