@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils import check_array, check_random_state
 
@@ -16,6 +17,7 @@ from elmx._typing import Floats, Matrix
 from elmx._utils.machine import usable_memory
 
 FLOAT_TYPES = [np.float64, np.float32]
+MOST_CLASSES = 5000
 
 
 class TooLargeError(MemoryError, ValueError):
@@ -98,6 +100,34 @@ def check_weights(weights: ArrayLike | None, n: int, name: str = "sample_weight"
     if checked.max() == 0:
         raise ValueError(f"{name} is zero for every row; at least one weight must be non-zero.")
     return checked
+
+
+def check_class_count(classes: NDArray[Any]) -> None:
+    """Each class is an output, so time and memory grow with rows × classes."""
+    if len(classes) > MOST_CLASSES:
+        cause = (
+            "If these are amounts, such as prices, use a regressor."
+            if classes.dtype.kind in "iuf"
+            else "It may hold identifiers, or amounts written as text, which need a regressor."
+        )
+        raise ValueError(
+            f"y has {len(classes):,} distinct values, and a classifier takes at most "
+            f"{MOST_CLASSES:,} classes. {cause}"
+        )
+
+
+def refuse_feature_selectors(model: object) -> None:
+    """For the getter of a `coef_` that has a row per node.
+
+    `RFE` and `SelectFromModel` take any `coef_` for weights of the columns, whatever its shape,
+    and scikit-learn has no tag by which to decline.
+    """
+    if sys._getframe(2).f_globals.get("__name__", "").startswith("sklearn.feature_selection"):
+        raise ValueError(
+            f"The coef_ of {type(model).__name__} weighs hidden nodes, so it cannot rank columns. "
+            "Use SequentialFeatureSelector, or an AutoELM estimator, which has "
+            "feature_importances_."
+        )
 
 
 def kernel_ready(X: Matrix) -> Matrix:

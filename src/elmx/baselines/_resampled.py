@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn import ensemble
+from sklearn import config_context, ensemble
 from sklearn.utils import Tags
 
 from elmx._data.row_source import RowSource
@@ -64,12 +64,14 @@ class _Resampled(RandomLayerEstimator):
         rows = table.rows
         targets = rows.pick(rows.targets)
         weights = None if rows.weights is None else rows.pick(rows.weights)
-        fitted = self._ensemble(bool(rows.n_classes)).fit(
-            rows.pick(rows.X),
-            targets if rows.n_outputs > 1 else targets.ravel(),
-            # scikit-learn draws other samples when given weights, even equal ones.
-            sample_weight=None if weights is None or (weights == 1).all() else weights,
-        )
+        # A user's choice of metadata routing is not for this inner fit, and AdaBoost has none.
+        with config_context(enable_metadata_routing=False):
+            fitted = self._ensemble(bool(rows.n_classes)).fit(
+                rows.pick(rows.X),
+                targets if rows.n_outputs > 1 else targets.ravel(),
+                # scikit-learn draws other samples when given weights, even equal ones.
+                sample_weight=None if weights is None or (weights == 1).all() else weights,
+            )
         self._members = [member._network for member in fitted.estimators_]
         votes = getattr(fitted, "estimator_weights_", np.ones(self.n_members))
         self.member_weights_ = votes[: len(self._members)]

@@ -30,6 +30,7 @@ from elmx._utils.validation import (
     check_option,
     check_weights,
     kernel_ready,
+    refuse_feature_selectors,
     unmasked,
 )
 
@@ -226,6 +227,7 @@ class SingleLayerEstimator(RandomLayerEstimator):
 
     @property
     def coef_(self) -> Floats:
+        refuse_feature_selectors(self)
         return self._network.coef[0]
 
     @property

@@ -20,7 +20,13 @@ from elmx._solvers.ridge import RidgeFit, fit_ridge, gram_sums
 from elmx._typing import Floats
 from elmx._utils.docstrings import with_sections
 from elmx._utils.parallel import Workers
-from elmx._utils.validation import check_count, check_flag, check_number, make_rng
+from elmx._utils.validation import (
+    check_class_count,
+    check_count,
+    check_flag,
+    check_number,
+    make_rng,
+)
 from elmx.estimators._base import SingleLayerEstimator, parameters
 from elmx.estimators._mixins import Classifier, Regressor, check_labels
 
@@ -278,6 +284,7 @@ class ELMClassifier(Classifier, BaseELM):
         classes = np.union1d(self.classes_, labels)
         if len(classes) == len(self.classes_):
             return
+        check_class_count(classes)
         indices = np.searchsorted(classes, self.classes_)
 
         def widened(per_class: Floats) -> Floats:

@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from elmx._layers.network import SoftCutoff
 from elmx._typing import Floats, Indices, Matrix
 from elmx._utils.parallel import even_slices
-from elmx._utils.validation import unmasked
+from elmx._utils.validation import check_class_count, unmasked
 from elmx.estimators._base import Estimator
 
 _PIECE_VALUES = 1 << 19
@@ -97,6 +97,7 @@ class Classifier(ClassifierMixin, Estimator):
         labels = check_labels(y)
         if reset:
             self.classes_ = np.unique(labels)
+            check_class_count(self.classes_)
         return label_indices(self.classes_, labels), len(self.classes_)
 
     def _probabilities(self, outputs: Floats) -> Floats:

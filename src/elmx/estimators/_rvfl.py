@@ -11,7 +11,7 @@ from elmx._solvers.ridge import fit_ridges
 from elmx._solvers.spectrum import HiddenOverflowError
 from elmx._typing import Floats
 from elmx._utils.docstrings import with_sections
-from elmx._utils.validation import check_count, make_rng, require_memory
+from elmx._utils.validation import check_count, make_rng, refuse_feature_selectors, require_memory
 from elmx.estimators._base import parameters
 from elmx.estimators._elm import ELM_PARAMETERS, RidgeEstimator, layer_width
 from elmx.estimators._mixins import Classifier, Regressor
@@ -89,6 +89,7 @@ class _RVFL(RidgeEstimator):
 
     @property
     def coef_(self) -> Floats:
+        refuse_feature_selectors(self)
         return np.vstack([*self._network.coef, self._network.direct_coef])
 
 
