@@ -1,6 +1,7 @@
 """elmx beside plain NumPy and scikit-learn, as ratios within one run.
 
-python -m benchmarks.side_by_side [ensemble] [limit] [meta-qec] [one-row] [precision] [vehicle]
+python -m benchmarks.side_by_side [ensemble] [limit] [meta-qec] [one-row]
+                                  [screening] [precision] [vehicle]
 """
 
 from functools import partial
@@ -59,14 +60,14 @@ def ensemble():
         numpy = at_best_blas_threads(recipe) * 2100 / 20
         ours = [
             best_seconds(partial(fit, default_ensemble(split.data, **settings), split), 3)
-            for settings in ({}, {"n_jobs": 1}, {"precision": "float64"})
+            for settings in ({}, {"n_jobs": 1}, {"screening": False})
         ]
         ratios.append([numpy / seconds for seconds in ours])
         rows.append(
             [name, f"{numpy:.1f} s", f"{ours[0]:.3f} s", *(f"{r:.0f}×" for r in ratios[-1])]
         )
     means = (f"{geometric_mean(column):.0f}×" for column in np.transpose(ratios))
-    header = ["RowSource", "NumPy", "elmx", "Speed-up", "On one thread", "In float64"]
+    header = ["Table", "NumPy", "elmx", "Speed-up", "On one thread", "Without screening"]
     print_table(header, [*rows, ["Geometric mean", "", "", *means]])
 
 
@@ -152,26 +153,37 @@ def one_row():
     print_table(["Predicting one row", "Time", "Relative"], rows)
 
 
-def precision():
-    """Mean test scores over ten runs, and their gap in standard errors of the difference."""
-    rows = []
+def ten_runs(name, **settings):
+    splits = (tables.paper_split(name, seed) for seed in range(42, 52))
+    return np.array([s.score(s.fit(default_ensemble(s.data, **settings))) for s in splits])
+
+
+def in_standard_errors(differences):
+    error = np.std(differences, ddof=1) / np.sqrt(len(differences))
+    return np.mean(differences) / error if error else 0
+
+
+def paired_table(header, first, second):
+    """Mean test scores over ten runs, and how much worse `first` is, in standard errors."""
+    rows, pooled = [], []
     for name in WIDTHS:
-        splits = [tables.paper_split(name, seed) for seed in range(42, 52)]
-        mixed, exact = (
-            np.array(
-                [
-                    s.score(fit(default_ensemble(s.data, precision=p, random_state=s.seed), s))
-                    for s in splits
-                ]
-            )
-            for p in ("mixed", "float64")
-        )
-        error = np.std(mixed - exact, ddof=1) / np.sqrt(len(splits))
-        gap = abs(np.mean(mixed - exact)) / error if error else 0
-        rows.append(
-            [name, f"{mixed.mean():.5g}", f"{exact.mean():.5g}", f"{gap:.1f}", sum(mixed == exact)]
-        )
-    print_table(["RowSource", "Mixed", "float64", "Gap", "Identical runs"], rows)
+        a, b = (ten_runs(name, random_state=None, **settings) for settings in (first, second))
+        losses = b - a if tables.paper_split(name, 42).data.classify else a - b
+        pooled.append(losses / b.mean())
+        worse = f"{in_standard_errors(losses):.1f}"
+        rows.append([name, f"{a.mean():.5g}", f"{b.mean():.5g}", worse, sum(a == b)])
+    together = f"{in_standard_errors(np.mean(pooled, axis=0)):.1f}"
+    rows.append(["All, as shares of the mean", "", "", together, sum(row[-1] for row in rows)])
+    print_table(["Table", *header, "Worse by", "Identical runs"], rows)
+
+
+def screening():
+    paired_table(["Screened", "Unscreened"], {}, {"screening": False})
+
+
+def precision():
+    unscreened = {"screening": False}
+    paired_table(["Mixed", "float64"], unscreened, {**unscreened, "precision": "float64"})
 
 
 def vehicle():
@@ -179,7 +191,10 @@ def vehicle():
     splits = [tables.paper_split("vehicle", seed) for seed in range(100, 200)]
     rows = []
     for name, settings in {"Default": {}, "None": {"n_iter": 0}}.items():
-        models = (default_ensemble(s.data, random_state=s.seed, **settings) for s in splits)
+        models = (
+            default_ensemble(s.data, random_state=s.seed, screening=False, **settings)
+            for s in splits
+        )
         scores = [s.score(fit(model, s)) for s, model in zip(splits, models, strict=True)]
         rows.append([name, f"{np.mean(scores):.3f}", f"{np.std(scores, ddof=1):.3f}"])
     print_table(["Search", "Accuracy", "Standard deviation"], rows)
@@ -187,4 +202,6 @@ def vehicle():
 
 if __name__ == "__main__":
     elmx.show_config()
-    run_parts([ensemble, limit, meta_qec, one_row], __doc__, on_request=[precision, vehicle])
+    run_parts(
+        [ensemble, limit, meta_qec, one_row], __doc__, on_request=[screening, precision, vehicle]
+    )

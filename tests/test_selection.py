@@ -146,3 +146,20 @@ def test_aggregation():
     )
     with pytest.raises(ValueError, match="shape"):
         aggregation.vote([1, 2])
+
+
+@pytest.mark.parametrize(
+    "answer", [None, [0], [0, 0], [0, 3], [-1, 0], [0.0, 1.0], [True, False], [[0, 1]], "ab"]
+)
+def test_a_users_rule_must_return_different_indices(answer):
+    with pytest.raises(ValueError, match="2 different integers from 0 to 2"):
+        selection.select(lambda *_: answer, np.eye(3), np.ones(3), 2)
+
+
+def test_a_users_rule_gets_the_weights_if_it_asks():
+    def heaviest(outputs, y, n_members, sample_weight=None):
+        return [sample_weight.argmax()]
+
+    for rule, expected in [(heaviest, [2]), (lambda outputs, y, n_members: [1], [1])]:
+        chosen = selection.select(rule, np.eye(3), np.ones(3), 1, sample_weight=[1, 1, 5])
+        assert_array_equal(chosen, expected)

@@ -11,6 +11,7 @@ MODELS = {
     "elm, classes": partial(elmx.ELMClassifier, n_hidden=200, alpha=1e-3),
     "lea": elmx.LEAEnsembleRegressor,
     "lea, classes": elmx.LEAEnsembleClassifier,
+    "lea, multimodal": partial(elmx.LEAEnsembleRegressor, search="multimodal"),
     "qec": partial(elmx.QECELMRegressor, n_hidden=200),
     "meta-qec": partial(elmx.MetaQECELMRegressor, n_bases=11, n_hidden=139),
     "meta-qec, auto": partial(elmx.MetaQECELMRegressor, n_bases=11, n_hidden=139, radius="auto"),
@@ -32,6 +33,18 @@ class Fit:
 
     def setup(self, model):
         self.run = fitting(model, 8000)
+
+
+@with_time_and_memory
+class Screening:
+    """A short table gets no screen, a middling one a single screen, and a long one several."""
+
+    param_names = ("screening", "rows")
+    params = ((True, False), (300, 1500, 20_000))
+
+    def setup(self, screening, rows):
+        model = elmx.LEAEnsembleRegressor(screening=screening, random_state=0)
+        self.run = partial(model.fit, *table(rows))
 
 
 @with_time_and_memory

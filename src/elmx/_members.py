@@ -12,7 +12,7 @@ from elmx._layers.fitness import Scorer
 from elmx._layers.network import add_outputs
 from elmx._solvers.spectrum import HiddenOverflowError
 from elmx._typing import Floats, Indices
-from elmx.selection import NORM_RULES, select
+from elmx.selection import NORM_RULES, Rule, select
 
 # The greedy rules hold the shortlist's outputs. Past this many values they judge on a sample.
 _OUTPUT_VALUES = 1 << 22
@@ -43,21 +43,33 @@ def _held_out_outputs(
     return outputs
 
 
+def shortlist(fitness: Floats, niches: Indices | None, size: int) -> Indices:
+    """The fittest or, with `niches`, the fittest of each niche in turn.
+
+    They come in population order, so that a rule's last tie-break is the population index.
+    """
+    order = np.argsort(fitness, kind="stable")
+    if niches is not None:
+        by_niche = np.argsort(niches[order], kind="stable")
+        labels, turns = niches[order][by_niche], np.empty(len(order), np.intp)
+        turns[by_niche] = np.arange(len(order)) - np.searchsorted(labels, labels)
+        order = order[np.lexsort([turns, np.isinf(fitness[order])])]
+    return np.sort(order[:size])
+
+
 def choose_members(
     scorer: Scorer,
     validation: RowSource | None,
     population: Layers,
-    search_fitness: Floats,
-    rule: str,
+    indices: Indices,
+    rule: Rule,
     n_members: int,
     vote: bool,
 ) -> Members:
-    """Refit the 2 · `n_members` fittest in float64, and apply the rule to them.
+    """Refit the candidates at `indices` in float64, and apply the rule to them.
 
     Without `validation`, the rule sees leave-one-out predictions of the training rows.
     """
-    # In population order, so that the last tie-break is the population index.
-    indices = np.sort(np.argsort(search_fitness, kind="stable")[: 2 * n_members])
     coef, alphas, fitness = scorer.fit(population[indices])
     usable = np.isfinite(fitness)
     if usable.sum() < n_members and scorer.validation is not None:

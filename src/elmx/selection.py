@@ -5,7 +5,10 @@ The rules see only outputs and norms, so the candidates can be models of any kin
 
 from __future__ import annotations
 
-from typing import Any
+import inspect
+import reprlib
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +22,8 @@ __all__ = ["RULES", "divergences", "fisher_distance", "select"]
 
 RULES = ("beta_norm", "greedy_validation", "greedy_complementary", "f_norm", "f_complementary")
 """The names of the rules."""
+
+Rule: TypeAlias = str | Callable[..., ArrayLike]
 
 NORM_RULES = ("beta_norm", "f_norm")
 _LEAST_VARIANCE = 1e-300
@@ -79,15 +84,49 @@ def divergences(
 ) -> Floats:
     """``D[c, m] = ‖p_c − p_m‖² / (σ²_c + σ²_m)`` for every pair of candidates.
 
-    p is a candidate's validation output and σ² the variance of its residual. The arguments
-    are those of `select`.
+    p is a candidate's validation output and σ² the variance of its residual.
+
+    Parameters
+    ----------
+    outputs, y, sample_weight
+        As in `select`.
+
+    Returns
+    -------
+    ndarray of shape (candidates, candidates)
+
+    Examples
+    --------
+    >>> from elmx.selection import divergences
+    >>> divergences([[1.0, -1.0], [-1.0, 1.0]], y=[0.0, 0.0]).round(6).tolist()
+    [[0.0, 4.0], [4.0, 0.0]]
     """
     pool = _Pool(outputs, y, sample_weight)
     return _divergences(*pool.residual_products()) * (pool.weights.sum() * pool.outputs.shape[2])
 
 
 def fisher_distance(H: ArrayLike, coef: ArrayLike, other: ArrayLike, variance: float) -> float:
-    """``‖H(coef − other)‖² / variance``: the quadratic form of the Fisher information."""
+    """``‖H(coef − other)‖² / variance``: the quadratic form of the Fisher information.
+
+    Parameters
+    ----------
+    H : array of shape (rows, nodes)
+        A hidden matrix.
+    coef, other : array of shape (nodes,) or (nodes, outputs)
+        Two sets of output weights for it.
+    variance : float
+        The variance of the noise.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from elmx.selection import fisher_distance
+    >>> fisher_distance([[2.0, 0.0], [0.0, 1.0]], [1.0, 1.0], [0.0, 1.0], variance=2.0)
+    2.0
+    """
     if not variance > 0:
         raise ValueError(f"variance must be a positive number; got {variance!r}.")
     return float(np.square(np.asarray(H) @ np.subtract(coef, other)).sum() / variance)
@@ -100,8 +139,33 @@ def _per_candidate(name: str, values: ArrayLike | None, n: int) -> Floats:
     return checked
 
 
+def check_rule(name: str, rule: Rule) -> None:
+    if not callable(rule):
+        check_option(f"{name}, unless it is a function,", rule, RULES)
+
+
+def _own_choice(
+    rule: Callable[..., ArrayLike], outputs: Any, y: Any, n_members: int, weights: Floats | None
+) -> Indices:
+    """Ask a user's rule, and check its answer. It gets copies, so that it may write to them."""
+    weighs = weights is not None and "sample_weight" in inspect.signature(rule).parameters
+    extra = {"sample_weight": np.array(weights)} if weighs else {}
+    answer = rule(np.array(outputs, np.float64), np.array(y), n_members, **extra)
+    chosen, n = np.asarray(answer), len(outputs)
+    if not (
+        chosen.shape == (n_members,)
+        and chosen.dtype.kind in "iu"
+        and len(np.intersect1d(chosen, np.arange(n))) == n_members
+    ):
+        raise ValueError(
+            f"A selection function must return {n_members} different integers from 0 to {n - 1}, "
+            f"the indices of its choice among the outputs; got {reprlib.repr(answer)}."
+        )
+    return chosen.astype(np.intp)
+
+
 def select(
-    rule: str,
+    rule: Rule,
     outputs: ArrayLike | None,
     y: ArrayLike | None,
     n_members: int,
@@ -114,8 +178,9 @@ def select(
 
     Parameters
     ----------
-    rule : str
-        One of `RULES`.
+    rule : str or callable
+        One of `RULES`, or a function ``rule(outputs, y, n_members)`` that returns `n_members`
+        different indices. If it has a parameter ``sample_weight``, it gets the weights too.
     outputs : array of shape (candidates, rows) or (candidates, rows, outputs)
         Each candidate's raw outputs on the validation rows. The two norm rules use neither
         these nor y, which may then be None.
@@ -131,8 +196,26 @@ def select(
         Each candidate's ``‖Hβ‖`` on its training rows. ``"f_norm"`` needs it.
     sample_weight : array of shape (rows,), optional
         Weights of the validation rows.
+
+    Returns
+    -------
+    ndarray of shape (n_members,)
+
+    References
+    ----------
+    "Information-Geometric Selection for Validation-Guided Ensembles of Extreme Learning
+    Machines: The LEA-EELM Framework".
+
+    Examples
+    --------
+    Candidate 1 is best alone, and the error of candidate 2 offsets its error.
+
+    >>> from elmx.selection import select
+    >>> outputs = [[1.2, 2.2], [1.1, 2.1], [0.8, 1.8]]
+    >>> select("greedy_validation", outputs, y=[1.0, 2.0], n_members=2).tolist()
+    [1, 2]
     """
-    check_option("rule", rule, RULES)
+    check_rule("rule", rule)
     check_count("n_members", n_members)
     pool = None if rule in NORM_RULES else _Pool(outputs, y, sample_weight)
     norms = fit_norms if rule == "f_norm" else coef_norms
@@ -141,6 +224,9 @@ def select(
     n = len(np.atleast_1d(np.asarray(norms)) if pool is None else pool.outputs)
     if n_members > n:
         raise ValueError(f"n_members must be at most the {n} candidates; got {n_members}.")
+    if callable(rule):
+        weights = None if pool is None or sample_weight is None else pool.weights
+        return _own_choice(rule, outputs, y, n_members, weights)
     order = np.arange(n)
     if coef_norms is not None:
         order = np.argsort(_per_candidate("coef_norms", coef_norms, n), kind="stable")

@@ -45,7 +45,7 @@ def test_plain_ensembles_average_or_vote_independent_fits():
     [(baselines.EEELMRegressor, {"n_iter": 0}), (baselines.GEELMRegressor, {"search": "genetic"})],
 )
 def test_searched_baselines_are_settings_of_the_pipeline(kind, change):
-    expected = elmx.LEAEnsembleRegressor(activation="sigmoid", **change)
+    expected = elmx.LEAEnsembleRegressor(activation="sigmoid", screening=False, **change)
     assert kind().get_params() == expected.get_params()
 
 

@@ -31,6 +31,7 @@ VARIANTS = [
     elmx.MetaQECELMClassifier(radius="auto", random_state=0),
     elmx.MetaQECELMRegressor(n_bases="tuned", n_hidden="tuned", random_state=0),
     small(elmx.LEAEnsembleRegressor).set_params(fitness="loo", alpha="loo"),
+    small(elmx.LEAEnsembleClassifier).set_params(search="multimodal"),
 ]
 CLASSIFIERS = [model for model in ESTIMATORS if is_classifier(model)]
 REGRESSORS = [model for model in ESTIMATORS if not is_classifier(model)]

@@ -1,13 +1,16 @@
 import _thread
 import signal
 import threading
+import warnings
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 
+import elmx
 from benchmarks import numpy_recipe, tables
 from elmx import LEAEnsembleClassifier, LEAEnsembleRegressor, aggregation, selection
 from elmx._data.row_source import RowSource
@@ -128,7 +131,11 @@ def test_the_probe_picks_ridge_where_it_is_needed_and_all_share_it(task):
     assert_array_equal(model.member_alphas_, model.alpha_)
 
 
-@pytest.mark.parametrize("settings", [{}, {"fitness": "loo", "alpha": "loo"}, {"alpha": "probe"}])
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"fitness": "loo", "alpha": "loo"}, {"alpha": "probe"}, {"search": "multimodal"}],
+)
 @pytest.mark.parametrize("given", [False, True])
 def test_reselect_equals_a_fresh_fit(task, settings, given):
     data = task.train + task.validation * given
@@ -138,6 +145,78 @@ def test_reselect_equals_a_fresh_fit(task, settings, given):
     assert other.get_params() == fresh.get_params()
     assert_array_equal(other.predict(data[0]), fresh.predict(data[0]))
     assert_array_equal(model.predict(data[0]), before)
+
+
+def test_reselect_with_ridge_refits_the_same_shortlist(task):
+    model, (X, T, *_) = task.fit(), task.scaled
+    ridged = model.reselect(*task.train, *task.validation, selection="f_norm", alpha=30.0)
+    listed = np.argsort(model.population_fitness_)[:8]
+    hidden = [reference.hidden(X, theta, "faf") for theta in model.population_[listed]]
+    norms = [np.linalg.norm(H @ reference.ridge(H, T, 30.0)) for H in hidden]
+    assert_array_equal(ridged.members_, listed[np.argsort(norms)[:4]])
+    assert (ridged.alpha_, model.alpha_) == (30, 0)
+
+
+@pytest.mark.parametrize("fitness", ["validation", "loo"])
+def test_reselect_warns_of_other_rows_than_fit_had(task, fitness):
+    (X, y), given = task.train, task.fit(fitness=fitness)
+    held_out = clone(given).fit(X, y)
+    with pytest.warns(UserWarning, match="fit had a validation set"):
+        given.reselect(X, y)
+    with pytest.warns(UserWarning, match="fit had no validation set"):
+        held_out.reselect(X, y, *task.validation)
+    with pytest.warns(UserWarning, match="members score otherwise"):
+        held_out.reselect(X[:250], y[:250])
+    with pytest.warns(UserWarning, match="members score otherwise"):
+        given.reselect(X, y, *task.validation, sample_weight=1 + (X[:, 0] > 0))
+
+
+def test_weights_in_the_place_of_the_validation_rows(task):
+    for method in (task.model.fit, task.fit().reselect):
+        with pytest.raises(ValueError, match=r"sample_weight=\.\.\. by name"):
+            method(*task.train, np.ones(300))
+
+
+@pytest.mark.parametrize("activation", ["faf", "gaussian"])
+def test_saturated_nodes_are_reported_with_a_cure_that_works(activation):
+    X, y = make_blobs(600, n_features=200, centers=3, random_state=0)
+    model = LEAEnsembleClassifier(**SMALL, activation=activation)
+    with pytest.warns(UserWarning, match='saturated.*weight_scale="auto"'):
+        model.fit(X, y)
+    with warnings.catch_warnings(action="error"):
+        assert model.set_params(weight_scale="auto").fit(X, y).score(X, y) > 0.99
+    with pytest.warns(UserWarning, match='saturated.*scaling="standard"'):
+        model.set_params(scaling=None).fit(3 * X, y)
+
+
+def test_a_rule_of_the_users_own(task, tmp_path):
+    def own(outputs, y, n_members):
+        assert outputs.shape == (8, 150, 3 if task.classify else 1)
+        chosen = selection.select("greedy_validation", outputs, y, n_members)
+        y[:] = 0
+        return list(chosen)
+
+    model, X = task.fit(selection=own), task.train[0]
+    assert_array_equal(model.members_, task.fit(selection="greedy_validation").members_)
+    again = task.fit().reselect(*task.train, *task.validation, selection=own)
+    assert_array_equal(again.predict(X), model.predict(X))
+    with pytest.warns(UserWarning, match="selection is a function"):
+        elmx.save(model, tmp_path / "own.elmx")
+    loaded = elmx.load(tmp_path / "own.elmx")
+    assert loaded.selection == "beta_norm"
+    assert_array_equal(loaded.members_, model.members_)
+    assert_array_equal(loaded.predict(X), model.predict(X))
+
+
+def test_a_saved_multimodal_search_keeps_its_niches(task, tmp_path):
+    model, rows = task.fit(search="multimodal", n_members=1), task.train + task.validation
+    elmx.save(model, tmp_path / "niches.elmx")
+    both = elmx.load(tmp_path / "niches.elmx").reselect(*rows, n_members=2)
+    assert_array_equal(both.population_niches_, model.population_niches_)
+    assert_array_equal(both.members_, model.reselect(*rows, n_members=2).members_)
+    seen = []
+    model.reselect(*rows, selection=lambda outputs, *_: seen.append(len(outputs)) or [1])
+    assert seen == [2]
 
 
 @pytest.mark.parametrize("search", ["random", "genetic"])
@@ -188,6 +267,8 @@ def test_ctrl_c_stops_an_endless_fit_and_its_threads(n_jobs, request):
     [
         ({"selection": "best"}, "'beta_norm', 'greedy_validation'"),
         ({"n_members": 17}, r"from 1 to population_size \(16\)"),
+        ({"selection": lambda *_: [0, 1, 2, 2]}, "4 different integers from 0 to 7"),
+        ({"screening": "no"}, "True or False"),
         ({"moves": "plus"}, "'subtractive' or 'additive'"),
         ({"alpha": -1}, "'probe' or 'loo'"),
         ({"validation_fraction": 1}, "below 1"),

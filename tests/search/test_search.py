@@ -96,5 +96,5 @@ def test_bad_objectives_and_searches():
         search.minimize(np.sum, 2)
     with pytest.raises(ValueError, match=r"yield \(population, fitness\)"):
         search.minimize(bowl, 2, search=lambda objective, population, *_: [population])
-    with pytest.raises(ValueError, match="'lea', 'random' or 'genetic'"):
+    with pytest.raises(ValueError, match="'lea', 'multimodal', 'random' or 'genetic'"):
         search.minimize(bowl, 2, search="lotus")

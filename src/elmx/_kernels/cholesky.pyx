@@ -58,10 +58,3 @@ def solve(const double[:, :, ::1] grams, double alpha, bint intercept=False):
             if along > 0 and isfinite(length):
                 condition[layer] = trace / min(smallest, along / length)
     return coef_array, condition_array
-
-
-cdef inline double probe(Py_ssize_t i) noexcept nogil:
-    """Entry i of a fixed vector with no pattern that an eigenvector is likely to share."""
-    cdef unsigned int hashed = <unsigned int>(i + 1) * 2654435761u
-    hashed = (hashed ^ (hashed >> 15)) * 2246822519u
-    return hashed / 4294967296.0 - 0.5

@@ -24,6 +24,7 @@ def propose(const double[:, ::1] positions, Py_ssize_t best, Py_ssize_t worst,
     cdef double[::1] position_sums = np.zeros(n), step_sums = np.zeros(n)
     cdef double share = 1.0 / (size - 1) if size > 1 else 0
     cdef double spread = c.separation - c.cohesion if size > 1 else 0
+    cdef bint swarming = spread != 0 or c.alignment != 0 or c.enemy != 0
     cdef const double *x
     cdef const double *food = &positions[best, 0]
     cdef const double *enemy = &positions[worst, 0]
@@ -32,21 +33,22 @@ def propose(const double[:, ::1] positions, Py_ssize_t best, Py_ssize_t worst,
     cdef double *y
     cdef double *step
     cdef double *velocity
-    cdef double pull, longest_step = 0.2, pit_memory = 0.1
-    # Each phase is a loop of its own over plain pointers, so that it vectorises.
+    cdef double pull, grown, longest_step = 0.2, pit_memory = 0.1
+    # Loops over plain pointers, with no choice left inside them, vectorise.
     with nogil:
-        for i in range(size):
+        for i in range(size if swarming else 0):
             x, step = &positions[i, 0], &steps_out[i, 0]
             for j in range(n):
                 all_positions[j] += x[j]
                 all_steps[j] += step[j]
         for i in range(size):
             x, y, step = &positions[i, 0], &proposals[i, 0], &steps_out[i, 0]
+            velocity, pull = &velocities_out[i, 0], pit_pulls[i] if pit else 0
             if flight_of[i] >= 0:
                 for j in range(n):
                     step[j] = 0
                     y[j] = x[j] * (1 + c.sign * flights[flight_of[i], j])
-            else:
+            elif swarming:
                 for j in range(n):
                     step[j] = clip(
                         spread * (x[j] - (all_positions[j] - x[j]) * share)
@@ -56,17 +58,19 @@ def propose(const double[:, ::1] positions, Py_ssize_t best, Py_ssize_t worst,
                         + c.inertia * step[j],
                         longest_step,
                     )
-                for j in range(n):
                     y[j] = x[j] + c.sign * step[j]
-            for j in range(n):
-                y[j] += c.radius * (y[j] - food[j])
-            if pit:
-                velocity, pull = &velocities_out[i, 0], pit_pulls[i]
+            else:
                 for j in range(n):
-                    velocity[j] = pit_memory * velocity[j] + pull * (food[j] - y[j])
-                    y[j] += c.sign * velocity[j]
-            for j in range(n):
-                y[j] = clip(y[j], 1)
+                    step[j] = clip(c.food * (food[j] - x[j]) + c.inertia * step[j], longest_step)
+                    y[j] = x[j] + c.sign * step[j]
+            if pit:
+                for j in range(n):
+                    grown = y[j] + c.radius * (y[j] - food[j])
+                    velocity[j] = pit_memory * velocity[j] + pull * (food[j] - grown)
+                    y[j] = clip(grown + c.sign * velocity[j], 1)
+            else:
+                for j in range(n):
+                    y[j] = clip(y[j] + c.radius * (y[j] - food[j]), 1)
     return result
 
 

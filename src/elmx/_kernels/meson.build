@@ -48,7 +48,7 @@ py.extension_module(
   subdir: 'elmx/_kernels',
 )
 
-foreach name : ['cholesky', 'greedy', 'leave_one_out', 'lotus', 'outputs', 'projection', 'sums', 'tile']
+foreach name : ['cholesky', 'greedy', 'leave_one_out', 'lotus', 'outputs', 'projection', 'quick', 'sums', 'tile']
   py.extension_module(
     name,
     name + '.pyx',
@@ -69,6 +69,7 @@ py.install_sources(
   'lotus.pyi',
   'outputs.pyi',
   'projection.pyi',
+  'quick.pyi',
   'simd.pyi',
   'sums.pyi',
   'tile.pyi',

@@ -22,15 +22,7 @@ def gram(rows, layers, bint intercept=False, bint single=False):
     with nogil:
         while tile.advance():
             for layer in range(tile.n_layers):
-                tile.fill_columns(layer)
-                tile.kernels.cross(tile.columns, m, tile.columns, m, tile.padded, tile.ld,
-                                   &sums[layer, 0, 0], m)
-                if tile.n_outputs:
-                    tile.kernels.cross(
-                        tile.at(tile.targets, tile.first_output * tile.ld),
-                        tile.last_output - tile.first_output, tile.columns, m, tile.padded,
-                        tile.ld, &sums[layer, m + tile.first_output, 0], m,
-                    )
+                tile.add_gram(layer, &sums[layer, 0, 0])
     return result
 
 

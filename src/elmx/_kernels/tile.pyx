@@ -321,6 +321,18 @@ cdef class Tile:
         if self.weighted:
             self.kernels.scale(nodes, width, self.padded, self.ld, self.root_weights)
 
+    cdef void add_gram(self, int layer, double *sums) noexcept nogil:
+        """Add the loaded rows to one layer's HᵀH, and to TᵀH below it."""
+        cdef Py_ssize_t m = self.n_columns
+        self.fill_columns(layer)
+        self.kernels.cross(self.columns, m, self.columns, m, self.padded, self.ld, sums, m)
+        if self.n_outputs:
+            self.kernels.cross(
+                self.at(self.targets, self.first_output * self.ld),
+                self.last_output - self.first_output, self.columns, m, self.padded, self.ld,
+                sums + (m + self.first_output) * m, m,
+            )
+
     cdef void apply_coef(self, const void *coef, int layer, int n_outputs,
                          void *out) noexcept nogil:
         """Compute one layer's outputs for the loaded rows, one line each."""

@@ -7,16 +7,21 @@ from contextlib import suppress
 import numpy as np
 
 from elmx._data.row_source import RowSource
-from elmx._kernels import cholesky
+from elmx._kernels import cholesky, outputs, quick
 from elmx._kernels.inputs import Layers
 from elmx._solvers.leave_one_out import LooPath, loo_paths
 from elmx._solvers.spectrum import GRAM_CONDITION_LIMIT, HiddenOverflowError, Spectrum
 from elmx._typing import Floats, Indices
+from elmx._utils.parallel import even_slices
 
 # The solvers, cheapest first. A candidate moves on where its conditioning demands.
 SINGLE, DOUBLE, STABLE = range(3)
 # At 1e5, float32 moves a fitness by about 1e-5 of itself; at 1e7, by up to a few percent.
 _CONDITION_LIMITS = {SINGLE: 1e5, DOUBLE: GRAM_CONDITION_LIMIT}
+# In values of the hidden matrix. A longer pass is better split by rows.
+_SMALL_PASS = 1 << 19
+_TASK_VALUES = 1 << 21
+_TELLING_BATCH = 8
 
 
 class Scorer:
@@ -51,14 +56,20 @@ class Scorer:
                 self._leave_one_out(layers[group], coef[group], alphas[group], errors[group])
             else:
                 alphas[group] = self.alpha
-                solvers[group] = self._solve(layers[group], self.alpha, coef[group])
+                solvers[group] = self._solve(layers[group], coef[group], self.first_solver)
             if self.validation is not None:
                 errors[group] = _errors(self.validation, layers[group], coef[group], solvers[group])
 
         self.train.workers.run(fit_group, self.train.layer_groups(layers))
-        # Trying a solver that most candidates outgrow costs more than it saves.
+        self._learn_from(solvers)
+        return coef, alphas, self._as_fitness(errors)
+
+    def _learn_from(self, solvers: Indices) -> None:
+        """Trying a solver that most candidates outgrow costs more than it saves."""
         self.first_solver = int(np.sort(solvers)[len(solvers) // 3])
-        return coef, alphas, np.sqrt(np.where(np.isnan(errors), np.inf, errors) / self._n_entries)
+
+    def _as_fitness(self, squared_errors: Floats) -> Floats:
+        return np.sqrt(np.where(np.isnan(squared_errors), np.inf, squared_errors) / self._n_entries)
 
     def loo_paths(self, layers: Layers) -> dict[int, LooPath]:
         alphas = None if self.alpha is None else np.array([self.alpha])
@@ -71,10 +82,12 @@ class Scorer:
             fit = path.fit()
             coef_out[i], alphas_out[i], errors_out[i] = fit.coef, fit.alpha, path.errors[path.best]
 
-    def _solve(self, layers: Layers, alpha: float, coef_out: Floats) -> Indices:
+    def _solve(self, layers: Layers, coef_out: Floats, first: int) -> Indices:
         """Fit each layer with the cheapest solver that can be trusted, and return those solvers."""
+        alpha = self.alpha
+        assert alpha is not None
         solvers, left = np.full(len(layers), STABLE), np.arange(len(layers))
-        for solver in range(self.first_solver, STABLE):
+        for solver in range(first, STABLE):
             coef, condition = cholesky.solve(
                 self.train.grams(layers, single=solver == SINGLE), alpha
             )
@@ -88,6 +101,45 @@ class Scorer:
             with suppress(HiddenOverflowError):
                 coef_out[i] = Spectrum.of_r_factor(factor, intercept=False).coef(alpha)
         return solvers
+
+
+class QuickScorer(Scorer):
+    """The scorer of a screened search. It rounds otherwise than `Scorer`, and is faster."""
+
+    def fitness(self, layers: Layers) -> Floats:
+        train, validation, alpha = self.train, self.validation, self.alpha
+        if validation is None or alpha is None or self.first_solver != SINGLE:
+            return super().fitness(layers)
+        # On a cluster, `rows` is empty.
+        n_rows = train.totals.n_rows + validation.totals.n_rows
+        if len(train.rows) + len(validation.rows) < n_rows or n_rows * layers.width > _SMALL_PASS:
+            return super().fitness(layers)
+        errors, solvers = np.empty(len(layers)), np.full(len(layers), SINGLE)
+
+        def score_group(group: slice) -> None:
+            with np.errstate(over="ignore"):
+                own = Layers(layers.theta[group].astype(np.float32), layers.activation)
+            coef, condition = quick.fit(train.rows, own, alpha)
+            errors[group] = outputs.squared_errors(validation.rows, own, coef, True)
+            if len(left := group.start + np.flatnonzero(condition > _CONDITION_LIMITS[SINGLE])):
+                coef = np.empty((len(left), *coef.shape[1:]))
+                solvers[left] = self._solve(layers[left], coef, DOUBLE)
+                errors[left] = validation.squared_errors(layers[left], coef)
+
+        train.workers.run(score_group, long_groups(train, layers))
+        self._learn_from(solvers)
+        return self._as_fitness(errors)
+
+    def _learn_from(self, solvers: Indices) -> None:
+        """The few proposals that pass the screens must not choose the solver for all."""
+        if len(solvers) >= _TELLING_BATCH:
+            super()._learn_from(solvers)
+
+
+def long_groups(table: RowSource, layers: Layers) -> list[slice]:
+    """Tasks for the `quick` kernels, so few that the Python around them hardly counts."""
+    longest = _TASK_VALUES // (len(table.rows) * layers.width)
+    return even_slices(len(layers), longest, table.workers.n_threads)
 
 
 def _errors(table: RowSource, layers: Layers, coef: Floats, solvers: Indices) -> Floats:

@@ -5,6 +5,8 @@ py.install_sources(
   'lstm.py',
   'network.py',
   'rvfl.py',
+  'saturation.py',
+  'screens.py',
   'sizes.py',
   'stacking.py',
   subdir: 'elmx/_layers',

@@ -66,6 +66,7 @@ class EEELMRegressor(LEAEnsembleRegressor):
 
     activation: str = "sigmoid"
     n_iter: int = 0
+    screening: bool = False
 
 
 @documented("LEAEnsembleRegressor", LEA_PAPER)
@@ -75,6 +76,7 @@ class GEELMRegressor(LEAEnsembleRegressor):
 
     activation: str = "sigmoid"
     search: str | Search = "genetic"
+    screening: bool = False
 
 
 @documented("LEAEnsembleClassifier", LEA_PAPER)
@@ -84,3 +86,4 @@ class GEELMClassifier(LEAEnsembleClassifier):
 
     activation: str = "sigmoid"
     search: str | Search = "genetic"
+    screening: bool = False

@@ -18,6 +18,9 @@ def _from_1(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
     # Format 1 stored private attributes under their own names.
     state = {name.removeprefix("_"): value for name, value in estimator["state"].items()}
     estimator["state"] = state
+    if "population_" in state:
+        estimator["params"]["screening"] = False
+        state |= {"population_niches_": None, "had_validation_set": None}
     if "encoder_" in state:
         _from_1("TableEncoder", state["encoder_"], data)
     networks_from_1(state, data)

@@ -172,6 +172,8 @@ _LEA: dict[str, Field] = {
     "alpha_": Optional(NON_NEGATIVE),
     "target_scaling": Optional(_scaling("outputs")),
     "split_seed": COUNT,
+    "population_niches_": Optional(Array("population", dtype="<i8")),
+    "had_validation_set": Optional(FLAG),
 }
 _CONSTRAINT: dict[str, Field] = {
     "multiplier_": Array("outputs?"),

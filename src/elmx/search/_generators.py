@@ -7,11 +7,14 @@ from typing import TypeAlias
 
 import numpy as np
 
-from elmx._typing import Floats
+from elmx._typing import Floats, Indices
 
 Objective: TypeAlias = Callable[[Floats], Floats]
 Generations: TypeAlias = Iterator[tuple[Floats, Floats]]
-Search: TypeAlias = Callable[[Objective, Floats, Floats, int, np.random.Generator], Generations]
+NichedGenerations: TypeAlias = Iterator[tuple[Floats, Floats, Indices]]
+Search: TypeAlias = Callable[
+    [Objective, Floats, Floats, int, np.random.Generator], Generations | NichedGenerations
+]
 
 _CROSSOVER_RATE = 0.8
 _MUTATION_RATE = 0.1
@@ -29,7 +32,10 @@ def _survivors(
 def random_search(
     objective: Objective, population: Floats, fitness: Floats, n_iter: int, rng: np.random.Generator
 ) -> Generations:
-    """Draw a fresh population in each iteration, and keep the fittest seen so far."""
+    """Draw a fresh population in each iteration, and keep the fittest seen so far.
+
+    It takes and yields what `lea` does, but has no `moves`.
+    """
     for _ in range(n_iter):
         newcomers = rng.uniform(-1, 1, population.shape)
         population, fitness = _survivors(objective, population, fitness, newcomers)
@@ -41,7 +47,8 @@ def genetic(
 ) -> Generations:
     """Tournaments of two, arithmetic crossover (rate 0.8) and redrawn genes (rate 0.1).
 
-    The fittest of parents and children survive.
+    The fittest of parents and children survive. It takes and yields what `lea` does, but has
+    no `moves`.
     """
     size = len(population)
     for _ in range(n_iter):

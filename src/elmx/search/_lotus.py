@@ -10,6 +10,7 @@ from elmx._kernels import lotus
 from elmx._typing import Floats
 from elmx._utils.validation import check_option
 from elmx.search._generators import Generations, Objective
+from elmx.search._screening import Replacement
 
 MOVE_SIGNS = {"subtractive": -1.0, "additive": 1.0}
 
@@ -27,6 +28,52 @@ def _levy_flights(shape: tuple[int, int], rng: np.random.Generator) -> Floats:
     return 0.01 * _MANTEGNA_SIGMA * numerators / np.abs(denominators) ** (1 / _LEVY_INDEX)
 
 
+class Swarm:
+    """The steps and pit velocities that `size` candidates carry from one iteration to the next."""
+
+    def __init__(self, size: int, n_dims: int, moves: str) -> None:
+        check_option("moves", moves, MOVE_SIGNS)
+        self._sign = MOVE_SIGNS[moves]
+        self._steps, self._velocities = np.zeros((2, size, n_dims))
+
+    def propose(
+        self, population: Floats, fitness: Floats, progress: float, rng: np.random.Generator
+    ) -> Floats:
+        """One proposal per candidate. `progress` is the iteration's number over their count."""
+        size, n_dims = len(population), int(population.shape[1])
+        swarming = max(0.0, 0.1 - 0.2 * progress)
+        separation, alignment, cohesion, food = 2 * rng.random(4)
+        coefficients = {
+            "separation": separation * swarming,
+            "alignment": alignment * swarming,
+            "cohesion": cohesion * swarming,
+            "food": food,
+            "enemy": swarming,
+            "inertia": 0.9 - 0.5 * progress,
+            "radius": 2 * math.exp(-((4 * progress) ** 2)),
+            "sign": self._sign,
+        }
+        flying = rng.random(size) < _FLIGHT_PROBABILITY
+        return lotus.propose(
+            population,
+            int(fitness.argmin()),
+            int(fitness.argmax()),
+            coefficients,
+            np.where(flying, flying.cumsum() - 1, -1),
+            _levy_flights((int(flying.sum()), n_dims), rng),
+            rng.random(size) if progress > 0.5 else None,
+            self._steps,
+            self._velocities,
+        )
+
+
+def checked_population(population: Floats, fitness: Floats) -> tuple[Floats, Floats]:
+    population, fitness = np.array(population, np.float64, order="C"), np.asarray(fitness)
+    if population.ndim != 2 or fitness.shape != population.shape[:1]:
+        raise ValueError("population must have one row for each value of fitness.")
+    return population, fitness
+
+
 def lea(
     objective: Objective,
     population: Floats,
@@ -38,43 +85,29 @@ def lea(
 ) -> Generations:
     """The Lotus Effect Algorithm. Each candidate makes one proposal, kept only if fitter.
 
-    ``moves="subtractive"`` follows the LEA-EELM paper, and ``"additive"`` the original.
+    Parameters
+    ----------
+    objective : callable
+        Maps an array of shape (candidates, n_dims) to one value per candidate.
+    population : ndarray of shape (population_size, n_dims)
+        The first population, in [−1, 1].
+    fitness : ndarray of shape (population_size,)
+        Its values of the objective. Lower is better.
+    n_iter : int
+        The number of iterations.
+    rng : numpy.random.Generator
+    moves : {"subtractive", "additive"}, default="subtractive"
+        The sign of the moves: the LEA-EELM paper's, or the original algorithm's.
+
+    Yields
+    ------
+    population, fitness : ndarray
+        After each iteration.
     """
-    check_option("moves", moves, MOVE_SIGNS)
-    population, fitness = np.array(population, np.float64, order="C"), np.asarray(fitness)
-    if population.ndim != 2 or fitness.shape != population.shape[:1]:
-        raise ValueError("population must have one row for each value of fitness.")
-    size, n_dims = len(population), int(population.shape[1])
-    steps, velocities = np.zeros((2, size, n_dims))
+    population, fitness = checked_population(population, fitness)
+    swarm = Swarm(len(population), population.shape[1], moves)
+    replacement = Replacement(objective, population)
     for t in range(1, n_iter + 1):
-        progress = t / n_iter
-        swarm = max(0.0, 0.1 - 0.2 * progress)
-        separation, alignment, cohesion, food = 2 * rng.random(4)
-        coefficients = {
-            "separation": separation * swarm,
-            "alignment": alignment * swarm,
-            "cohesion": cohesion * swarm,
-            "food": food,
-            "enemy": swarm,
-            "inertia": 0.9 - 0.5 * progress,
-            "radius": 2 * math.exp(-((4 * progress) ** 2)),
-            "sign": MOVE_SIGNS[moves],
-        }
-        flying = rng.random(size) < _FLIGHT_PROBABILITY
-        proposals = lotus.propose(
-            population,
-            int(fitness.argmin()),
-            int(fitness.argmax()),
-            coefficients,
-            np.where(flying, flying.cumsum() - 1, -1),
-            _levy_flights((int(flying.sum()), n_dims), rng),
-            rng.random(size) if 2 * t > n_iter else None,
-            steps,
-            velocities,
-        )
-        scores = objective(proposals)
-        fitter = scores < fitness
-        population = population.copy()
-        population[fitter] = proposals[fitter]
-        fitness = np.where(fitter, scores, fitness)
+        proposals = swarm.propose(population, fitness, t / n_iter, rng)
+        population, fitness = replacement.keep_fitter(proposals, population, fitness)
         yield population, fitness

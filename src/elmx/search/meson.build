@@ -3,5 +3,7 @@ py.install_sources(
   '_driver.py',
   '_generators.py',
   '_lotus.py',
+  '_multimodal.py',
+  '_screening.py',
   subdir: 'elmx/search',
 )
