@@ -38,7 +38,7 @@ def test_every_experiment_stands_beside_its_published_figures(data_dir, tmp_path
     results = reproduce("lea-eelm", out=tmp_path, data=data_dir, only=only, quick=True)
     assert not any(len(result.failures) for result in results.values())
     summary = pd.read_csv(tmp_path / "summary.csv")
-    assert summary["section"].nunique() == 9
+    assert summary["section"].nunique() == 13
     assert summary["mean"].notna().all()
     assert summary["published"].count() == 5 * 2 + 6 + 8 + 4 + 10 + 3 * 2 + 8
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -57,7 +57,9 @@ def test_significance_marks_and_failures_are_shown_as_text(data_dir, tmp_path, m
     assert "<script>" not in page
     assert re.search(r"Improved Meta-ELM</th><td [^>]*><span class=\"worse\">", page)
     assert re.search(r"auto radius</th><td [^>]*><span class=\"better\">", page)
-    assert re.search(r"Meta-LSTM</th><td [^>]*>–<small class=\"published\">0.1109", page)
+    assert re.search(
+        r"Meta-LSTM</th><td [^>]*>[^–]*?0\.\d+ ± [^<]*<small class=\"published\">0.1109", page
+    )
 
 
 def test_plots_draw_the_numbers_and_keep_names_as_text(tmp_path):

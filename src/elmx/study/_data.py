@@ -34,6 +34,14 @@ class Dataset:
         Report RMSE as it is, or over the standard deviation or range of the training targets.
     y_clean : array, optional
         Targets without noise, against which the test rows are scored.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from elmx.study import Dataset
+    >>> iris = Dataset("iris", *load_iris(return_X_y=True), classify=True, sizes=(0.6, 0.2, 0.2))
+    >>> iris.split(seed=0).X_val.shape
+    (30, 4)
     """
 
     name: str
@@ -87,7 +95,15 @@ class Dataset:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """The rows of one run. `X_val` and `y_val` are None where the data set has none."""
+    """The rows of one run.
+
+    Attributes
+    ----------
+    data : Dataset
+    seed : int
+    X_train, y_train, X_val, y_val, X_test, y_test : array or frame
+        `X_val` and `y_val` are None where the data set has no validation rows.
+    """
 
     data: Dataset
     seed: int

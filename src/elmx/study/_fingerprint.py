@@ -93,9 +93,10 @@ def _describe(value: Any, seen: set[int]) -> Any:
         return [(repr(key), _describe(item, seen)) for key, item in value.items()]
     if isinstance(value, list | tuple):
         return [_describe(item, seen) for item in value]
-    if isinstance(value, SimpleNamespace) or (
-        hasattr(value, "__dict__") and not _is_released(type(value))
-    ):
+    # A scikit-learn scorer can hold a user's function, which pickle would store by name.
+    is_scorer = type(value).__module__.startswith("sklearn.metrics")
+    is_own = is_scorer or not _is_released(type(value))
+    if isinstance(value, SimpleNamespace) or (is_own and hasattr(value, "__dict__")):
         if id(value) in seen:
             return _name(type(value))
         seen.add(id(value))

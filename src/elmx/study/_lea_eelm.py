@@ -13,7 +13,8 @@ from elmx import baselines
 from elmx._solvers.spectrum import HiddenOverflowError
 from elmx.selection import RULES
 from elmx.study._data import Dataset, Split
-from elmx.study._protocol import Experiment, Protocol, Section, auto_elm
+from elmx.study._future_work import FUTURE_SECTIONS, SEARCHES, searched_variant
+from elmx.study._protocol import Experiment, Protocol, Section, auto_elm, reselected
 from elmx.study._sources import SOURCES, load_table, sinc
 
 _SIZES = {
@@ -62,17 +63,13 @@ def _make(family: str, data: Dataset, **settings: Any) -> Any:
 
 
 def _searched(data: Dataset, quick: bool, family: str = "LEAEnsemble", **settings: Any) -> Any:
-    model = _make(family, data, **settings)
+    model = _make(family, data, screening=False, **settings)
     return model.set_params(population_size=20, n_iter=min(model.n_iter, 3)) if quick else model
-
-
-def _reselected(split: Split, model: Any, **change: Any) -> Any:
-    return model.reselect(split.X_train, split.y_train, split.X_val, split.y_val, **change)
 
 
 def _five_rules(split: Split, ensemble: Any) -> dict[str, Any]:
     model = split.fit(ensemble)
-    return {"LEA-EELM": model} | {rule: _reselected(split, model, selection=rule) for rule in RULES}
+    return {"LEA-EELM": model} | {rule: reselected(split, model, selection=rule) for rule in RULES}
 
 
 def _baselines(data: Dataset, quick: bool) -> dict[str, Any]:
@@ -96,19 +93,28 @@ def _main(data: Dataset, quick: bool) -> dict[str, Any]:
     }
 
 
+def _future_work(data: Dataset, quick: bool) -> dict[str, Any]:
+    return {
+        name: partial(searched_variant, name=name, ensemble=_searched(data, quick, **settings))
+        for name, settings in SEARCHES.items()
+    }
+
+
 def _duplicates(data: Dataset, quick: bool) -> dict[str, Any]:
     return {"LEA-EELM": _searched(data, quick), **_baselines(data, quick)}
 
 
 def _four_sizes(split: Split, ensemble: Any) -> dict[str, Any]:
     model = split.fit(ensemble)
-    return {f"M={size}": _reselected(split, model, n_members=size) for size in (1, 5, 10, 20)}
+    return {f"M={size}": reselected(split, model, n_members=size) for size in (1, 5, 10, 20)}
 
 
 def _validation_scores(split: Split, quick: bool) -> dict[str, Any]:
     data = split.data
     # An unselected ensemble is the pipeline with no more candidates than members.
-    unsearched = partial(_make, "LEAEnsemble", data, activation="sigmoid", alpha="probe", n_iter=0)
+    unsearched = partial(
+        _searched, data, quick=False, activation="sigmoid", alpha="probe", n_iter=0
+    )
     models = {
         "ELM": split.fit(_make("ELM", data, **_BARE_ELM)),
         "ridge_ELM": split.fit(unsearched(population_size=1, n_members=1)),
@@ -116,7 +122,7 @@ def _validation_scores(split: Split, quick: bool) -> dict[str, Any]:
     }
     for suffix, alpha in (("", 0.0), ("+ridge", "probe")):
         model = split.fit(_searched(data, quick, alpha=alpha))
-        models |= {rule + suffix: _reselected(split, model, selection=rule) for rule in RULES[:3]}
+        models |= {rule + suffix: reselected(split, model, selection=rule) for rule in RULES[:3]}
     models["random_search"] = split.fit(_searched(data, quick, search="random"))
     metric = f"validation_{data.metric}"
     return {name: {metric: split.score(model, validation=True)} for name, model in models.items()}
@@ -206,6 +212,7 @@ LEA_EELM = Protocol(
         Experiment("duplicates", ("segment_deduplicated", "letter_deduplicated"), _duplicates, 5),
         Experiment("identity", _SIX_SETS, lambda *_: {"identity": _norm_identity}, 5),
         Experiment("conditioning", _SIX_SETS, lambda *_: {"conditioning": _conditioning}, 5),
+        Experiment("future_work", tuple(_SIZES), _future_work, 15),
     ),
     sections=(
         Section(
@@ -273,5 +280,6 @@ LEA_EELM = Protocol(
             "above 30 mean singular to rounding.",
             "conditioning",
         ),
+        *FUTURE_SECTIONS,
     ),
 )

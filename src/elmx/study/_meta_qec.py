@@ -67,6 +67,7 @@ def _table_methods(data: Dataset, quick: bool) -> dict[str, Any]:
         ),
         "Meta-ELM": baselines.MetaELMRegressor(**stack),
         "Improved Meta-ELM": baselines.ImprovedMetaELMRegressor(**stack),
+        "Meta-LSTM": baselines.MetaLSTMRegressor(**stack, max_iter=5 if quick else 100),
         "Meta-QEC-ELM, auto radius": elmx.MetaQECELMRegressor(**stack, radius="auto"),
         "AutoELM": partial(auto_elm, quick=quick),
     }
@@ -93,8 +94,8 @@ META_QEC = Protocol(
         ),
         Section(
             "Seven tables",
-            "Table 4. RMSE with the training targets scaled to [0, 1]. Improved Meta-ELM is a "
-            "stand-in. The paper does not define Meta-LSTM, so its figures are only quoted.",
+            "Table 4. RMSE with the training targets scaled to [0, 1]. Improved Meta-ELM and "
+            "Meta-LSTM are stand-ins of our own, since the paper does not define them.",
             "tables",
             (4,),
             "Meta-QEC-ELM",

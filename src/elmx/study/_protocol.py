@@ -56,3 +56,7 @@ def auto_elm(split: Split, quick: bool) -> Any:
     if split.X_val is not None:
         X, y = np.concatenate([X, split.X_val]), np.concatenate([y, split.y_val])
     return kind(effort="fast" if quick else "balanced", random_state=split.seed).fit(X, y)
+
+
+def reselected(split: Split, model: Any, **change: Any) -> Any:
+    return model.reselect(split.X_train, split.y_train, split.X_val, split.y_val, **change)

@@ -10,8 +10,8 @@ import pandas as pd
 
 import elmx
 from elmx.study._protocol import Protocol, Section
+from elmx.study._tables import SIGNIFICANCE_LEVEL
 
-_LEVEL = 0.05
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2127; max-width: 76rem; margin: 2rem auto;
        padding: 0 1rem; }
@@ -33,8 +33,8 @@ img { max-width: 100%; margin-top: 1rem; }
 _KEY = f"""<p>Each cell has our mean ± standard deviation, and under it
 <span class="published">the published figure</span>. <span class="better">▲</span> and
 <span class="worse">▼</span> mark a method that is better or worse than the table's reference, by
-a paired Wilcoxon test with Holm's correction within the data set (p &lt; {_LEVEL}). Five runs
-or fewer can never reach that level. Point at a cell for its 95% interval.</p>"""
+a paired Wilcoxon test with Holm's correction within the data set (p &lt; {SIGNIFICANCE_LEVEL}).
+Five runs or fewer can never reach that level. Point at a cell for its 95% interval.</p>"""
 
 
 def _number(value: float) -> str:
@@ -52,7 +52,7 @@ def _cell(cell: Any) -> str:
         hint = (
             f"{cell['n']:.0f} runs; 95% interval {_number(cell['low'])} to {_number(cell['high'])}"
         )
-    if cell["p_holm"] < _LEVEL:
+    if cell["p_holm"] < SIGNIFICANCE_LEVEL:
         better = (cell["difference"] > 0) == cell["metric"].endswith("accuracy")
         ours = (
             '<span class="better">▲</span> ' if better else '<span class="worse">▼</span> '

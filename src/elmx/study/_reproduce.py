@@ -107,6 +107,20 @@ def reproduce(
         Two runs and small searches: a check that everything works, not a reproduction.
     n_jobs, verbose
         As in `compare`.
+
+    Returns
+    -------
+    dict
+        Each experiment's `Results`, by its name.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from elmx.study import reproduce
+    >>> with TemporaryDirectory() as out:
+    ...     results = reproduce("lea-eelm", out=out, only=["sinc", "identity"], n_runs=1)
+    >>> list(results)
+    ['identity']
     """
     check_option("paper", paper, PROTOCOLS)
     check_count("The number of runs", n_runs, options=[None])

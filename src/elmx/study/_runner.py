@@ -7,7 +7,9 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +21,9 @@ from tqdm import tqdm
 
 from elmx._utils.files import write_atomically
 from elmx._utils.validation import check_count
-from elmx.study._data import Dataset
+from elmx.study._data import Dataset, Split
 from elmx.study._fingerprint import fingerprint
+from elmx.study._metrics import Scorers, resolve_metrics
 from elmx.study._results import Results
 
 Methods = Mapping[str, Any]
@@ -35,21 +38,28 @@ class Job:
     method: Any
     seed: int
     key: str
+    scorers: Scorers = field(default_factory=dict)
 
 
-def plan(methods: Methods, data: Dataset, seeds: Iterable[int]) -> list[Job]:
+def plan(methods: Methods, data: Dataset, seeds: Iterable[int], metric: Any = None) -> list[Job]:
     for name, method in methods.items():
         if isinstance(method, type) or not (hasattr(method, "fit") or callable(method)):
             raise TypeError(
                 f"The method {name!r} must be an estimator or a function; got {method!r}."
             )
-    data_key = fingerprint(vars(data))
+    scorers = resolve_metrics(metric)
+    data_key = fingerprint([vars(data), scorers])
     keys = {name: fingerprint([data_key, name, method]) for name, method in methods.items()}
     return [
-        Job(data, name, method, seed, f"{keys[name]}-{seed}")
+        Job(data, name, method, seed, f"{keys[name]}-{seed}", scorers)
         for seed in seeds
         for name, method in methods.items()
     ]
+
+
+def _test_scores(job: Job, split: Split, model: Any) -> dict[str, Any]:
+    own = {name: score(model, split.X_test, split.y_test) for name, score in job.scorers.items()}
+    return own or {job.data.metric: split.score(model)}
 
 
 def _measure(job: Job) -> list[tuple[str, str, float]]:
@@ -57,8 +67,10 @@ def _measure(job: Job) -> list[tuple[str, str, float]]:
     made = split.fit(job.method) if hasattr(job.method, "fit") else job.method(split)
     scores = []
     for name, item in (made if isinstance(made, Mapping) else {job.name: made}).items():
-        measured = item if isinstance(item, Mapping) else {job.data.metric: split.score(item)}
+        measured = item if isinstance(item, Mapping) else _test_scores(job, split, item)
         for metric, value in measured.items():
+            if np.ndim(value) or not isinstance(np.asarray(value).item(), Real):
+                raise TypeError(f"The {metric} of {name} must be one number; got {value!r}.")
             if np.isnan(value):
                 raise ValueError(f"The {metric} of {name} is NaN.")
             scores.append((str(name), str(metric), float(value)))
@@ -79,7 +91,8 @@ def _as_finished(jobs: list[Job], n_jobs: int | None) -> Iterator[tuple[str, dic
         return
     # The multiprocessing backend returns only whole lists, so runs go in rounds. Its pickler
     # cannot send a lambda or a local function.
-    jobs = [replace(job, method=wrap_non_picklable_objects(job.method, False)) for job in jobs]
+    wrap = partial(wrap_non_picklable_objects, keep_wrapper=False)
+    jobs = [replace(job, method=wrap(job.method), scorers=wrap(job.scorers)) for job in jobs]
     size = 2 * effective_n_jobs(n_jobs)
     with Parallel(n_jobs) as parallel:
         for start in range(0, len(jobs), size):
@@ -128,6 +141,7 @@ def compare(
     methods: Methods | Callable[[Dataset], Methods],
     datasets: Dataset | Iterable[Dataset],
     *,
+    metric: Any = None,
     n_runs: int = 15,
     seed: int = 42,
     out: str | os.PathLike[str] | None = None,
@@ -142,6 +156,10 @@ def compare(
         Each value is an estimator, which `Split.fit` fits, or a function of a `Split`. That
         returns a fitted model, or a dict from names to fitted models or to dicts of measurements.
     datasets : Dataset or list of Dataset
+    metric : callable or str, or a list or dict of them, optional
+        What to measure on the test rows, in place of accuracy or RMSE. Each is a function of
+        ``(y_true, y_pred)``, a scorer of ``(model, X, y)``, or the name of a scikit-learn
+        scorer. A dict's keys name them in the results.
     n_runs, seed : int
         Run i splits the rows, and seeds the methods, with ``seed + i``.
     out : path, optional
@@ -151,6 +169,23 @@ def compare(
         The number of runs at once, through joblib. `joblib.parallel_config` applies.
     verbose : int
         If not 0, show a progress bar.
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.dummy import DummyRegressor
+    >>> from sklearn.metrics import mean_absolute_error
+    >>> from elmx import ELMRegressor
+    >>> from elmx.study import Dataset, compare
+    >>> data = Dataset("diabetes", *load_diabetes(return_X_y=True), classify=False)
+    >>> methods = {"ELM": ELMRegressor(), "mean": DummyRegressor()}
+    >>> results = compare(methods, data, metric={"MAE": mean_absolute_error}, n_runs=3)
+    >>> results.scores("diabetes", "MAE").mean().idxmin()
+    'ELM'
     """
     check_count("n_runs", n_runs)
     check_count("seed", seed, least=0)
@@ -161,7 +196,9 @@ def compare(
         raise ValueError("Each data set needs a name of its own.")
     seeds = range(seed, seed + n_runs)
     jobs = [
-        job for d in tables for job in plan(methods(d) if callable(methods) else methods, d, seeds)
+        job
+        for d in tables
+        for job in plan(methods(d) if callable(methods) else methods, d, seeds, metric)
     ]
     results = collect(jobs, execute(jobs, None if out is None else Path(out), n_jobs, verbose))
     if len(failed := results.failures):
