@@ -9,6 +9,7 @@ from importlib.metadata import version as _version
 from elmx import activations, aggregation, baselines, preprocessing, readout, search, selection
 from elmx._config import show_config
 from elmx._export import to_onnx
+from elmx._utils.column_warning import ColumnWarning
 from elmx.estimators._auto import AutoELMClassifier, AutoELMRegressor
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
 from elmx.estimators._hidden_layer import HiddenLayer
@@ -27,6 +28,7 @@ __version__ = _version("elmx")
 __all__ = [
     "AutoELMClassifier",
     "AutoELMRegressor",
+    "ColumnWarning",
     "ELMClassifier",
     "ELMRegressor",
     "HiddenLayer",

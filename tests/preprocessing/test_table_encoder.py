@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from elmx import ELMRegressor
+from elmx import ColumnWarning, ELMRegressor
 from elmx.preprocessing import TableEncoder
 
 CSV = """size,colour,paid,day,nothing
@@ -90,7 +90,8 @@ def test_inferred_kinds(cells, kind, first_output):
 
 
 def test_a_stray_word_among_many_numbers_is_a_blank():
-    encoder = TableEncoder().fit([[str(number)] for number in range(101)] + [["unknown"]])
+    with pytest.warns(ColumnWarning, match="'unknown' cannot be read as one"):
+        encoder = TableEncoder().fit([[str(number)] for number in range(101)] + [["unknown"]])
     assert_array_equal(encoder.transform([["7.5"], ["unknown"]]), [[7.5, 0], [50, 1]])
     with pytest.raises(ValueError, match="now holds 'seven'"):
         encoder.transform([["seven"]])
@@ -201,11 +202,7 @@ DAYS = pd.date_range("2024-01-13", periods=100)
     ("cells", "example"),
     [
         ([*np.linspace(0, 1, 100), *"qwerty"], "q"),
-        ([f"${price:,}" for price in range(1000, 1100)], r"\$1,000"),
-        ([f"{share},5 %" for share in range(30)] * 5, "0,5 %"),
-        ([f"{mass} kg" for mass in range(100)], "0 kg"),
-        (list(DAYS.strftime("%d/%m/%Y")), "13/01/2024"),
-        (list(DAYS.strftime("%b %d, %Y")), "Jan 13, 2024"),
+        ([f"{n % 40} {'kg' if n % 3 else 'lb'}" for n in range(120)], "0 lb"),
         ([*DAYS.strftime("%Y-%m-%d"), "soon"], "soon"),
     ],
 )

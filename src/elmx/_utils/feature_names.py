@@ -1,40 +1,123 @@
-"""Holds a frame to the column names that it had in fit."""
+"""Holds frames and records to the column names that they had in fit."""
 
 from __future__ import annotations
 
-import sys
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
+from elmx._typing import Floats
+from elmx._utils.text import printable
 
-def is_instance(value: Any, module: str, name: str) -> bool:
-    """`isinstance` for a class of an optional library, which this does not import."""
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+_FEW_RECORDS = 100
 
 
-def validate_columns(estimator: Any, X: Any, *, reset: bool, **array_checks: Any) -> Any:
-    """scikit-learn's `validate_data`. The cells are checked only if `array_checks` are given.
+def as_frame(X: Any) -> nw.DataFrame[Any] | None:
+    """X through narwhals, if it is a data frame in memory."""
+    if isinstance(X, np.ndarray | list | tuple):
+        return None
+    if hasattr(X, "__arrow_c_stream__") and type(X).__name__ == "RecordBatch":
+        return nw.from_arrow(X, backend="pyarrow")
+    return nw.from_native(X, eager_only=True) if nw.dependencies.is_into_dataframe(X) else None
 
-    Its older releases see no names in a Polars 2 frame, and would use the columns by position.
+
+def is_records(X: Any) -> bool:
+    """Whether X is a list of rows that are dicts."""
+    return isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], dict | Mapping)
+
+
+def record_names(records: Sequence[Any]) -> list[str]:
+    """Every key, in order of appearance. A record that lacks one has a blank there."""
+    if not all(isinstance(record, dict | Mapping) for record in records):
+        raise TypeError("X mixes dicts with other rows. Each record must be a dict.")
+    names = list(dict.fromkeys(chain.from_iterable(records)))
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError("The keys of a record must be strings: the names of its columns.")
+    return names
+
+
+def validate_columns(
+    estimator: Any,
+    X: Any,
+    *,
+    reset: bool,
+    convert: Callable[[Any], Any] | None = None,
+    **checks: Any,
+) -> Any:
+    """scikit-learn's `validate_data`, for records too, and for frames that it cannot name.
+
+    The cells are checked only if `checks` are given, after `convert` has been applied to X.
     """
-    names = X.columns if is_instance(X, "polars", "DataFrame") else None
-    fitted = None if reset else getattr(estimator, "feature_names_in_", None)
-    if fitted is not None and names == list(fitted):
-        if not array_checks:
-            return X
-        return check_array(X, input_name="X", estimator=estimator, **array_checks)
-    checked = validate_data(
-        estimator, X, reset=reset, skip_check_array=not array_checks, **array_checks
-    )
-    if names is not None and reset:
-        estimator.feature_names_in_ = np.array(names, dtype=object)
-    elif names is not None and fitted is not None:
-        found, wanted = next(pair for pair in zip(names, fitted, strict=True) if pair[0] != pair[1])
+    if is_records(X):
+        names = _record_columns(estimator, X, reset)
+        X = [list(map(record.get, names)) for record in X] if checks else X
+    elif (frame := as_frame(X)) is not None and all(type(n) is str for n in frame.columns):
+        _frame_columns(estimator, X, frame.columns, reset)
+    elif convert is None:
+        return validate_data(estimator, X, reset=reset, skip_check_array=not checks, **checks)
+    else:
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+    X = X if convert is None else convert(X)
+    return check_array(X, input_name="X", estimator=estimator, **checks) if checks else X
+
+
+def plain_records(estimator: Any, records: Sequence[Any]) -> Floats | None:
+    """Records of finite Python numbers under the fitted names, without the slow general checks."""
+    if not hasattr(estimator, "feature_names_in_") or len(records) > _FEW_RECORDS:
+        return None
+    names = _record_columns(estimator, records, reset=False)
+    rows = [list(map(record.get, names)) for record in records]
+    if not set(map(type, chain.from_iterable(rows))) <= {float, int, bool}:
+        return None
+    values = np.array(rows, np.float64)
+    return values if np.isfinite(values).all() else None
+
+
+def _remember(estimator: Any, names: list[str]) -> None:
+    estimator.feature_names_in_, estimator.n_features_in_ = np.array(names, object), len(names)
+
+
+def _record_columns(estimator: Any, records: Sequence[Any], reset: bool) -> list[str]:
+    names = record_names(records)
+    if reset:
+        _remember(estimator, names)
+        return names
+    if not hasattr(estimator, "feature_names_in_"):
         raise ValueError(
-            "The feature names should match those that were passed during fit, in the same order. "
-            f"X has {found!r} in place of {wanted!r}."
+            f"X is a list of dicts, but {type(estimator).__name__} was fitted without column "
+            "names. Pass each row as a list, in the order of fit."
         )
-    return checked
+    fitted = estimator.feature_names_in_.tolist()
+    if set(names) != set(fitted):
+        raise _mismatch(names, fitted)
+    return fitted
+
+
+def _frame_columns(estimator: Any, X: Any, names: list[str], reset: bool) -> None:
+    if reset:
+        _remember(estimator, names)
+    elif not hasattr(estimator, "feature_names_in_"):
+        validate_data(estimator, X, reset=False, skip_check_array=True)
+    elif names != (fitted := estimator.feature_names_in_.tolist()):
+        raise _mismatch(names, fitted)
+
+
+def _mismatch(names: list[str], fitted: list[str]) -> ValueError:
+    # scikit-learn's checks of an estimator expect these words.
+    message = "The feature names should match those that were passed during fit.\n"
+    differences = {
+        "unseen at fit time": sorted(set(names) - set(fitted)),
+        "seen at fit time, yet now missing": sorted(set(fitted) - set(names)),
+    }
+    for heading, found in differences.items():
+        if found:
+            shown = [*map(printable, found[:5]), *["..."] * (len(found) > 5)]
+            message += f"Feature names {heading}:\n" + "".join(f"- {name}\n" for name in shown)
+    if not any(differences.values()):
+        message += "Feature names must be in the same order as they were in fit.\n"
+    return ValueError(message)

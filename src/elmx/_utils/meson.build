@@ -2,6 +2,7 @@ py.install_sources(
   '__init__.py',
   'docstrings.py',
   'blas.py',
+  'column_warning.py',
   'feature_names.py',
   'files.py',
   'fitted_state.py',
@@ -10,6 +11,7 @@ py.install_sources(
   'startup.py',
   'statistics.py',
   'text.py',
+  'time_units.py',
   'validation.py',
   subdir: 'elmx/_utils',
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
@@ -20,9 +21,10 @@ from elmx._layers.hidden import draw_layers, make_activation
 from elmx._layers.network import Network, SoftCutoff
 from elmx._solvers.ridge import require_layers
 from elmx._typing import Floats, Matrix
-from elmx._utils.feature_names import validate_columns
+from elmx._utils.feature_names import is_records, plain_records, validate_columns
 from elmx._utils.fitted_state import FittedState
 from elmx._utils.parallel import Workers
+from elmx._utils.time_units import as_counts, time_units
 from elmx._utils.validation import (
     FLOAT_TYPES,
     check_count,
@@ -43,6 +45,7 @@ class Estimator(FittedState, BaseEstimator):
     n_jobs: int | None
     n_features_in_: int
     _network: Network
+    _time_units: list[str] | None
 
     def _encode_targets(self, y: Any, reset: bool) -> tuple[NDArray[Any], int]:
         """The `targets` and `n_classes` of `Rows`. With `reset`, remember y's form."""
@@ -68,13 +71,18 @@ class Estimator(FittedState, BaseEstimator):
         return tags
 
     def _check_features(self, X: Any, reset: bool) -> Matrix:
-        # scikit-learn tracks only names that are text, and would use others by position.
-        labels = [str(label) for label in getattr(X, "columns", ())]
+        X = unmasked(X)
+        units = time_units(X)
+        fitted = units if reset else self._time_units
+        convert = partial(as_counts, units=units, fitted=fitted) if units or fitted else None
         checked = validate_columns(
-            self, unmasked(X), reset=reset, dtype=FLOAT_TYPES, accept_sparse="csr"
+            self, X, reset=reset, convert=convert, dtype=FLOAT_TYPES, accept_sparse="csr"
         )
+        # scikit-learn tracks only names that are text, and would use others by position.
+        has_names = hasattr(self, "feature_names_in_")
+        labels = [] if has_names else [str(label) for label in getattr(X, "columns", ())]
         if reset:
-            self._column_labels = [] if hasattr(self, "feature_names_in_") else labels
+            self._column_labels, self._time_units = labels, units
         elif labels != self._column_labels and sorted(labels) == sorted(self._column_labels):
             raise ValueError("The columns of X must be in the same order as they were in fit.")
         return kernel_ready(checked)
@@ -92,6 +100,8 @@ class Estimator(FittedState, BaseEstimator):
         ):
             return kernel_ready(X)
         check_is_fitted(self)
+        if is_records(X) and (plain := plain_records(self, X)) is not None:
+            return plain
         return self._check_features(X, reset=False)
 
     def _check_rows(
@@ -134,7 +144,11 @@ class RandomLayerEstimator(Estimator):
     n_jobs: int | None = None
     verbose: int = 0
 
-    _saved_as: ClassVar = {"network": "_network", "column_labels": "_column_labels"}
+    _saved_as: ClassVar = {
+        "network": "_network",
+        "column_labels": "_column_labels",
+        "time_units": "_time_units",
+    }
     _fits_from_sums: ClassVar[bool] = True
     """Whether `_fit_table` leaves the rows themselves alone, so that they can be on a cluster."""
 

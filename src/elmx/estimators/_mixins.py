@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from elmx._layers.network import SoftCutoff
 from elmx._typing import Floats, Indices, Matrix
 from elmx._utils.parallel import even_slices
+from elmx._utils.time_units import refuse_nat, target_counts
 from elmx._utils.validation import check_class_count, unmasked
 from elmx.estimators._base import Estimator
 
@@ -26,13 +27,16 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
     _saved_as: ClassVar = {"flat_target": "_flat_target"}
 
     def _encode_targets(self, y: Any, reset: bool) -> tuple[Floats, int]:
-        y = unmasked(y)
+        y, unit = target_counts(unmasked(y), "" if reset else vars(self).get("_target_unit", ""))
         values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y", estimator=self)
         if not get_tags(self).target_tags.multi_output:
             values = column_or_1d(values, warn=True)
         targets = values.reshape(len(values), -1)
         if reset:
             self.n_outputs_, self._flat_target = targets.shape[1], values.ndim == 1
+            self.__dict__.pop("_target_unit", None)
+            if unit:
+                self._target_unit = unit
         elif targets.shape[1] != self.n_outputs_:
             raise ValueError(
                 f"y has {targets.shape[1]} outputs, but was fitted with {self.n_outputs_}."
@@ -75,6 +79,7 @@ def check_labels(y: Any) -> NDArray[Any]:
                     f"other blank; it holds {found}."
                 )
             labels = np.array(labels.tolist())
+    refuse_nat(labels)
     assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)
     return labels

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from elmx._utils.time_units import TIME_UNIT
 from elmx.persistence._fields import (
     FLAG,
     TEXT,
@@ -19,6 +21,7 @@ from elmx.persistence._fields import (
     Labels,
     Many,
     Optional,
+    Plain,
     Reader,
     Record,
     Size,
@@ -26,11 +29,27 @@ from elmx.persistence._fields import (
     word,
 )
 
+
+class _TimeUnits(Many):
+    """One for each column, or none at all."""
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        units = super().read(node, reader)
+        require(len(units) in (0, reader.sizes["features"]), "a unit for each column")
+        return units
+
+
 FEATURES: dict[str, Field] = {
     "n_features_in_": Size("features"),
     "feature_names_in_": Optional(Labels("features")),
 }
-COLUMNS: dict[str, Field] = {**FEATURES, "column_labels": Many(TEXT)}
+COLUMNS: dict[str, Field] = {
+    **FEATURES,
+    "column_labels": Many(TEXT),
+    "time_units": Optional(
+        _TimeUnits(Plain(str, lambda unit: bool(re.fullmatch(TIME_UNIT, unit))))
+    ),
+}
 # What `set_output` chose for a transformer.
 OUTPUT_FORM: dict[str, Field] = {
     "sklearn_output_config": Optional(Fields({"transform": word("default", "pandas", "polars")}))

@@ -12,6 +12,7 @@ from typing import Any
 from elmx.persistence._container import FORMAT_VERSION, ModelFileError
 from elmx.persistence._fields import require
 from elmx.persistence._networks import networks_from_1
+from elmx.persistence._table_encoder import encoder_from_1
 
 
 def _from_1(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
@@ -21,6 +22,10 @@ def _from_1(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
     if "population_" in state:
         estimator["params"]["screening"] = False
         state |= {"population_niches_": None, "had_validation_set": None}
+    if "column_labels" in state:
+        state["time_units"] = None
+    if kind == "TableEncoder":
+        encoder_from_1(state)
     if "encoder_" in state:
         _from_1("TableEncoder", state["encoder_"], data)
     networks_from_1(state, data)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from elmx.persistence._estimator import FEATURES, EstimatorSchema
 from elmx.persistence._fields import (
     FLAG,
+    NON_NEGATIVE,
     NUMBER,
     TEXT,
     Array,
@@ -16,13 +18,16 @@ from elmx.persistence._fields import (
     Many,
     OneOf,
     Optional,
+    Plain,
     Reader,
     Record,
     require,
     word,
 )
 from elmx.preprocessing import TableEncoder
+from elmx.preprocessing._cells.reading import NOTATIONS, CellFormat
 from elmx.preprocessing._column_encoders import (
+    CYCLE_DAYS,
     CategoricalEncoder,
     DateEncoder,
     DroppedColumn,
@@ -32,24 +37,46 @@ from elmx.preprocessing._column_encoders import (
 
 def _check_categories(code: CategoricalEncoder, reader: Reader) -> None:
     require(len(code.statistics) == len(code.labels) + 1, "a row of statistics per category")
+    require(code.categories and set(code.flagged) <= set(code.categories), "flags of categories")
+    require(code.labels or not code.statistics.size, "categories for the statistics")
+
+
+def _check_notation(code: NumericEncoder | DateEncoder, reader: Reader) -> None:
+    require(code.format.notation in ("", *NOTATIONS[code.kind]), "a notation of the column's kind")
 
 
 _TEXTS = Many(TEXT, container=tuple)
+_SHARE = Optional(Plain(float, lambda share: 0 <= share <= 1))
+_FORMAT = Record(
+    CellFormat,
+    unit=Optional(TEXT),
+    zone=Optional(TEXT),
+    notation=word("", *NOTATIONS["numeric"], *NOTATIONS["date"]),
+    largest=Optional(NON_NEGATIVE),
+    lenient=FLAG,
+)
+_QUANTITY = {
+    "median": NUMBER,
+    "flags_blanks": FLAG,
+    "blank_words": _TEXTS,
+    "format": _FORMAT,
+    "blank_share": _SHARE,
+}
 _COLUMN_ENCODER = OneOf(
     {
         "number": Record(
             NumericEncoder,
+            _check_notation,
             kind=word("numeric", "boolean"),
-            median=NUMBER,
-            flags_blanks=FLAG,
-            blank_words=_TEXTS,
+            reads_bounds=FLAG,
+            **_QUANTITY,
         ),
         "date": Record(
             DateEncoder,
+            _check_notation,
             kind=word("date"),
-            median=NUMBER,
-            flags_blanks=FLAG,
-            cycles=Many(word("year", "week", "day"), container=tuple),
+            cycles=Many(word(*CYCLE_DAYS), container=tuple),
+            **_QUANTITY,
         ),
         "category": Record(
             CategoricalEncoder,
@@ -58,6 +85,10 @@ _COLUMN_ENCODER = OneOf(
             flagged=_TEXTS,
             labels=_TEXTS,
             statistics=Array("categories", "statistics", empty=True),
+            levels=_TEXTS,
+            blank_as=TEXT,
+            blank_share=_SHARE,
+            unseen_share=_SHARE,
         ),
         "unused": Record(DroppedColumn, kind=word("empty", "identifier")),
     }
@@ -83,3 +114,19 @@ ENCODER = EstimatorSchema(
     },
     _check_encoder,
 )
+
+
+def encoder_from_1(state: dict[str, Any]) -> None:
+    """Format 1 knew no units or zones, and of shares only whether they were zero."""
+    for code in state["codes"]:
+        fields = code["value"]
+        if code["type"] in ("number", "date"):
+            fields["format"] = asdict(CellFormat())
+            fields["blank_share"] = None if fields["flags_blanks"] else 0.0
+            if code["type"] == "number":
+                fields["reads_bounds"] = False
+            else:
+                fields["blank_words"] = []
+        elif code["type"] == "category":
+            fields.update(levels=[], blank_as="", unseen_share=None if fields["labels"] else 0.0)
+            fields["blank_share"] = None if "" in (fields["labels"] or fields["flagged"]) else 0.0

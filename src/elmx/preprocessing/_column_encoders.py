@@ -1,38 +1,58 @@
-"""How one raw column becomes numbers. Each code is learned once, and holds only plain data."""
+"""What is remembered of each column, and how it becomes outputs. Each holds only plain data."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from elmx._typing import Floats
-from elmx.preprocessing._raw_table import Cells
+from elmx._typing import Floats, Indices, Int32Array
+from elmx.preprocessing._cells.labels import LabelMatcher, label_of
+from elmx.preprocessing._cells.reading import CellFormat
 
-# A category with fewer rows than this says too little to deserve an output of its own.
-_MIN_CATEGORY_ROWS = 3
-_MIN_CATEGORY_SHARE = 0.002
-_IDENTIFIER_MIN_ROWS = 20
-_IDENTIFIER_DISTINCT_SHARE = 0.95
-# A category's mean target is pulled towards the overall mean as if by at least, and at most,
-# this many rows.
-_PRIOR_ROWS = (0.1, 100.0)
-_CYCLE_DAYS = {"year": 365.2425, "week": 7.0, "day": 1.0}
+CYCLE_DAYS = {"year": 365.2425, "week": 7.0, "day": 1.0}
+
+
+# Not frozen, which would take most of the time in which one record is read.
+@dataclass(slots=True)
+class TypedColumn:
+    """Each array has one entry per row, and may be a view of the user's table.
+
+    `numbers` has NaN for a blank, days since 1970 for a date, and the rank of an ordered category.
+    `codes` index the `n_categories` categories of training, blank being one if it occurred, and
+    are −1 for any other. `texts` is the distinct cells and each row's index among them.
+    """
+
+    kind: str
+    numbers: Floats | None = None
+    codes: Int32Array | None = None
+    n_categories: int = 0
+    texts: tuple[list[str], Indices] | None = None
 
 
 @dataclass(frozen=True)
 class NumericEncoder:
-    """The number itself. A blank gets the median, and a flag if training had blanks."""
+    """The number itself. A blank gets the median, and a flag if training had blanks.
+
+    `blank_share` is the share of blanks in training, if it is known. With `reads_bounds`, "<10" is
+    read as 10.
+    """
 
     kind: str
     median: float
     flags_blanks: bool
     blank_words: tuple[str, ...] = ()
+    format: CellFormat = field(default_factory=CellFormat)
+    blank_share: float | None = None
+    reads_bounds: bool = False
 
     def suffixes(self) -> list[str]:
         return ["", "_blank"] if self.flags_blanks else [""]
 
-    def encode(self, cells: Cells) -> list[Floats]:
-        return _filled(cells.numbers(self.blank_words), self.median, self.flags_blanks)
+    def encode(self, column: TypedColumn) -> list[Floats]:
+        return _filled(column, self.median, self.flags_blanks)
 
 
 @dataclass(frozen=True)
@@ -43,15 +63,18 @@ class DateEncoder:
     median: float
     flags_blanks: bool
     cycles: tuple[str, ...]
+    blank_words: tuple[str, ...] = ()
+    format: CellFormat = field(default_factory=CellFormat)
+    blank_share: float | None = None
 
     def suffixes(self) -> list[str]:
         waves = [f"_{cycle}_{wave}" for cycle in self.cycles for wave in ("sin", "cos")]
         return (["", "_blank"] if self.flags_blanks else [""]) + waves
 
-    def encode(self, cells: Cells) -> list[Floats]:
-        outputs = _filled(cells.days(), self.median, self.flags_blanks)
+    def encode(self, column: TypedColumn) -> list[Floats]:
+        outputs = _filled(column, self.median, self.flags_blanks)
         for cycle in self.cycles:
-            angle = 2 * np.pi * (outputs[0] / _CYCLE_DAYS[cycle] % 1)
+            angle = 2 * np.pi * (outputs[0] / CYCLE_DAYS[cycle] % 1)
             # Rounded, so that all Mondays get the very same value.
             outputs += [np.sin(angle).round(6), np.cos(angle).round(6)]
         return outputs
@@ -61,24 +84,52 @@ class DateEncoder:
 class CategoricalEncoder:
     """A flag for each common category and, where there are many, their shares and mean targets.
 
-    ``statistics`` has a row for each of ``labels``, and a last one for any other category.
+    `labels` is empty if all are `flagged`. `statistics` has a row for each of `labels`, and a last
+    one for any other category. `levels` is the order of an ordered categorical, which also gives
+    its rank, or the middle rank for a blank. `blank_as` is the category that a blank stands for.
+    The shares are those of blanks in training, and of new categories to be expected, if known.
     """
 
     kind: str
     flagged: tuple[str, ...]
     labels: tuple[str, ...]
     statistics: Floats
+    levels: tuple[str, ...] = ()
+    blank_as: str = ""
+    blank_share: float | None = None
+    unseen_share: float | None = None
+    matcher: LabelMatcher = field(init=False, repr=False)
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return self.labels or self.flagged
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "matcher", LabelMatcher(self.categories, self.blank_as))
+
+    def ranks(self, cells: Sequence[Any], codes: Int32Array) -> Floats | None:
+        """The rank of each cell, given its code. A level that training lacked has one too."""
+        if not self.levels:
+            return None
+        known, ranks = self.categories, {level: rank for rank, level in enumerate(self.levels)}
+        labels = (
+            known[code] if code >= 0 else label_of(cell)
+            for cell, code in zip(cells, codes.tolist(), strict=True)
+        )
+        return np.array([ranks.get(label, np.nan) for label in labels], np.float64)
 
     def suffixes(self) -> list[str]:
         flags = [f"={label}" if label else "_blank" for label in self.flagged]
         width = self.statistics.shape[1]
-        return flags + [f"_target{index - 1}" if index else "_share" for index in range(width)]
+        statistics = [f"_target{index - 1}" if index else "_share" for index in range(width)]
+        return flags + ["_rank"] * bool(self.levels) + statistics
 
-    def encode(self, cells: Cells) -> list[Floats]:
-        labels, codes = cells.labels()
-        flag = _positions(labels, self.flagged)[codes]
-        flags = [(flag == index).astype(np.float64) for index in range(len(self.flagged))]
-        return flags + list(self.statistics[_positions(labels, self.labels)[codes]].T)
+    def encode(self, column: TypedColumn) -> list[Any]:
+        codes = column.codes
+        outputs = [codes == self.matcher.exact[label] for label in self.flagged]
+        if self.levels:
+            outputs += _filled(column, (len(self.levels) - 1) / 2, flags_blanks=False)
+        return outputs + list(self.statistics[codes].T) if self.labels else outputs
 
 
 @dataclass(frozen=True)
@@ -90,118 +141,16 @@ class DroppedColumn:
     def suffixes(self) -> list[str]:
         return []
 
-    def encode(self, cells: Cells) -> list[Floats]:
+    def encode(self, column: TypedColumn) -> list[Floats]:
         return []
 
 
-ColumnEncoder = NumericEncoder | DateEncoder | CategoricalEncoder | DroppedColumn
+QuantityEncoder = NumericEncoder | DateEncoder
+ColumnEncoder = QuantityEncoder | CategoricalEncoder | DroppedColumn
 
 
-def fit_column_encoder(
-    cells: Cells, kind: str, weight: Floats, target: Floats | None, max_categories: int
-) -> ColumnEncoder:
-    """Learn the code of a column of the given kind from its rows of positive weight."""
-    if kind == "categorical":
-        return _learn_categories(cells, weight, target, max_categories)
-    words = cells.stray_words() if kind == "numeric" else ()
-    values = (cells.days() if kind == "date" else cells.numbers(words))[weight > 0]
-    filled = values[~np.isnan(values)]
-    if not len(filled):
-        return DroppedColumn("empty")
-    median, has_blanks = float(np.median(filled)), len(filled) < len(values)
-    if kind != "date":
-        return NumericEncoder(kind, median, has_blanks, words)
-    cycles = tuple(
-        cycle
-        for cycle, days in _CYCLE_DAYS.items()
-        if np.ptp(filled) > days and np.ptp(filled % days) > 1e-6
-    )
-    return DateEncoder(kind, median, has_blanks, cycles)
-
-
-def training_statistics(
-    cells: Cells, weight: Floats, target: Floats | None, fold: NDArray[np.intp]
-) -> Floats:
-    """The category statistics of each training row, from other rows only, as a new row gets."""
-    labels, codes = cells.labels()
-    used = weight > 0
-    shares = (np.bincount(codes[used], minlength=len(labels))[codes] - used) / used.sum()
-    if target is None:
-        return shares[:, None]
-    means = np.empty_like(target)
-    category_means = _CategoryMeans(codes, len(labels), weight, target)
-    for index in np.unique(fold):
-        inside = fold == index
-        means[inside] = category_means(weight * ~inside)[codes[inside]]
-    return np.column_stack([shares, means])
-
-
-def _learn_categories(
-    cells: Cells, weight: Floats, target: Floats | None, max_categories: int
-) -> ColumnEncoder:
-    labels, codes = cells.labels()
-    counts = np.bincount(codes[weight > 0], minlength=len(labels))
-    filled = counts[[label != "" for label in labels]]
-    if not filled.any():
-        return DroppedColumn("empty")
-    if filled.sum() >= _IDENTIFIER_MIN_ROWS and (
-        (filled == 1).sum() >= _IDENTIFIER_DISTINCT_SHARE * filled.sum()
-    ):
-        return DroppedColumn("identifier")
-
-    by_count = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    if len(by_count) <= max_categories:
-        return CategoricalEncoder("categorical", _pick(labels, by_count), (), np.empty((1, 0)))
-    common = by_count[:max_categories]
-    common = common[counts[common] >= max(_MIN_CATEGORY_ROWS, _MIN_CATEGORY_SHARE * counts.sum())]
-    statistics = np.append(counts, 0)[:, None] / counts.sum()
-    if target is not None:
-        means = _CategoryMeans(codes, len(labels) + 1, weight, target)(weight)
-        statistics = np.hstack([statistics, means])
-    seen = np.append(np.flatnonzero(counts), -1)
-    return CategoricalEncoder(
-        "categorical", _pick(labels, common), _pick(labels, by_count), statistics[seen]
-    )
-
-
-class _CategoryMeans:
-    """Mean targets by category, pulled towards the overall mean as far as their noise warrants."""
-
-    def __init__(
-        self, codes: NDArray[np.intp], n_labels: int, weight: Floats, target: Floats
-    ) -> None:
-        self.codes, self.n_labels = codes, n_labels
-        self.overall = np.average(target, axis=0, weights=weight)
-        self.deviations = target - self.overall
-        # An analysis of variance gives the ratio of noise to the spread between categories.
-        totals, sums = self._sums(weight)
-        seen, n_rows = totals[:, 0] > 0, np.count_nonzero(weight)
-        explained = (sums[seen] ** 2 / totals[seen]).sum(axis=0)
-        noise = (weight @ self.deviations**2 - explained) / max(n_rows - seen.sum(), 1)
-        between = (explained - (seen.sum() - 1) * noise) / n_rows
-        ratio = np.divide(noise, between, out=np.full_like(noise, np.inf), where=between > 0)
-        self.prior_rows = ratio.clip(*_PRIOR_ROWS)
-
-    def _sums(self, weight: Floats) -> tuple[Floats, Floats]:
-        columns = [weight, *(self.deviations.T * weight)]
-        sums = np.array([np.bincount(self.codes, c, self.n_labels) for c in columns], np.float64).T
-        return sums[:, :1], sums[:, 1:]
-
-    def __call__(self, weight: Floats) -> Floats:
-        totals, sums = self._sums(weight)
-        return self.overall + sums / (totals + self.prior_rows)
-
-
-def _pick(labels: list[str], indices: NDArray[np.intp]) -> tuple[str, ...]:
-    return tuple(labels[index] for index in np.sort(indices))
-
-
-def _positions(labels: list[str], known: tuple[str, ...]) -> NDArray[np.intp]:
-    position = {label: index for index, label in enumerate(known)}
-    return np.array([position.get(label, -1) for label in labels], dtype=np.intp)
-
-
-def _filled(values: Floats, median: float, flags_blanks: bool) -> list[Floats]:
-    blank = np.isnan(values)
-    filled = np.where(blank, median, values)
-    return [filled, blank.astype(np.float64)] if flags_blanks else [filled]
+def _filled(column: TypedColumn, median: float, flags_blanks: bool) -> list[Any]:
+    assert column.numbers is not None
+    blank = np.isnan(column.numbers)
+    filled = np.where(blank, median, column.numbers)
+    return [filled, blank] if flags_blanks else [filled]

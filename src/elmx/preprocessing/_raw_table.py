@@ -1,313 +1,236 @@
-"""One way to read the cells of pandas frames, Polars frames and arrays.
+"""One way to get the cells of frames, arrays and records."""
 
-Frames are recognised through ``sys.modules``, so neither library is imported here.
-"""
+from __future__ import annotations
 
-import datetime as dt
-import numbers
-import re
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import narwhals as nw
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from elmx._utils.feature_names import is_instance
+from elmx._typing import Floats, Indices
+from elmx._utils.feature_names import as_frame, is_records, record_names
+from elmx._utils.text import quoted
 from elmx._utils.validation import unmasked
+from elmx.preprocessing._cells.labels import label_of
 
-_BLANK_WORDS = frozenset({"", "?", "-", "na", "n/a", "nan", "nat", "none", "null"})
-_MOST_STRAY_WORDS = 5
-_NUMBERS_PER_STRAY_WORD = 30
-_TRUTH_WORDS = {"true": 1.0, "false": 0.0}
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_ZERO_PADDED = re.compile(r"0\d+")
-# Such as "$1,200", "12,5 %", "12 kg", "31/01/2024" and "Jan 31, 2024".
-_FORMATTED = re.compile(
-    r"[-+(]?[$€£¥]? ?\d[\d.,' ]*(%|\)|[$€£¥]| [a-z]{1,3})?"
-    r"|(\d{1,2}|\d{4})[-/. ](\d{1,2}|[a-z]{3,9})[-/. ]\d{1,4}([ t]\d\d?:\d\d.*)?"
-    r"|[a-z]{3,9} \d{1,2}, \d{4}",
-    re.IGNORECASE,
-)
-_FEWEST_QUANTITIES = 20
-_EPOCH = dt.datetime(1970, 1, 1)
-_DAY = dt.timedelta(days=1)
+MAX_COLUMNS = 100_000
+MAX_CELL_CHARACTERS = 10_000_000
+# Up to this many rows, getting at a frame's column costs more than copying it.
+_FEW_ROWS = 8192
+_FEWEST_ROWS_FOR_ARROW = 200
 
 
 @dataclass(frozen=True)
 class Cells:
-    """A column as an array of one type, or as ``codes`` into a list of its distinct values."""
+    """A column as an array of one type, or as `codes` into a list of its distinct values.
+
+    `levels` are those of an ordered categorical, in order, and `zone` is that of an array of times.
+    """
 
     name: str
     values: Any
-    codes: NDArray[np.intp] | None = None
+    codes: Indices | None = None
     declared_categorical: bool = False
+    levels: Sequence[Any] = ()
+    zone: str = ""
+
+    def factorized(self) -> tuple[Sequence[Any], Indices]:
+        """The distinct values, and each row's index among them."""
+        if self.codes is not None:
+            return self.values, self.codes
+        if self.values.dtype.kind == "f":
+            refuse_infinity(self.values, self.name)
+        values, codes = np.unique(self.values, return_inverse=True)
+        return list(values), codes
 
     @cached_property
-    def _filled(self) -> list[Any]:
-        return [value for value in self.values if not _means_blank(value)]
-
-    def natural_kind(self) -> str:
-        """Tell "boolean", "numeric", "date" or "categorical" from the type and the contents."""
-        if self.codes is None:
-            return {"b": "boolean", "M": "date"}.get(self.values.dtype.kind, "numeric")
-        filled = self._filled
-        # Leading zeros mark a code, such as a postcode, and not a quantity.
-        if self.declared_categorical or any(_is_zero_padded(value) for value in filled):
-            return "categorical"
-        if filled and all(_is_truth_value(value) for value in filled):
-            return "boolean"
-        for kind, parse in (("numeric", _parse_number), ("date", _parse_days)):
-            if all(_parses(parse, value) for value in filled):
-                return kind
-        return "numeric" if self.stray_words() else "categorical"
-
-    def stray_words(self) -> tuple[str, ...]:
-        """The few words, such as "unknown", in a column that otherwise holds many numbers."""
-        if self.codes is None:
-            return ()
-        words = []
-        for value in self._filled:
-            if not _parses(_parse_number, value):
-                words.append(str(value))
-                if len(words) > min(_MOST_STRAY_WORDS, len(self.values) / _NUMBERS_PER_STRAY_WORD):
-                    return ()
-        return tuple(sorted(words))
-
-    def unreadable_quantity(self) -> Any:
-        """A cell that keeps a column of mostly numbers or dates from being read as such."""
-        if self.codes is None or self.declared_categorical:
-            return None
-        filled = self._filled
-        sample = filled[:: len(filled) // 100 + 1]
-        n_alike = sum(
-            _parses(_parse_number, value) or _FORMATTED.fullmatch(str(value).strip()) is not None
-            for value in sample
-        )
-        n_dates = sum(_parses(_parse_days, value) for value in sample)
-        if max(n_alike, n_dates) < max(_FEWEST_QUANTITIES, len(sample) / 2):
-            return None
-        if any(map(_is_zero_padded, sample)):
-            return None
-        parse = _parse_days if n_dates >= len(sample) / 2 else _parse_number
-        return next((value for value in filled if not _parses(parse, value)), None)
-
-    def numbers(self, blank_words: tuple[str, ...] = ()) -> NDArray[np.float64]:
-        """Return the cells as numbers, with NaN for a blank."""
-        if self.codes is not None:
-            result = self._parsed(_parse_number, "numbers", blank_words)
-        elif self.values.dtype.kind == "m":
-            result = self.values / np.timedelta64(1, "s")
-        elif self.values.dtype.kind == "M":
-            raise ValueError(f"Column {self.name!r} held numbers in fit, but now holds dates.")
-        else:
-            result = self.values.astype(np.float64)
-        if np.isinf(result).any():
-            raise ValueError(f"Input X contains infinity, in column {self.name!r}.")
-        return result
-
-    def days(self) -> NDArray[np.float64]:
-        """Return the cells as days since 1970 in UTC, with NaN for a blank."""
-        if self.codes is not None:
-            return self._parsed(_parse_days, "dates")
-        if self.values.dtype.kind == "M":
-            elapsed = self.values.astype("M8[us]") - np.datetime64(_EPOCH)
-            return elapsed / np.timedelta64(1, "D")
-        blanks = self.numbers()
-        if not np.isnan(blanks).all():
-            raise ValueError(f"Column {self.name!r} held dates in fit, but now holds numbers.")
-        return blanks
-
-    def labels(self) -> tuple[list[str], NDArray[np.intp]]:
-        """Return the distinct cells as sorted text, "" for a blank, and each row's index there."""
-        return self._labels
-
-    @cached_property
-    def _labels(self) -> tuple[list[str], NDArray[np.intp]]:
-        values, codes = self.values, self.codes
-        if codes is None:
-            if values.dtype.kind == "f":
-                self.numbers()  # Refuses infinity.
-            values, codes = np.unique(values, return_inverse=True)
-        texts = [_label(value) for value in values]
-        labels = sorted(set(texts))
-        position = {label: index for index, label in enumerate(labels)}
-        return labels, np.array([position[text] for text in texts], dtype=np.intp)[codes]
-
-    def _parsed(
-        self, parse: Callable[[Any], float], expected: str, blank_words: tuple[str, ...] = ()
-    ) -> NDArray[np.float64]:
-        parsed = np.empty(len(self.values))
-        for index, value in enumerate(self.values):
-            blank = _means_blank(value) or (bool(blank_words) and str(value) in blank_words)
-            try:
-                parsed[index] = np.nan if blank else parse(value)
-            except (TypeError, ValueError):
-                raise ValueError(
-                    f"Column {self.name!r} held {expected} in fit, but now holds {value!r}."
-                ) from None
-        return parsed[self.codes]
+    def texts(self) -> tuple[list[str], Indices]:
+        """The distinct cells as text, "" for a blank, and each row's index among them."""
+        values, codes = self.factorized()
+        texts = [value if type(value) is str else label_of(value) for value in values]
+        if len(set(texts)) == len(texts):
+            return texts, codes
+        texts, merged = _factorized(self.name, texts)
+        return texts, merged[codes]
 
 
 class RawTable:
-    """A frame or a 2-D array, read one column at a time and never copied whole."""
+    """A frame, a 2-D array or a list of records, read a column at a time and never copied whole.
 
-    def __init__(self, X: Any) -> None:
-        if is_instance(X, "polars", "LazyFrame"):
+    `names` orders the columns of records.
+    """
+
+    def __init__(self, X: Any, names: list[str] | None = None) -> None:
+        if nw.dependencies.is_polars_lazyframe(X):
             raise TypeError("X is a Polars LazyFrame. Call its collect() first.")
-        self._is_pandas = is_instance(X, "pandas", "DataFrame")
-        self.is_frame = self._is_pandas or is_instance(X, "polars", "DataFrame")
-        if not self.is_frame:
+        if type(X) is dict:
+            raise TypeError("X is a dict. Pass a frame, or a list with a dict for each row.")
+        if len(getattr(X, "shape", ())) == 2:
+            check_width(X.shape[1], "X")
+        self._frame, self.is_records = as_frame(X), is_records(X)
+        self.is_frame = self._frame is not None
+        if self._frame is not None:
+            self._keys, X = self._frame.columns, self._frame.to_native()
+            self.names = list(map(str, self._keys))
+        elif self.is_records:
+            self.names = names or record_names(X)
+        else:
             X = check_array(_keep_cell_types(unmasked(X)), dtype=None, ensure_all_finite=False)
-        elif 0 in X.shape:
-            raise ValueError(f"X needs at least one row and one column, but has shape {X.shape}.")
-        self.data = X
-        self.n_rows: int = X.shape[0]
-        self.names = (
-            [str(name) for name in X.columns]
-            if self.is_frame
-            else [f"x{index}" for index in range(X.shape[1])]
-        )
+            self.names = [f"x{index}" for index in range(X.shape[1])]
+        self.data, self.n_rows = X, len(X)
+        check_width(len(self.names), "X")
+        if not (self.n_rows and self.names):
+            shape = (self.n_rows, len(self.names))
+            raise ValueError(f"X needs at least one row and one column, but has shape {shape}.")
 
     def rows(self, start: int, stop: int) -> Any:
-        """Return a range of rows, in the table's own type."""
-        return self.data.iloc[start:stop] if self._is_pandas else self.data[start:stop]
+        """A range of rows, in the table's own type."""
+        return self.data[start:stop] if self._frame is None else self._frame[start:stop].to_native()
+
+    def part(self, rows: slice) -> RawTable:
+        start, stop, _ = rows.indices(self.n_rows)
+        is_whole = stop - start == self.n_rows
+        return self if is_whole else RawTable(self.rows(start, stop), self.names)
 
     def column(self, index: int) -> Cells:
         name = self.names[index]
-        if self._is_pandas:
-            return _pandas_cells(name, self.data.iloc[:, index])
-        if self.is_frame:
-            return _polars_cells(name, self.data.to_series(index))
-        values = self.data[:, index]
-        if values.dtype.kind in "biufmM":
-            return Cells(name, values)
-        return _distinct_cells(name, values.tolist())
+        if self._frame is not None:
+            return _series_cells(name, self._frame.get_column(self._keys[index]))
+        if self.is_records:
+            return listed_cells(name, [record.get(name) for record in self.data])
+        return _array_cells(name, self.data[:, index])
+
+    def plain_numbers(self, indices: Sequence[int]) -> dict[int, Floats]:
+        """Those of the columns that are finite numbers or blanks, if they are quicker together."""
+        if self.n_rows > _FEW_ROWS or len(indices) < 8 or self.is_records:
+            return {}
+        if self._frame is None:
+            block = self.data[:, indices]
+        else:
+            dtypes = list(self._frame.schema.values())
+            indices = [i for i in indices if dtypes[i].is_float() or dtypes[i].is_integer()]
+            block = self._frame[:, indices].to_numpy() if indices else np.empty(0, object)
+        if block.dtype.kind not in "iuf" or np.isinf(block).any():
+            return {}
+        return dict(zip(indices, np.array(block.T, np.float64, order="C"), strict=True))
+
+
+def check_width(n_columns: int, name: str) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise ValueError(
+            f"{name} has {n_columns:,} columns, and a raw table may have {MAX_COLUMNS:,}. "
+            "Are its rows and columns swapped?"
+        )
+
+
+def refuse_infinity(values: Any, name: str) -> None:
+    if np.isinf(values).any():
+        raise ValueError(f"Input X contains infinity, in column {quoted(name)}.")
+
+
+def listed_cells(name: str, values: Sequence[Any]) -> Cells:
+    if set(map(type, values)) <= {float, type(None)}:
+        return Cells(name, np.array(values, np.float64))
+    return _checked(Cells(name, *_factorized(name, values)))
 
 
 def _keep_cell_types(X: Any) -> Any:
     """Stop NumPy from turning every cell of a list into text because one of them is text."""
-    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
-        return np.array(X, dtype=object)
+    if isinstance(X, list | tuple):
+        cells = np.array(X, dtype=object)
+        if any(issubclass(kind, str | bytes) for kind in set(map(type, cells.flat))):
+            return cells
     return X
 
 
-def _pandas_cells(name: str, series: Any) -> Cells:
+def _array_cells(name: str, values: Any) -> Cells:
+    if values.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported, in column {quoted(name)}.")
+    if values.dtype.kind in "biufmM":
+        return Cells(name, values)
+    return listed_cells(name, values.tolist())
+
+
+def _series_cells(name: str, series: nw.Series[Any]) -> Cells:
     dtype = series.dtype
-    if dtype.kind == "c":
-        raise ValueError(f"Complex data not supported, in column {name!r}.")
-    if isinstance(dtype, np.dtype) and dtype.kind in "biufmM":
-        return Cells(name, series.to_numpy())
-    if dtype.kind == "f":
-        return Cells(name, series.to_numpy(dtype=np.float64, na_value=np.nan))
-    if dtype.kind == "M" and getattr(dtype, "tz", None) is not None:
-        return Cells(name, series.dt.tz_convert(None).to_numpy())
-    if is_instance(dtype, "pandas", "PeriodDtype"):
-        return Cells(name, series.dt.start_time.to_numpy())
+    if dtype.is_nested():
+        raise _nested_cells_error(name)
+    if isinstance(dtype, nw.String | nw.Categorical | nw.Enum):
+        is_text = isinstance(dtype, nw.String)
+        cells = _arrow_cells(name, series, is_text) or listed_cells(name, series.to_list())
+        if is_text:
+            return cells
+        levels = dtype.categories if isinstance(dtype, nw.Enum) else cells.levels
+        return replace(cells, declared_categorical=True, levels=levels)
+    if isinstance(dtype, nw.Time | nw.Decimal):
+        return listed_cells(name, series.to_list())
+    values = series.to_numpy()
+    # A blank turns integers into floats, which cannot hold long codes.
+    if dtype.is_integer() and values.dtype.kind == "f" and (np.abs(values) >= 2**53).any():
+        return listed_cells(name, series.to_list())
+    cells = _array_cells(name, values)
+    zone = getattr(dtype, "time_zone", None)
+    return cells if zone is None else replace(cells, zone=str(zone))
+
+
+def _arrow_cells(name: str, series: nw.Series[Any], is_text: bool) -> Cells | None:
+    """Arrow finds the distinct cells several times faster than Python, but is not required."""
+    if "pyarrow" not in sys.modules or (is_text and len(series) < _FEWEST_ROWS_FOR_ARROW):
+        return None
     try:
-        codes, distinct = series.factorize()
+        array = series.to_arrow().dictionary_encode()
+        array = array.combine_chunks() if hasattr(array, "chunks") else array
+    except (TypeError, ValueError, NotImplementedError):  # Objects of mixed types.
+        return None
+    distinct, indices = array.dictionary, array.indices
+    if hasattr(distinct.type, "extension_name"):  # Intervals and periods are known by their text.
+        return None
+    levels = distinct.to_pylist() if array.type.ordered else ()
+    if not is_text:  # Some categories may not occur.
+        used = indices.dictionary_encode()
+        distinct, indices = distinct.take(used.dictionary), used.indices
+    values = distinct.to_pylist()
+    if indices.null_count:
+        indices = indices.fill_null(len(values))
+        values.append(None)
+    cells = Cells(name, values, indices.to_numpy().astype(np.intp), levels=levels)
+    return cells if distinct.get_total_buffer_size() <= MAX_CELL_CHARACTERS else _checked(cells)
+
+
+def _factorized(name: str, values: Sequence[Any]) -> tuple[list[Any], Indices]:
+    try:
+        index = dict.fromkeys(values, 0)
     except TypeError:
         raise _nested_cells_error(name) from None
-    # A blank has code -1, which picks the None at the end.
-    return Cells(name, [*distinct.tolist(), None], codes, dtype.name == "category")
+    index = dict(zip(index, range(len(index)), strict=True))
+    codes = np.fromiter(map(index.__getitem__, values), np.intp, len(values))
+    distinct = list(index)
+    # Each NaN is an object of its own, and equal to no other.
+    if len(nans := [i for i, v in enumerate(distinct) if isinstance(v, float) and v != v]) > 1:
+        keep = np.ones(len(distinct), bool)
+        keep[nans[1:]] = False
+        merged = np.where(keep, np.cumsum(keep) - 1, nans[0])
+        return [distinct[i] for i in np.flatnonzero(keep)], merged[codes]
+    return distinct, codes
 
 
-def _polars_cells(name: str, series: Any) -> Cells:
-    polars, dtype = sys.modules["polars"], series.dtype
-    is_time = dtype in (polars.Date, polars.Datetime, polars.Duration)
-    if dtype.is_float() or is_time or (dtype.is_integer() and not series.null_count()):
-        return Cells(name, series.to_numpy())
-    return _distinct_cells(name, series.to_list(), dtype in (polars.Categorical, polars.Enum))
-
-
-def _distinct_cells(name: str, values: Sequence[Any], declared: bool = False) -> Cells:
-    index: dict[Any, int] = {}
-    try:
-        codes = [index.setdefault(value, len(index)) for value in values]
-    except TypeError:
-        raise _nested_cells_error(name) from None
-    return Cells(name, list(index), np.array(codes, dtype=np.intp), declared)
+def _checked(cells: Cells) -> Cells:
+    sizes = (len(value) for value in cells.values if isinstance(value, str | bytes))
+    if (longest := max(sizes, default=0)) > MAX_CELL_CHARACTERS:
+        raise ValueError(
+            f"Column {quoted(cells.name)} has a cell of {longest:,} characters, and a cell may "
+            f"have {MAX_CELL_CHARACTERS:,}. Shorten it, or leave the column out."
+        )
+    return cells
 
 
 def _nested_cells_error(name: str) -> TypeError:
     return TypeError(
-        f"Column {name!r} holds lists or other containers. "
+        f"Column {quoted(name)} holds lists or other containers. "
         "Each cell must be a string, a number, a boolean or a date."
     )
-
-
-def _is_missing(value: Any) -> bool:
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # pandas.NA has no truth value.
-        return True
-
-
-def _means_blank(value: Any) -> bool:
-    """Among numbers or dates, words such as "NA" are blanks too."""
-    return value.strip().lower() in _BLANK_WORDS if isinstance(value, str) else _is_missing(value)
-
-
-def _is_zero_padded(value: Any) -> bool:
-    return isinstance(value, str) and _ZERO_PADDED.fullmatch(value) is not None
-
-
-def _is_truth_value(value: Any) -> bool:
-    if isinstance(value, str):
-        return value.strip().lower() in _TRUTH_WORDS
-    return isinstance(value, bool | np.bool_)
-
-
-def _parses(parse: Callable[[Any], float], value: Any) -> bool:
-    try:
-        parse(value)
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
-def _parse_number(value: Any) -> float:
-    if isinstance(value, str):
-        word = value.strip().lower()
-        if "_" in word:  # float() would read "1_2" as 12.
-            raise ValueError(value)
-        return _TRUTH_WORDS[word] if word in _TRUTH_WORDS else float(word)
-    if isinstance(value, dt.timedelta):
-        return value.total_seconds()
-    if isinstance(value, dt.time):
-        return 3600.0 * value.hour + 60.0 * value.minute + value.second
-    if isinstance(value, np.timedelta64):
-        return float(value / np.timedelta64(1, "s"))
-    if isinstance(value, numbers.Real | Decimal | np.bool_):
-        return float(value)
-    raise TypeError(value)
-
-
-def _parse_days(value: Any) -> float:
-    if isinstance(value, str) and _ISO_DATE.match(value.strip()):
-        value = dt.datetime.fromisoformat(value.strip())
-    elif isinstance(value, np.datetime64):
-        value = value.astype("M8[us]").item()
-    if not isinstance(value, dt.date):
-        raise TypeError(value)
-    if not isinstance(value, dt.datetime):
-        value = dt.datetime.combine(value, dt.time())
-    offset = value.utcoffset() or dt.timedelta()
-    return float((value.replace(tzinfo=None) - offset - _EPOCH) / _DAY)
-
-
-def _label(value: Any) -> str:
-    if isinstance(value, str):
-        return str(value)
-    if _is_missing(value):
-        return ""
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    # One blank turns a column of integers into floats, and 3.0 must still be the category 3.
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)

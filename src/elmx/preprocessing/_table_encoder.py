@@ -1,8 +1,8 @@
 """The transformer from a raw table to a matrix of numbers."""
 
 import numbers
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,16 +12,22 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from elmx._typing import Floats
+from elmx._utils.column_warning import warn_of_column
 from elmx._utils.feature_names import validate_columns
 from elmx._utils.fitted_state import FittedState
+from elmx._utils.time_units import refuse_nat
 from elmx._utils.validation import check_count, check_weights, make_rng, unmasked
-from elmx.preprocessing._column_encoders import (
-    CategoricalEncoder,
-    fit_column_encoder,
-    training_statistics,
-)
+from elmx.preprocessing._categories import fit_categories, training_statistics
+from elmx.preprocessing._cells.inference import misread_quantity
+from elmx.preprocessing._column_encoders import CategoricalEncoder, ColumnEncoder, TypedColumn
+from elmx.preprocessing._findings import about
+from elmx.preprocessing._quantities import fit_quantity, warn_of_misreading
 from elmx.preprocessing._raw_table import Cells, RawTable
+from elmx.preprocessing._records import RecordReader
+from elmx.preprocessing._typed_columns import ColumnReader
 
+# `transform` reads this many cells at a time.
+_TILE_CELLS, _FEWEST_TILE_ROWS = 1 << 21, 4096
 _N_FOLDS = 10
 _MAX_TARGET_COLUMNS = 8
 _MAX_INTEGER_CLASSES = 20
@@ -30,20 +36,25 @@ _MAX_INTEGER_CLASSES = 20
 class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
     """Turn a raw table into a dense matrix of numbers with no blanks.
 
-    It takes pandas and Polars frames and arrays, and infers the kind of each column:
+    It takes data frames (pandas, Polars, pyarrow and others), arrays, and lists of dicts. It infers
+    the kind of each column:
 
     - "numeric" and "boolean" columns pass through unscaled. A blank gets the median, and a flag if
-      the column had blanks in ``fit``. Text that is all numbers counts as numeric, and a few
-      stray words among many numbers count as blanks.
-    - A "date" column, ISO text included, gives days since 1970 in UTC, and a sine and a cosine for
+      the column had blanks in ``fit``. Text such as "12.5", "$1,200" or "12 kg" counts as numeric,
+      and a few stray words among many numbers count as blanks.
+    - A "date" column, text included, gives days since 1970 in UTC, and a sine and a cosine for
       the time of year, week and day, where the training dates span one.
     - A "categorical" column gives a flag per category, blank being one. An unseen category sets
       none. Above ``max_categories``, only the commonest get a flag, and each category also gives
-      its share of the rows and, if ``y`` was passed, its mean target.
+      its share of the rows and, if ``y`` was passed, its mean target. An ordered categorical also
+      gives its rank.
     - An "identifier" (text that hardly ever repeats) or an "empty" column gives nothing.
 
     ``fit_transform`` takes each row's share and mean target from other rows, so for columns of many
     categories it differs from ``fit`` followed by ``transform``, and is the one to train on.
+
+    Later rows may carry the same values in other types. Where a column may have been misread, or
+    does not look as it did in ``fit``, there is an `elmx.ColumnWarning`.
 
     Parameters
     ----------
@@ -66,6 +77,13 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only if ``X`` had string column names.
+
+    Examples
+    --------
+    >>> from elmx.preprocessing import TableEncoder
+    >>> rows = [{"price": "$1,200.50", "town": "Ash"}, {"price": "$80", "town": "Elm"}]
+    >>> TableEncoder().fit(rows).transform([{"town": "ELM", "price": 95}])
+    array([[95.,  0.,  1.]])
     """
 
     _saved_as: ClassVar = {
@@ -73,6 +91,10 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
         "codes": "_codes",
         "sklearn_output_config": "_sklearn_output_config",
     }
+
+    n_features_in_: int
+    _names: list[str]
+    _codes: list[ColumnEncoder]
 
     def __init__(
         self,
@@ -88,34 +110,41 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learn each column's kind and code. Rows of zero weight are ignored."""
         with self._all_or_nothing():
-            self._fit(RawTable(X), y, sample_weight)
+            table = RawTable(X)
+            for _ in self._fit(table, *_targets_and_weights(y, sample_weight, table.n_rows)):
+                pass
         return self
 
     def fit_transform(
         self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None
     ) -> NDArray[np.float64]:
         """Fit, and encode the training rows without letting any see its own target."""
-        table = RawTable(X)
         with self._all_or_nothing():
-            target, weight, _ = self._fit(table, y, sample_weight)
-        encoded = self._encode(table)
-        fold = make_rng(self.random_state).permutation(table.n_rows) % _N_FOLDS
-        for index, code in enumerate(self._codes):
-            if isinstance(code, CategoricalEncoder) and code.labels:
-                statistics = training_statistics(table.column(index), weight, target, fold)
-                outputs = np.flatnonzero(self.source_columns_ == index)
-                encoded[:, outputs[-statistics.shape[1] :]] = statistics
+            table = RawTable(X)
+            target, weight = _targets_and_weights(y, sample_weight, table.n_rows)
+            columns = [replace(each, texts=None) for each in self._fit(table, target, weight)]
+            encoded = np.empty((table.n_rows, len(self.source_columns_)), order="F")
+            self._encode(columns, encoded)
+            fold = make_rng(self.random_state).permutation(table.n_rows) % _N_FOLDS
+            weight = np.ones(table.n_rows) if weight is None else weight
+            for index, code in enumerate(self._codes):
+                if isinstance(code, CategoricalEncoder) and code.labels:
+                    statistics = training_statistics(columns[index], weight, target, fold)
+                    outputs = np.flatnonzero(self.source_columns_ == index)
+                    encoded[:, outputs[-statistics.shape[1] :]] = statistics
         return encoded
 
     def transform(self, X: Any) -> NDArray[np.float64]:
-        """Encode rows that have the columns seen in ``fit``, in the same order."""
+        """Encode rows that have the columns seen in ``fit``: a frame's in the same order."""
         check_is_fitted(self)
-        table = RawTable(X)
-        validate_columns(self, table.data, reset=False)
-        # scikit-learn compares only names that are strings.
-        if table.is_frame and table.names != self._names and set(table.names) == set(self._names):
-            raise ValueError("The columns of X must be in the same order as they were in fit.")
-        return self._encode(table)
+        reader = ColumnReader(self, X)
+        encoded = np.empty((reader.n_rows, len(self.source_columns_)), order="F")
+        step = max(_FEWEST_TILE_ROWS, _TILE_CELLS // self.n_features_in_)
+        for start in range(0, reader.n_rows, step):
+            rows = slice(start, start + step)
+            self._encode(reader.read(rows), encoded[rows])
+        reader.finish()
+        return encoded
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> NDArray[Any]:
         """Return a name for each output, such as "age", "age_blank" or "colour=red"."""
@@ -134,16 +163,11 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
     @property
     def categories_(self) -> dict[str, tuple[str, ...]]:
         pairs = zip(self._names, self._codes, strict=True)
-        return {
-            n: code.labels or code.flagged
-            for n, code in pairs
-            if isinstance(code, CategoricalEncoder)
-        }
+        return {n: code.categories for n, code in pairs if isinstance(code, CategoricalEncoder)}
 
     def __elmx_restore__(self, state: Mapping[str, Any]) -> None:
         super().__elmx_restore__(state)
-        kinds = (code.kind for code in self._codes)
-        self.column_kinds_ = dict(zip(self._names, kinds, strict=True))
+        self._set_columns(self._names, self._codes)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -152,49 +176,57 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
         return tags
 
     def _fit(
-        self, table: RawTable, y: Any, sample_weight: ArrayLike | None
-    ) -> tuple[Floats | None, Floats, list[Cells]]:
+        self, table: RawTable, target: Floats | None, weight: Floats | None
+    ) -> Iterator[TypedColumn]:
+        """Yield each column as it is learned, so that none is read twice. Run it to its end."""
         check_count("max_categories", self.max_categories)
         validate_columns(self, table.data, reset=True)
         declared = _declared_columns(self.categorical_features, table.names)
-        weight = check_weights(sample_weight, table.n_rows)
-        weight = np.ones(table.n_rows) if weight is None else weight / weight[weight > 0].mean()
-        target = None if y is None else _numeric_target(y, table.n_rows)
+        numbers = table.plain_numbers([i for i in range(len(table.names)) if i not in declared])
+        codes = []
+        for index, name in enumerate(table.names):
+            cells = Cells(name, numbers[index]) if index in numbers else table.column(index)
+            code, column = self._fit_column(cells, index in declared, target, weight)
+            codes.append(code)
+            yield column
+        self._set_columns(table.names, codes)
 
-        self._names = table.names
-        self._codes = []
-        columns = [table.column(index) for index in range(len(table.names))]
-        for index, cells in enumerate(columns):
-            kind = "categorical" if index in declared else cells.natural_kind()
-            code = fit_column_encoder(cells, kind, weight, target, self.max_categories)
-            if kind == "categorical" and index not in declared:
-                _warn_if_misread(cells, code.kind)
-            self._codes.append(code)
-        self.column_kinds_ = {
-            name: code.kind for name, code in zip(self._names, self._codes, strict=True)
-        }
-        widths = [len(code.suffixes()) for code in self._codes]
+    def _fit_column(
+        self, cells: Cells, is_declared: bool, target: Floats | None, weight: Floats | None
+    ) -> tuple[ColumnEncoder, TypedColumn]:
+        def report(topic: str, cell: Any, explanation: str) -> None:
+            warn_of_column(cells.name, topic, about(cell, explanation))
+
+        is_declared = is_declared or cells.declared_categorical
+        if not is_declared and (fitted := fit_quantity(cells, weight, report)):
+            return fitted
+        code, column = fit_categories(cells, weight, target, self.max_categories)
+        if not is_declared and (example := misread_quantity(cells.values)) is not None:
+            is_lost = code.kind == "identifier"
+            outcome = "left out as an identifier" if is_lost else "read as categories"
+            warn_of_misreading(cells.name, "kind", example, f"the column is {outcome}")
+        return code, column
+
+    def _set_columns(self, names: list[str], codes: list[ColumnEncoder]) -> None:
+        self._names, self._codes = names, codes
+        self.column_kinds_ = {name: code.kind for name, code in zip(names, codes, strict=True)}
+        widths = [len(code.suffixes()) for code in codes]
         self.source_columns_ = np.repeat(np.arange(len(widths)), widths)
-        return target, weight, columns
+        self._record_reader = RecordReader(names, codes)
 
-    def _encode(self, table: RawTable) -> NDArray[np.float64]:
-        encoded = np.empty((table.n_rows, len(self.source_columns_)), order="F")
-        position = 0
-        for index, code in enumerate(self._codes):
-            for output in code.encode(table.column(index)):
-                encoded[:, position] = output
-                position += 1
-        return encoded
+    def _encode(self, columns: Sequence[TypedColumn], encoded: Floats) -> None:
+        pairs = zip(self._codes, columns, strict=True)
+        outputs = (output for code, column in pairs for output in code.encode(column))
+        for position, output in enumerate(outputs):
+            encoded[:, position] = output
 
 
-def _warn_if_misread(cells: Cells, kind: str) -> None:
-    if (example := cells.unreadable_quantity()) is not None:
-        outcome = "left out as an identifier" if kind == "identifier" else "read as categories"
-        warnings.warn(
-            f"Column {cells.name!r} seems to hold numbers or dates, but {example!r} cannot be read "
-            f"as one, so the column is {outcome}. Convert it, or list it in categorical_features.",
-            stacklevel=2,
-        )
+def _targets_and_weights(
+    y: Any, sample_weight: ArrayLike | None, n_rows: int
+) -> tuple[Floats | None, Floats | None]:
+    weight = check_weights(sample_weight, n_rows)
+    weight = None if weight is None else weight / weight[weight > 0].mean()
+    return None if y is None else _numeric_target(y, n_rows), weight
 
 
 def _declared_columns(declared: Any, names: list[str]) -> set[int]:
@@ -231,6 +263,9 @@ def _numeric_target(y: Any, n_rows: int) -> Floats:
     y = check_array(unmasked(y), dtype=None, ensure_2d=False, input_name="y")
     if len(y) != n_rows:
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(y)}.")
+    if y.dtype.kind in "mM":
+        refuse_nat(y)
+        y = y.astype(np.float64)
     if y.dtype.kind == "O" and all(isinstance(value, numbers.Real) for value in y.flat):
         y = check_array(y.tolist(), ensure_2d=False, input_name="y")
     if y.size == n_rows and y.dtype.kind != "f":

@@ -1,8 +1,14 @@
 py.install_sources(
   '__init__.py',
+  '_categories.py',
   '_column_encoders.py',
+  '_findings.py',
+  '_quantities.py',
   '_raw_table.py',
+  '_records.py',
   '_table_encoder.py',
   '_typed_columns.py',
   subdir: 'elmx/preprocessing',
 )
+
+subdir('_cells')

@@ -1,0 +1,150 @@
+"""Learn a column's categories, and find them in a later batch."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from elmx._typing import Floats, Indices, Int32Array
+from elmx.preprocessing._cells.blanks import NULL_MARKS
+from elmx.preprocessing._cells.labels import label_of
+from elmx.preprocessing._column_encoders import CategoricalEncoder, DroppedColumn, TypedColumn
+from elmx.preprocessing._findings import Report
+from elmx.preprocessing._raw_table import Cells
+
+# A category with fewer rows than this says too little to deserve an output of its own.
+_MIN_CATEGORY_ROWS = 3
+_MIN_CATEGORY_SHARE = 0.002
+_IDENTIFIER_MIN_ROWS = 20
+_IDENTIFIER_DISTINCT_SHARE = 0.95
+# Many different cells of this many words are free text, in which new ones are no surprise.
+_FREE_TEXT_CELLS, _FREE_TEXT_WORDS = 50, 5
+# A category's mean target is pulled towards the overall mean as if by at least, and at most,
+# this many rows.
+_PRIOR_ROWS = (0.1, 100.0)
+
+
+def is_identifier(counts: Indices) -> bool:
+    """Whether cells that occur this often hardly ever repeat."""
+    n_rows = counts.sum()
+    return bool(
+        n_rows >= _IDENTIFIER_MIN_ROWS
+        and (counts == 1).sum() >= _IDENTIFIER_DISTINCT_SHARE * n_rows
+    )
+
+
+def fit_categories(
+    cells: Cells, weight: Floats | None, target: Floats | None, max_categories: int
+) -> tuple[CategoricalEncoder | DroppedColumn, TypedColumn]:
+    """Learn from the rows of positive weight, and return all the rows too."""
+    texts, rows = cells.texts
+    counts = np.bincount(rows if weight is None else rows[weight > 0], minlength=len(texts))
+    filled = np.delete(counts, texts.index("")) if "" in texts else counts
+    if not filled.any():
+        return DroppedColumn("empty"), TypedColumn("empty")
+    if is_identifier(filled) and not cells.levels:
+        return DroppedColumn("identifier"), TypedColumn("identifier", texts=cells.texts)
+
+    order = np.array(sorted(np.flatnonzero(counts).tolist(), key=texts.__getitem__))
+    labels, counts = tuple(map(texts.__getitem__, order.tolist())), counts[order]
+    positions = np.full(len(texts), -1, np.int32)
+    positions[order] = np.arange(len(order))
+    codes = positions[rows]
+    flagged, statistics = labels, np.empty((1, 0))
+    if len(labels) > max_categories:
+        common = np.argsort(-counts, kind="stable")[:max_categories]
+        fewest = max(_MIN_CATEGORY_ROWS, _MIN_CATEGORY_SHARE * counts.sum())
+        flagged = tuple(labels[index] for index in np.sort(common[counts[common] >= fewest]))
+        statistics = np.append(counts, 0)[:, None] / counts.sum()
+        if target is not None:
+            weight = np.ones(len(rows)) if weight is None else weight
+            slots = codes % np.intp(len(labels) + 1)
+            means = _CategoryMeans(slots, len(labels) + 1, weight, target)(weight)
+            statistics = np.hstack([statistics, means])
+    blank_as = _blank_label(labels)
+    encoder = CategoricalEncoder(
+        "categorical",
+        flagged,
+        labels if len(labels) > max_categories else (),
+        statistics,
+        levels=tuple(map(label_of, cells.levels)),
+        blank_as=blank_as,
+        blank_share=counts[labels.index(blank_as)] / counts.sum() if blank_as in labels else 0.0,
+        unseen_share=_unseen_share(labels, counts),
+    )
+    ranks = encoder.ranks(texts, positions)
+    numbers = None if ranks is None else ranks[rows]
+    return encoder, TypedColumn("categorical", numbers, codes, len(labels), cells.texts)
+
+
+def read_categories(
+    cells: Cells, encoder: CategoricalEncoder, report: Report
+) -> tuple[Int32Array, Floats | None, Indices]:
+    """The code and the rank of each distinct cell, and each row's index among those."""
+    values, rows = cells.factorized()
+    matcher = encoder.matcher
+    codes = list(map(matcher.exact.get, values))
+    for index in [index for index, code in enumerate(codes) if code is None]:
+        codes[index], doubt = matcher.find(values[index])
+        if doubt:
+            report("category", values[index], doubt)
+    positions = np.array(codes, np.int32)
+    return positions, encoder.ranks(values, positions), rows
+
+
+def training_statistics(
+    column: TypedColumn, weight: Floats, target: Floats | None, fold: Indices
+) -> Floats:
+    """The category statistics of each training row, from other rows only, as a new row gets."""
+    assert column.codes is not None
+    n_slots = column.n_categories + 1
+    codes, used = column.codes % np.intp(n_slots), weight > 0
+    shares = (np.bincount(codes[used], minlength=n_slots)[codes] - used) / used.sum()
+    if target is None:
+        return shares[:, None]
+    means = np.empty_like(target)
+    category_means = _CategoryMeans(codes, n_slots, weight, target)
+    for index in np.unique(fold):
+        inside = fold == index
+        means[inside] = category_means(weight * ~inside)[codes[inside]]
+    return np.column_stack([shares, means])
+
+
+def _blank_label(labels: tuple[str, ...]) -> str:
+    """Readers of CSV turn "NA" and "None" into blanks, so a new blank is likeliest that word."""
+    words = NULL_MARKS.union(["None"]).intersection(labels)
+    return next(iter(words)) if len(words) == 1 else ""
+
+
+def _unseen_share(labels: tuple[str, ...], counts: Indices) -> float:
+    """The Good-Turing estimate of the share of later rows that have a new category."""
+    if len(labels) >= _FREE_TEXT_CELLS:
+        sample = labels[:: len(labels) // _FREE_TEXT_CELLS]
+        if sum(label.count(" ") + 1 for label in sample) >= _FREE_TEXT_WORDS * len(sample):
+            return 1.0
+    return float((counts == 1).sum() / counts.sum())
+
+
+class _CategoryMeans:
+    """Mean targets by category, pulled towards the overall mean as far as their noise warrants."""
+
+    def __init__(self, codes: Indices, n_labels: int, weight: Floats, target: Floats) -> None:
+        self.codes, self.n_labels = codes, n_labels
+        self.overall = np.average(target, axis=0, weights=weight)
+        self.deviations = target - self.overall
+        # An analysis of variance gives the ratio of noise to the spread between categories.
+        totals, sums = self._sums(weight)
+        seen, n_rows = totals[:, 0] > 0, np.count_nonzero(weight)
+        explained = (sums[seen] ** 2 / totals[seen]).sum(axis=0)
+        noise = (weight @ self.deviations**2 - explained) / max(n_rows - seen.sum(), 1)
+        between = (explained - (seen.sum() - 1) * noise) / n_rows
+        ratio = np.divide(noise, between, out=np.full_like(noise, np.inf), where=between > 0)
+        self.prior_rows = ratio.clip(*_PRIOR_ROWS)
+
+    def _sums(self, weight: Floats) -> tuple[Floats, Floats]:
+        columns = [weight, *(self.deviations.T * weight)]
+        sums = np.array([np.bincount(self.codes, c, self.n_labels) for c in columns], np.float64).T
+        return sums[:, :1], sums[:, 1:]
+
+    def __call__(self, weight: Floats) -> Floats:
+        totals, sums = self._sums(weight)
+        return self.overall + sums / (totals + self.prior_rows)

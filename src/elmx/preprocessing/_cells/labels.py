@@ -1,0 +1,110 @@
+"""Categories as text, and how a later cell finds its category whatever type carries it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from elmx.preprocessing._cells.blanks import NULL_MARKS, is_missing
+from elmx.preprocessing._cells.numbers import DURATION, TRUTH, parse_number
+from elmx.preprocessing._cells.times import ZONED, parse_date
+
+# A float of this size, or a spreadsheet's cell, may have lost a code's last digits.
+_INEXACT = 1e15
+_WHOLE_NUMBER = re.compile(r"(?:\+|(-))?0*([0-9]+)(?:[.,]0+)?")
+
+
+def label_of(cell: Any) -> str:
+    """The text of a category. A blank is ""."""
+    if isinstance(cell, str):
+        return str(cell)
+    if is_missing(cell):
+        return ""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    # One blank turns a column of integers into floats, and 3.0 must still be the category 3.
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    return str(cell)
+
+
+def _spelling_key(label: str) -> Hashable:
+    """What the spellings of one category share: not case, spacing, zeros in front or a ".0"."""
+    if label.isalnum() and label.isascii() and not label[0].isdigit():
+        return label.lower()
+    text = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    if len(text) > 80 or not text[:2].lstrip("+-")[:1].isdigit():
+        return text
+    if match := _WHOLE_NUMBER.fullmatch(text):
+        return "".join(match.groups(""))
+    first, second, mark = parse_date(label)
+    if first == second:
+        return "date", first, mark == ZONED
+    seconds, _, mark = parse_number(label)
+    return (DURATION, seconds) if mark == DURATION else text
+
+
+class LabelMatcher:
+    """Finds cells among the known labels. It is safe to share between threads.
+
+    `blank_as` is the label of a blank, where "" is not known.
+    """
+
+    def __init__(self, labels: Sequence[str], blank_as: str = "") -> None:
+        self.labels = labels
+        self.exact: dict[Any, int] = dict(zip(labels, range(len(labels)), strict=True))
+        self.exact[None] = self.exact.get("", self.exact.get(blank_as, -1))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, LabelMatcher) and self.exact == other.exact
+
+    @cached_property
+    def _by_spelling(self) -> dict[Hashable, list[int]]:
+        codes = defaultdict(list)
+        for code, label in enumerate(self.labels):
+            codes[_spelling_key(label)].append(code)
+        return dict(codes)
+
+    @cached_property
+    def _by_number(self) -> dict[float, list[int]]:
+        codes = defaultdict(list)
+        for code, (value, _, mark) in enumerate(map(parse_number, self.labels)):
+            if mark in ("", TRUTH) and value == value:
+                codes[value].append(code)
+        return dict(codes)
+
+    def find(self, cell: Any) -> tuple[int, str]:
+        """The code, or −1 for a new category; and what is doubtful about it, if anything."""
+        label = cell if type(cell) is str else label_of(cell)
+        if not label:
+            return self.exact[None], ""
+        code = self.exact.get(label, -1)
+        if isinstance(cell, str | bytes):
+            return (code if code >= 0 else self._find_text(label)), ""
+        value, _, mark = parse_number(cell)
+        is_rounded = isinstance(cell, float | np.floating) and abs(value) >= _INEXACT
+        alike = self._by_spelling.get(_spelling_key(label), [])
+        if is_rounded or (not alike and mark != DURATION and abs(value) < _INEXACT):
+            alike = self._by_number.get(value, [])
+        if len(alike) == 1:
+            return alike[0], ""
+        if alike:
+            first, second = (self.labels[code] for code in alike[:2])
+            return code, f"could be the category {first!r} or {second!r}. Pass it as text"
+        if is_rounded:
+            return -1, "is a float, which may have lost a code's last digits. Pass it as text"
+        if value == value and mark != DURATION and not self._by_number:
+            return -1, "matches nothing, as the categories in training were text. Pass their names"
+        return -1, ""
+
+    def _find_text(self, label: str) -> int:
+        if label.strip() in NULL_MARKS and self.exact[None] >= 0:
+            return self.exact[None]
+        alike = self._by_spelling.get(_spelling_key(label), [])
+        return alike[0] if len(alike) == 1 else -1
