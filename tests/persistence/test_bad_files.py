@@ -66,12 +66,15 @@ def test_foreign_files(path, content):
 def test_declared_versions_and_sizes_are_refused_before_any_allocation(path, sizes, message):
     whole = path.read_bytes()
     path.write_bytes(whole[:8] + struct.pack("<QQQ", *sizes) + whole[32:])
-    tracemalloc.start()
-    with pytest.raises(elmx.ModelFileError, match=message):
-        elmx.load(path)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1e6
+    # The peak is the whole process's. Only what the loader allocates comes back each time.
+    peaks = []
+    for _ in range(3):
+        tracemalloc.start()
+        with pytest.raises(elmx.ModelFileError, match=message):
+            elmx.load(path)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert min(peaks) < 1e6
 
 
 def test_a_model_larger_than_memory_is_refused(path, monkeypatch):
