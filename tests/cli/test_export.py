@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 
 import onnx
 import pandas as pd
@@ -6,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import elmx
-from tests.export.runtime import session_of
+from tests.cli.houses import delimited, houses
+from tests.export.runtime import as_input, session_of
 from tests.reference import smooth_table
 
 X, Y = smooth_table(60, 3)
@@ -36,3 +38,16 @@ def test_refusals(refuse, model, monkeypatch):
     assert "absent" in refuse("export", "absent", "-o", "out")
     monkeypatch.setitem(sys.modules, "onnx", None)
     assert ".[onnx]" in refuse("export", "model", "-o", "out")
+
+
+@pytest.mark.parametrize("target", ["price", "town"])
+def test_a_model_of_fit_answers_as_predict_does(succeed, target):
+    (data := Path("houses.csv")).write_bytes(delimited())
+    succeed("fit", data, "--target", target, "--model", "rvfl", "-o", "model")
+    succeed("export", "model", "-o", "model.onnx")
+    session, table = session_of(onnx.load("model.onnx")), houses()
+    found = session.run(
+        None, {i.name: as_input(table[i.name], i.type) for i in session.get_inputs()}
+    )
+    expected = succeed("predict", "model", data).table.iloc[:, 0]
+    assert found[0].tolist() == pytest.approx(expected.tolist())

@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 import onnxruntime
+import pandas as pd
 from numpy.testing import assert_allclose
 from sklearn.base import is_classifier
 
@@ -24,7 +25,11 @@ def as_input(column, kind):
     if kind == "tensor(string)":
         return column.astype(object).fillna("").astype(str).to_numpy(object)
     if column.dtype.kind == "M":
-        column = (column - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+        column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")) / np.timedelta64(
+            1, "D"
+        )
+    elif column.dtype.kind == "m":
+        column = column / np.timedelta64(1, "s")
     return column.to_numpy(np.float64, na_value=np.nan)
 
 

@@ -63,6 +63,9 @@ class Value:
             return self
         return self.graph.op("Cast", self, dtype=dtype, to=_tensor_type(dtype))
 
+    def is_nan(self) -> Value:
+        return self.graph.op("IsNaN", self, dtype=bool)
+
     def where(self, condition: Value, otherwise: Any) -> Value:
         return self.graph.op("Where", condition, self, self.like(otherwise), dtype=self.dtype)
 

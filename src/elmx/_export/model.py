@@ -16,9 +16,11 @@ from sklearn.utils.validation import check_is_fitted
 from elmx._export import networks
 from elmx._export.graph import Graph, Value
 from elmx._export.inputs import OUTPUT_NAMES, PREDICTION, PROBABILITIES, ROWS, numeric_inputs
+from elmx._export.table_encoder import encoded_matrix
 from elmx._kernels.inputs import Layers, Scaling
 from elmx._layers.network import Network, SoftCutoff
 from elmx._layers.rvfl import RVFLNetwork
+from elmx.preprocessing._column_encoders import EncodedColumns
 
 # By exact type, so that a subclass which computes something else is never taken for its base.
 CONVERTERS: dict[type, Callable[[Any, Value], Value]] = {
@@ -29,7 +31,7 @@ CONVERTERS: dict[type, Callable[[Any, Value], Value]] = {
     SoftCutoff: networks.probabilities,
 }
 # Stages that read raw columns. One of these comes first, and declares the graph's inputs.
-READERS: dict[type, Callable[[Any, Graph], Value]] = {}
+READERS: dict[type, Callable[[Any, Graph], Value]] = {EncodedColumns: encoded_matrix}
 
 
 def _steps(model: Any) -> Iterator[Any]:

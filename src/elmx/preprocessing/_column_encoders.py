@@ -149,6 +149,15 @@ QuantityEncoder = NumericEncoder | DateEncoder
 ColumnEncoder = QuantityEncoder | CategoricalEncoder | DroppedColumn
 
 
+@dataclass(frozen=True)
+class EncodedColumns:
+    """A whole table's encoders, as export takes them. An array's columns have made-up names."""
+
+    names: Sequence[str]
+    encoders: Sequence[ColumnEncoder]
+    has_names: bool
+
+
 def _filled(column: TypedColumn, median: float, flags_blanks: bool) -> list[Any]:
     assert column.numbers is not None
     blank = np.isnan(column.numbers)

@@ -19,7 +19,12 @@ from elmx._utils.time_units import refuse_nat
 from elmx._utils.validation import check_count, check_weights, make_rng, unmasked
 from elmx.preprocessing._categories import fit_categories, training_statistics
 from elmx.preprocessing._cells.inference import misread_quantity
-from elmx.preprocessing._column_encoders import CategoricalEncoder, ColumnEncoder, TypedColumn
+from elmx.preprocessing._column_encoders import (
+    CategoricalEncoder,
+    ColumnEncoder,
+    EncodedColumns,
+    TypedColumn,
+)
 from elmx.preprocessing._findings import about
 from elmx.preprocessing._quantities import fit_quantity, warn_of_misreading
 from elmx.preprocessing._raw_table import Cells, RawTable
@@ -164,6 +169,9 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
     def categories_(self) -> dict[str, tuple[str, ...]]:
         pairs = zip(self._names, self._codes, strict=True)
         return {n: code.categories for n, code in pairs if isinstance(code, CategoricalEncoder)}
+
+    def __elmx_export__(self) -> list[Any]:
+        return [EncodedColumns(self._names, self._codes, hasattr(self, "feature_names_in_"))]
 
     def __elmx_restore__(self, state: Mapping[str, Any]) -> None:
         super().__elmx_restore__(state)
