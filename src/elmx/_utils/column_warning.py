@@ -25,8 +25,8 @@ class ColumnWarning(UserWarning):
     column : str
         The column's name.
     topic : str
-        One of "unseen", "blank", "category", "unit", "zone", "century", "notation", "stray" and
-        "kind".
+        One of "unseen", "blank", "category", "unit", "zone", "century", "notation", "stray",
+        "kind" and "outlier".
     """
 
     def __init__(self, message: str, column: str = "", topic: str = "") -> None:

@@ -7,6 +7,7 @@ py.install_sources(
   'files.py',
   'fitted_state.py',
   'machine.py',
+  'outliers.py',
   'parallel.py',
   'startup.py',
   'statistics.py',

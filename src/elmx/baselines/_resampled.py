@@ -37,6 +37,16 @@ _documented = documented(
 )
 
 
+class _MemberRegressor(ELMRegressor):
+    """Its rows and weights are the ensemble's own doing, so it does not warn of them."""
+
+    _check_rows: Any = ELMRegressor._as_rows
+
+
+class _MemberClassifier(ELMClassifier):
+    _check_rows: Any = ELMClassifier._as_rows
+
+
 @parameters
 class _Resampled(RandomLayerEstimator):
     n_members: int = 10
@@ -54,7 +64,7 @@ class _Resampled(RandomLayerEstimator):
     def _ensemble(self, classify: bool) -> Any:
         settings = self.get_params() | {"random_state": None, "verbose": 0}
         del settings["n_members"]
-        member = (ELMClassifier if classify else ELMRegressor)(
+        member = (_MemberClassifier if classify else _MemberRegressor)(
             alpha=0.0, fit_intercept=False, **settings
         )
         seed = int(make_rng(self.random_state).integers(2**31))

@@ -23,6 +23,7 @@ from elmx._solvers.ridge import require_layers
 from elmx._typing import Floats, Matrix
 from elmx._utils.feature_names import is_records, plain_records, validate_columns
 from elmx._utils.fitted_state import FittedState
+from elmx._utils.outliers import warn_of_huge_targets, warn_of_huge_weights
 from elmx._utils.parallel import Workers
 from elmx._utils.time_units import as_counts, time_units
 from elmx._utils.validation import (
@@ -105,8 +106,16 @@ class Estimator(FittedState, BaseEstimator):
         return self._check_features(X, reset=False)
 
     def _check_rows(
-        self, X: Any, y: Any, sample_weight: ArrayLike | None, reset: bool = True
+        self, X: Any, y: Any, sample_weight: ArrayLike | None, reset: bool = True, suffix: str = ""
     ) -> Rows:
+        """`_as_rows` for a whole table of the user's, whose arguments' names end in `suffix`."""
+        rows = self._as_rows(X, y, sample_weight, reset)
+        warn_of_huge_weights(rows.weights, "sample_weight" + suffix)
+        if not rows.n_classes and rows.targets is not None:
+            warn_of_huge_targets(rows.targets, rows.weights, "y" + suffix)
+        return rows
+
+    def _as_rows(self, X: Any, y: Any, sample_weight: ArrayLike | None, reset: bool = True) -> Rows:
         """The checked rows, without those of weight zero."""
         if y is None:
             raise ValueError(
@@ -217,7 +226,7 @@ class RandomLayerEstimator(Estimator):
             empty = Rows(X[:0], targets=targets[:0], n_classes=n_classes)
             self._fit_table(
                 table.row_source(
-                    lambda batch: reader._check_rows(batch.X, batch.y, batch.weights, reset=False),
+                    lambda batch: reader._as_rows(batch.X, batch.y, batch.weights, reset=False),
                     empty,
                     workers,
                 )

@@ -276,7 +276,9 @@ class _LEAEnsemble(RandomLayerEstimator):
                 "To weight the rows of X, pass sample_weight=... by name."
             )
         try:
-            return RowSource(self._check_rows(X_val, y_val, weights, reset=False), workers)
+            return RowSource(
+                self._check_rows(X_val, y_val, weights, reset=False, suffix="_val"), workers
+            )
         except ValueError as error:
             raise ValueError(f"In the validation set: {error}") from error
 
