@@ -11,7 +11,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import elmx
-from elmx.cli._reading import sources
+from elmx.cli._reading import delimited as text_reader
 from elmx.cli._reading import table as table_reader
 from elmx.preprocessing import TableEncoder
 from tests.cli.houses import FORMS, delimited, houses, marks, rows
@@ -87,7 +87,7 @@ def test_streams_from_standard_input(succeed, trained, prices, monkeypatch, caps
 
     printed, (header, *body) = [], rows()
     monkeypatch.setattr(table_reader, "BATCH_CELLS", 700)
-    monkeypatch.setattr(sources, "_CHUNK_BYTES", 1000)
+    monkeypatch.setattr(text_reader, "_CHUNK_BYTES", 1000)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(Pipe(delimited([header, *body * 6]))))
     rest = succeed("predict", trained / "price", "-").out
     assert "".join(printed).count("\n") == 301

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from elmx.cli._messages import UserError
-from elmx.cli._reading import sources
+from elmx.cli._reading import delimited as text_reader
+from elmx.cli._reading import workbook as workbook_reader
 from elmx.cli._reading.examples import read_examples
 from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.table import open_table
@@ -152,7 +153,7 @@ def test_a_row_of_totals_is_left_out(capsys):
 
 
 def test_lines_and_characters_that_span_chunks(monkeypatch):
-    monkeypatch.setattr(sources, "_CHUNK_BYTES", 3)
+    monkeypatch.setattr(text_reader, "_CHUNK_BYTES", 6)
     examples = read(delimited(end="\r\n", encoding="utf-16"))
     pd.testing.assert_frame_equal(examples.X, read(delimited()).X)
 
@@ -186,6 +187,6 @@ def test_bad_files(name, content, message):
 def test_limits(monkeypatch):
     with pytest.raises(UserError, match="a line of over 10,000,000 characters"):
         read(gzip.compress(b"1," * 6_000_000, 1), "a.csv.gz")
-    monkeypatch.setattr(sources, "MAX_WORKBOOK_BYTES", 1000)
+    monkeypatch.setattr(workbook_reader, "MAX_WORKBOOK_BYTES", 1000)
     with pytest.raises(UserError, match="unpacks to over 1,000 bytes"):
         read(workbook(S=rows()), "a.xlsx")

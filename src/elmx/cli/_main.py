@@ -11,11 +11,18 @@ from typing import NoReturn
 import elmx
 from elmx._utils import startup
 from elmx.cli._commands import evaluate, export, fit, inspect, predict, reproduce
-from elmx.cli._messages import note
+from elmx.cli._messages import note, warning_printer
 
 # Each imports the packages of the `cli` extra only when it runs, so that --help needs none.
 _COMMANDS = (fit, predict, evaluate, inspect, export, reproduce)
-_EXTRA_PACKAGES = {"matplotlib", "openpyxl", "pandas", "pyarrow", "webencodings"}
+_EXTRA_PACKAGES = {
+    "matplotlib",
+    "openpyxl",
+    "pandas",
+    "pyarrow",
+    "webencodings",
+    "charset_normalizer",
+}
 
 _FAILED, _BAD_USAGE = 1, 2
 # As a shell reports SIGPIPE.
@@ -50,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         startup.finish()
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            warnings.showwarning = warning_printer()
             status = args.run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:

@@ -3,12 +3,16 @@
 import difflib
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
+from elmx._utils.column_warning import ColumnWarning
 from elmx._utils.text import printable as printable
 from elmx._utils.text import quoted as quoted
 
 _MOST_LISTED = 8
+# These are checked as a file is read, where the line is known.
+_TOLD_IN_READING = ("unit", "zone", "unseen")
 
 
 class UserError(ValueError):
@@ -17,6 +21,20 @@ class UserError(ValueError):
 
 def note(message: str) -> None:
     print(f"elmx: {printable(message)}", file=sys.stderr)
+
+
+def warning_printer() -> Callable[..., None]:
+    """A `warnings.showwarning` that tells of a column once, however many batches a file has."""
+    told: set[tuple[str, str]] = set()
+
+    def show(warning: Any, *_: Any, **__: Any) -> None:
+        if isinstance(warning, ColumnWarning):
+            if warning.topic in _TOLD_IN_READING or (warning.column, warning.topic) in told:
+                return
+            told.add((warning.column, warning.topic))
+        note(f"warning: {warning}")
+
+    return show
 
 
 def listed(texts: Iterable[str]) -> str:

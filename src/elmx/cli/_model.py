@@ -1,6 +1,7 @@
 """A saved model, with the columns that it needs."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearn.base import is_classifier
@@ -8,11 +9,14 @@ from sklearn.pipeline import Pipeline
 
 import elmx
 from elmx.cli._messages import UserError
-from elmx.cli._reading.columns import Column
+from elmx.cli._reading.columns import TYPES, Column
 from elmx.cli._record import FitRecord
 from elmx.preprocessing import TableEncoder
-
-_TYPES = {"numeric": "number", "date": "date", "boolean": "boolean"}
+from elmx.preprocessing._column_encoders import (
+    CategoricalEncoder,
+    ColumnEncoder,
+    QuantityEncoder,
+)
 
 
 @dataclass(frozen=True)
@@ -55,9 +59,27 @@ class Model:
         return {name: kind for name, kind in kinds.items() if kind in ("identifier", "empty")}
 
     @property
-    def categories(self) -> dict[str, tuple[str, ...]]:
-        encoder = _encoder(self.estimator)
-        return dict(encoder.categories_) if encoder else {}
+    def categorical(self) -> dict[str, CategoricalEncoder]:
+        pairs = _column_encoders(self.estimator).items()
+        return {name: each for name, each in pairs if isinstance(each, CategoricalEncoder)}
+
+    @property
+    def blank_words(self) -> dict[str, tuple[str, ...]]:
+        """By column, the words that Python's fit took for blanks among numbers or dates."""
+        pairs = _column_encoders(self.estimator).items() if self.record.target is None else ()
+        return {n: each.blank_words for n, each in pairs if isinstance(each, QuantityEncoder)}
+
+    def pass_on_formats(self, notations: Mapping[Column, str]) -> None:
+        """The encoder saw only values. Tell it how they were written, for its use from Python."""
+        if (encoder := _encoder(self.estimator)) is None:
+            return
+        encoders = _column_encoders(self.estimator)
+        for column in self.record.columns:
+            if isinstance(own := encoders.get(column.name), QuantityEncoder):
+                format = replace(column.format, notation=notations.get(column, ""))
+                words = tuple(map(str.strip, self.record.blank))
+                encoders[column.name] = replace(own, format=format, blank_words=words)
+        encoder._set_columns(list(encoders), list(encoders.values()))
 
 
 def load_model(path: str) -> Model:
@@ -87,9 +109,19 @@ def _kinds(estimator: Any) -> dict[str, str]:
     return encoder.column_kinds_ if encoder else {}
 
 
+def _column_encoders(estimator: Any) -> dict[str, ColumnEncoder]:
+    encoder = _encoder(estimator)
+    return dict(zip(encoder._names, encoder._codes, strict=True)) if encoder else {}
+
+
 def _own_columns(estimator: Any) -> list[Column]:
-    if kinds := _kinds(estimator):
-        return [Column(name, _TYPES.get(kind, "category")) for name, kind in kinds.items()]
+    if encoders := _column_encoders(estimator):
+        return [
+            Column(name, TYPES[each.kind]).written_as(each.format)
+            if isinstance(each, QuantityEncoder)
+            else Column(name, "category")
+            for name, each in encoders.items()
+        ]
     numbered = [f"x{position}" for position in range(estimator.n_features_in_)]
     names = getattr(estimator, "feature_names_in_", numbered)
     return [Column(str(name), "number", maybe_boolean=True) for name in names]

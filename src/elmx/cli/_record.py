@@ -5,7 +5,6 @@ from typing import Any, Self
 
 from elmx.cli._messages import UserError
 from elmx.cli._reading.columns import Column
-from elmx.cli._reading.numbers import UNITS
 from elmx.cli._reading.options import COLUMN_TYPES
 
 _KEY = "elmx_cli"
@@ -73,6 +72,8 @@ def _is_sound(column: Column | None) -> bool:
         column is not None
         and isinstance(column.name, str)
         and column.type in COLUMN_TYPES
-        and column.unit in ("", *UNITS)
+        and isinstance(column.unit, str)
+        and isinstance(column.zone, str | None)
+        and isinstance(column.largest, float | None)
         and isinstance(column.maybe_boolean, bool)
     )

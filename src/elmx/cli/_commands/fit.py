@@ -70,6 +70,7 @@ def run(args: argparse.Namespace) -> None:
         estimator = make_estimator(_FAMILIES[args.model], examples.task, dict(args.set), args.seed)
         print_examples(examples)
         model = train(estimator, examples, args.seed)
+        model.pass_on_formats(examples.notations)
         elmx.save(model.estimator, temporary, metadata=model.record.to_metadata())
     print_model(model)
     print(f"Saved to {printable(args.output)}")

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import argparse
+import re
+import sys
 from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from elmx.cli._messages import UserError, counted, note, quoted
+from elmx.cli._messages import UserError, counted, note, printable, quoted
 from elmx.cli._output import as_text, csv_writer
 from elmx.cli._reading.options import TABLE_HELP, ReadOptions, add_read_options
 
 if TYPE_CHECKING:
     from elmx.cli._model import Model
+
+# All but the tab and the line ends, which a CSV cell may hold.
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def add_parser(subparsers: Any) -> None:
@@ -52,10 +57,10 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> None:
     from elmx.cli._model import load_model
     from elmx.cli._reading.features import Features
-    from elmx.cli._reading.table import open_table
+    from elmx.cli._reading.table import ends_in_totals, open_table
 
     options, model = ReadOptions.from_args(args), load_model(args.model)
-    escape: Callable[[str], str] = str if args.no_escape else as_text
+    escape = _escape(args)
     predicted_names = _predicted_names(model, args)
     with (
         csv_writer(args.output, [args.model, args.data]) as writer,
@@ -67,16 +72,31 @@ def run(args: argparse.Namespace) -> None:
             raise UserError(f"--keep {quoted(repeated[0])}: the output has a column of that name")
         features = Features(model, table, options, kept=kept)
         # The header waits for the first batch, so that an early error prints nothing.
-        pending = [list(map(escape, names))]
-        for batch in table.batches():
+        pending, last = [list(map(escape, names))], {}
+        for batch in table.batches([*kept, *features.positions]):
             columns = [list(map(escape, batch[position].text.to_pylist())) for position in kept]
             columns += _predicted_columns(model, features.frame(batch), args, escape)
             writer.writerows([*pending, *zip(*columns, strict=True)])
             pending = []
+            last = batch
         writer.writerows(pending)
     if table.n_empty_rows:
         note(f"skipped {counted(table.n_empty_rows, 'empty row')}")
+    if ends_in_totals(last.values()):
+        note("the last row seems to hold totals, and has a prediction too")
     features.report_unseen()
+
+
+def _escape(args: argparse.Namespace) -> Callable[[str], str]:
+    """Standard output may end on a terminal, where a control character could steer it."""
+    on_terminal = args.output == "-" and sys.stdout.isatty()
+    if args.no_escape:
+        return printable if on_terminal else str
+    if on_terminal:
+        return lambda cell: printable(as_text(cell))
+    if args.output == "-":
+        return lambda cell: _CONTROL.sub(lambda found: printable(found[0]), as_text(cell))
+    return as_text
 
 
 def _predicted_names(model: Model, args: argparse.Namespace) -> list[str]:

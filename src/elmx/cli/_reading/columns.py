@@ -1,4 +1,4 @@
-"""What a column holds: its blanks, its type, and its values under each way of writing them."""
+"""What a column of a file holds, by the cell rules that Python's tables follow too."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,99 +6,103 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from elmx.cli._reading.dates import read_dates
-from elmx.cli._reading.numbers import find_unit, read_numbers
+from elmx._typing import Floats, Indices
+from elmx.cli._messages import note, quoted
 from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.table import TextCells
+from elmx.preprocessing._cells.blanks import NULL_MARKS
+from elmx.preprocessing._cells.inference import (
+    learned_format,
+    misread_quantity,
+    survey_as,
+    survey_cells,
+)
+from elmx.preprocessing._cells.numbers import TRUTH
+from elmx.preprocessing._cells.reading import CellFormat, Reading, read_cells
 
-_BLANKS = {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", r"\N"}
-# Among categories these may mean something, but among numbers and dates they cannot.
-_WORDS_FOR_NOTHING = ["na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing"]
-_MARKS_FOR_NOTHING = ["-", "--", "–", "—", "."]
-# Leading zeros, or more digits than a float holds.
-_CODE = r"^(0\d+|\d{17,})$"
-_VALUES_PER_STRAY_WORD = 10
+# The command line's word for each kind of column, besides "category".
+TYPES = {"numeric": "number", "date": "date", "boolean": "boolean"}
+KINDS = {type: kind for kind, type in TYPES.items()}
 
 
 @dataclass(frozen=True)
 class Column:
-    """How to read one column. `unit` is a sign beside its numbers."""
+    """How to read one column. `unit`, `zone` and `largest` are as in `CellFormat`."""
 
     name: str
     type: str
-    unit: str = ""
+    unit: str | None = ""
     # A model with no encoder does not know which of its numbers were booleans.
     maybe_boolean: bool = False
+    zone: str | None = None
+    largest: float | None = None
+
+    @property
+    def format(self) -> CellFormat:
+        return CellFormat(self.unit, self.zone, largest=self.largest)
+
+    def written_as(self, format: CellFormat) -> "Column":
+        return replace(self, unit=format.unit, zone=format.zone, largest=format.largest)
 
 
 def blank_words(*options: ReadOptions) -> list[str]:
     """The usual words for a blank, changed by each set of options in turn."""
-    words = _BLANKS
+    words = NULL_MARKS
     for flags in options:
         words = words.union(map(str.strip, flags.blank)).difference(flags.not_blank)
     return sorted(words | {""})
 
 
-def without_blanks(cells: TextCells, type: str, blanks: list[str]) -> TextCells:
-    """The cells trimmed, with null for each blank."""
-    text = pc.utf8_trim_whitespace(cells.text)
-    blank = pc.is_in(text, pa.array(blanks))
-    if type != "category":
-        nothing = pa.array(_WORDS_FOR_NOTHING + _MARKS_FOR_NOTHING)
-        blank = pc.or_(blank, pc.is_in(pc.ascii_lower(text), nothing))
-    return replace(cells, text=pc.if_else(blank, None, text))
+def distinct_cells(cells: TextCells, blanks: list[str]) -> tuple[list[Any], Indices]:
+    """The distinct cells, trimmed and with None for a blank, and each row's index among them."""
+    text = pc.utf8_trim_whitespace(cells.text).combine_chunks()
+    text = pc.if_else(pc.is_in(text, pa.array(blanks, text.type)), None, text)
+    encoded = text.dictionary_encode(null_encoding="encode")
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.intp)
 
 
-def readings(cells: TextCells, column: Column) -> dict[str, NDArray[Any]]:
-    """The values under each notation that the type has, with NaN or NaT where there is none."""
-    if column.type == "date":
-        return dict(read_dates(cells.text))
-    if column.type == "boolean":
-        return {"": _truths(cells.text)}
-    # A currency sign changes no value, so it may be new. A percent sign does.
-    numbers = read_numbers(cells, column.unit or find_unit(cells.text).replace("%", ""))
-    if column.maybe_boolean:
-        truths = _truths(cells.text)
-        return {mark: np.fmax(values, truths) for mark, values in numbers.items()}
-    return numbers
+def read_column(cells: TextCells, type: str, blanks: list[str]) -> Reading:
+    """The reading of each row. It is kept with the cells, so that they are parsed once."""
+    if type not in cells.readings:
+        values, rows = _typed_cells(cells, blanks)
+        cells.readings[type] = read_cells(values, KINDS[type]).take(rows)
+    return cells.readings[type]
 
 
-def _truths(text: pa.ChunkedArray) -> NDArray[np.float64]:
-    indices = pc.index_in(pc.ascii_lower(text), pa.array(["false", "true", "0", "1"]))
-    return indices.cast(pa.float64()).to_numpy() % 2
+def accepted_values(reading: Reading, column: Column) -> Floats:
+    """Each row's value under the two notations, with NaN where it is not of the column's type."""
+    values = reading.accepted(column.format, also=[TRUTH] * column.maybe_boolean)
+    is_valid = np.isin(values, (0, 1)) if column.type == "boolean" else np.isfinite(values)
+    return np.where(is_valid, values, np.nan)
 
 
 def infer_column(name: str, cells: TextCells, blanks: list[str], type: str | None = None) -> Column:
-    """The type that half the filled cells have. The others are then errors, and not categories."""
-    cells = without_blanks(cells, "number", blanks)
-    number = Column(name, "number", find_unit(cells.text))
+    """The column's type, unless it is given, and its format. Its other cells are then errors."""
+    if type == "category":
+        return Column(name, type)
     if type:
-        return number if type == "number" else Column(name, type)
-    filled = cells.text.drop_null()
-    if not len(filled) or _holds_codes(filled, cells.stored):
+        return Column(name, type).written_as(
+            learned_format(survey_as(read_column(cells, type, blanks)))
+        )
+    values, rows = _typed_cells(cells, blanks)
+    if (survey := survey_cells(values, np.bincount(rows))) is None:
+        if (example := misread_quantity(values)) is not None:
+            note(
+                f"warning: column {quoted(name)} seems to hold numbers or dates, but "
+                f"{quoted(str(example))} is not one, so it is read as text; see --type"
+            )
         return Column(name, "category")
-    for column in (number, Column(name, "date")):
-        readable = np.logical_or.reduce([~np.isnan(v) for v in readings(cells, column).values()])
-        if 2 * readable.sum() >= len(filled) or _only_a_few_words(cells.text, readable):
-            return column
-    boolean = Column(name, "boolean")
-    is_boolean = np.isfinite(readings(cells, boolean)[""]).sum() == len(filled)
-    return boolean if is_boolean else Column(name, "category")
+    type = TYPES[survey.reading.kind]
+    cells.readings[type] = survey.reading.take(rows)
+    return Column(name, type).written_as(learned_format(survey))
 
 
-def _only_a_few_words(text: pa.ChunkedArray, readable: NDArray[np.bool_]) -> bool:
-    """A word such as "unknown" may fill most rows, but is one value among many numbers."""
-    n_values, n_words = (pc.count_distinct(text.filter(m)).as_py() for m in (readable, ~readable))
-    return n_values >= _VALUES_PER_STRAY_WORD * n_words
-
-
-def _holds_codes(filled: pa.ChunkedArray, stored: NDArray[np.bool_]) -> bool:
-    """One code among quantities is a typing slip, and must not turn them into categories."""
-    n_codes = pc.sum(pc.match_substring_regex(filled, _CODE)).as_py()
-    if not n_codes or stored.sum() >= len(filled):
-        return False
-    lengths = pc.min_max(pc.utf8_length(filled.filter(pc.ascii_is_decimal(filled)))).as_py()
-    has_decimals = pc.any(pc.match_substring_regex(filled, r"^-?\d+[.,]\d+$")).as_py()
-    return not has_decimals and (2 < lengths["min"] == lengths["max"] or 20 * n_codes > len(filled))
+def _typed_cells(cells: TextCells, blanks: list[str]) -> tuple[list[Any], Indices]:
+    """What a file stores as a number is one again, so that no notation applies to it."""
+    texts, rows = distinct_cells(cells, blanks)
+    if not cells.stored.any():
+        return texts, rows
+    keys, rows = np.unique(2 * rows + cells.stored, return_inverse=True)
+    pairs = ((texts[key // 2], key % 2) for key in keys.tolist())
+    return [float(text) if text and is_stored else text for text, is_stored in pairs], rows

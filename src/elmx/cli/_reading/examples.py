@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from elmx.cli._messages import UserError, counted, note, quoted
 from elmx.cli._reading.columns import Column, blank_words, infer_column
-from elmx.cli._reading.convert import Converter
+from elmx.cli._reading.convert import Converter, tidied
 from elmx.cli._reading.options import ReadOptions
-from elmx.cli._reading.table import TableReader
+from elmx.cli._reading.table import TableReader, cell_text
 from elmx.cli._reading.target import as_labels, infer_task, is_whole, rows_with_target
 from elmx.cli._record import FitRecord
 
@@ -38,7 +38,10 @@ def read_examples(
     at_target = table.find(target_name)
     positions = _feature_positions(table, at_target, drop)
     declared = {table.find(name): type for name, type in types}
-    cells = table.read_all()
+    cells = table.read_all([*positions, at_target])
+    # The file's own word counts for less than the user's, and labels keep their type.
+    stored = {p: levels for p, levels in table.source.categorical.items() if p in positions}
+    declared = dict.fromkeys(stored, "category") | declared
     blanks = blank_words(options)
     converter = Converter(table.source, options, blanks)
 
@@ -50,12 +53,16 @@ def read_examples(
             "--type sets how it is read"
         )
     filled = rows_with_target(cells[at_target], target, converter)
-    cells = [column[filled] for column in cells]
+    if not filled.all():
+        cells = {position: column[filled] for position, column in cells.items()}
 
     columns = [infer_column(table.names[p], cells[p], blanks, declared.get(p)) for p in positions]
     pairs = [(column, cells[p]) for column, p in zip(columns, positions, strict=True)]
     X = converter.frame([*pairs, (target, cells[at_target])])
     y = X.pop(target.name)
+    for position, levels in stored.items():
+        if levels and declared[position] == "category":
+            X[table.names[position]] = _in_order(X[table.names[position]], levels)
     if y.nunique() < 2:
         raise UserError(f"the target {quoted(target.name)} has one value only: nothing to learn")
     task, reason = (task, None) if task else infer_task(y, target)
@@ -75,6 +82,12 @@ def read_examples(
     )
     values = as_labels(y) if task == "classification" else y.to_numpy()
     return Examples(X, values, task, reason, record, converter.by_column)
+
+
+def _in_order(values: pd.Series, levels: Sequence[Any]) -> pd.Series:
+    texts = [tidied(cell_text(level).strip()) for level in levels]
+    order = dict.fromkeys([*filter(None, texts), *values.cat.categories])
+    return values.cat.set_categories(list(order), ordered=True)
 
 
 def _feature_positions(table: TableReader, at_target: int, drop: Sequence[str]) -> list[int]:

@@ -1,9 +1,8 @@
 """Give a model the columns of a new file, with the types that it had in training."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ import pandas as pd
 from elmx.cli._messages import UserError, counted, listed, note, quoted
 from elmx.cli._model import Model
 from elmx.cli._reading.columns import Column, blank_words
-from elmx.cli._reading.convert import Converter, as_categorical
+from elmx.cli._reading.convert import Converter
 from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.table import TableReader, TextCells
 
@@ -37,18 +36,27 @@ class Features:
             self._positions = _by_position(record.columns, table, target, kept)
         if target is not None and target in self._positions.values():
             raise UserError(f"the target {quoted(table.names[target])} is an input of the model")
-        self._spellings = {name: Spellings(known) for name, known in model.categories.items()}
         self._unseen: dict[str, tuple[int, list[str]]] = {}
         blanks = blank_words(ReadOptions(blank=record.blank, not_blank=record.not_blank), options)
         # Another separator means another program wrote this file, perhaps in another country.
         notations = record.notations if table.source.separator == record.separator else {}
         self.converter = Converter(table.source, options, blanks, notations)
+        self._categorical = model.categorical
+        for name, encoder in self._categorical.items():
+            self.converter.keep_categories(name, encoder.categories)
+        for name, words in model.blank_words.items():
+            self.converter.add_blanks(name, words)
 
-    def frame(self, batch: list[TextCells]) -> pd.DataFrame:
+    @property
+    def positions(self) -> list[int]:
+        """Those of the columns that the model needs."""
+        return list(self._positions.values())
+
+    def frame(self, batch: Mapping[int, TextCells]) -> pd.DataFrame:
         return self._for_model(self.converter.frame(self._pairs(batch)), batch)
 
     def frame_and_target(
-        self, batch: list[TextCells], target: Column, cells: TextCells
+        self, batch: Mapping[int, TextCells], target: Column, cells: TextCells
     ) -> tuple[pd.DataFrame, pd.Series]:
         """Converted together, since each may settle how the other's numbers are written."""
         frame = self.converter.frame([*self._pairs(batch), (target, cells)])
@@ -62,52 +70,31 @@ class Features:
                 f"{counted(count, 'row')}, such as {listed(examples)}"
             )
 
-    def _pairs(self, batch: list[TextCells]) -> list[tuple[Column, TextCells]]:
+    def _pairs(self, batch: Mapping[int, TextCells]) -> list[tuple[Column, TextCells]]:
         return [(column, batch[position]) for column, position in self._positions.items()]
 
-    def _for_model(self, frame: pd.DataFrame, batch: list[TextCells]) -> pd.DataFrame:
-        for name, spellings in self._spellings.items():
-            if frame[name].dtype == "category":
-                frame[name] = spellings.respell(frame[name])
-                self._remember_unseen(name, spellings.unknown(frame[name]))
+    def _for_model(self, frame: pd.DataFrame, batch: Mapping[int, TextCells]) -> pd.DataFrame:
+        lines = next(iter(batch.values())).lines
+        for name, encoder in self._categorical.items():
+            # Free text is always new.
+            if frame[name].dtype == "category" and encoder.unseen_share != 1:
+                labels = frame[name].cat.categories
+                new = [label for label in labels.tolist() if encoder.matcher.find(label)[0] < 0]
+                self._remember_unseen(name, frame[name][frame[name].isin(new)] if new else ())
         if not self._model.takes_blanks and frame.isna().any(axis=None):
             row, column = np.argwhere(frame.isna())[0]
             raise UserError(
-                f"{self.converter.source.place(batch[0].lines[row])}: column "
+                f"{self.converter.source.place(lines[row])}: column "
                 f"{quoted(frame.columns[column])} is blank, and this model takes no blanks"
             )
         frame = frame.reindex(columns=[column.name for column in self._model.record.columns])
         return frame if self._model.has_names else frame.set_axis(range(frame.shape[1]), axis=1)
 
-    def _remember_unseen(self, name: str, unseen: pd.Series) -> None:
+    def _remember_unseen(self, name: str, unseen: Collection[str]) -> None:
         if len(unseen):
             count, examples = self._unseen.get(name, (0, []))
             examples = list(dict.fromkeys([*examples, *unseen]))[:_UNSEEN_EXAMPLES]
             self._unseen[name] = count + len(unseen), examples
-
-
-class Spellings:
-    """Respells a category that differs from one known only in case, spaces or a final ".0"."""
-
-    def __init__(self, known: Iterable[str]) -> None:
-        self._known = set(known)
-        keys = Counter(map(_spelling_key, self._known))
-        self._by_key = {k: label for label in self._known if keys[k := _spelling_key(label)] == 1}
-
-    def respell(self, values: pd.Series) -> pd.Series:
-        labels = [
-            label if label in self._known else self._by_key.get(_spelling_key(label), label)
-            for label in values.cat.categories
-        ]
-        return pd.Series(as_categorical(labels, values.cat.codes.to_numpy()))
-
-    def unknown(self, values: pd.Series) -> pd.Series:
-        return values[values.isin(set(values.cat.categories) - self._known)]
-
-
-def _spelling_key(label: str) -> str:
-    folded = unicodedata.normalize("NFKC", label).strip().casefold()
-    return re.sub(r"^(-?\d+)[.,]0$", r"\1", folded)
 
 
 def _by_name(columns: list[Column], table: TableReader) -> dict[Column, int]:

@@ -6,7 +6,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from elmx.preprocessing._cells.numbers import COMMON_UNITS, CURRENCIES, parse_number
+
 HEAD_ROWS = 100
+_UNITS = {*map(str.lower, COMMON_UNITS), *CURRENCIES, "%", "usd", "eur", "gbp", "years", "days"}
+_DASHES = re.compile(r"[-–—]+")
+_BRACKETED = re.compile(r"\[\D.{0,15}\]|\(\D.{0,15}\)")
 
 
 def name_key(name: str) -> str:
@@ -16,6 +21,21 @@ def name_key(name: str) -> str:
 
 def is_filled(cell: Any) -> bool:
     return cell is not None and str(cell).strip() != ""
+
+
+def is_units_row(row: Sequence[Any], below: Sequence[Any]) -> bool:
+    """Whether a row has no number, and has a unit above one, or else has only dashes."""
+    texts = [str(cell).strip().lower() if is_filled(cell) else "" for cell in row]
+    if any(_is_number(cell) for cell in row):
+        return False
+    if len(texts) > 1 and any(texts) and all(map(_DASHES.fullmatch, filter(None, texts))):
+        return True
+    pairs = zip(texts, below, strict=False)
+    return any((t in _UNITS or _BRACKETED.fullmatch(t)) and _is_number(cell) for t, cell in pairs)
+
+
+def _is_number(cell: Any) -> bool:
+    return any(value == value for value in parse_number(cell)[:2])
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,9 @@ from typing import Self
 from elmx.cli._messages import UserError
 
 COLUMN_TYPES = ("number", "category", "date", "boolean")
-TABLE_HELP = "a CSV, TSV, .gz, .parquet or .xlsx file, or - for standard input"
+TABLE_HELP = (
+    "a CSV, TSV, .gz, .parquet or .xlsx file, a folder of Parquet files, or - for standard input"
+)
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from elmx.cli._messages import counted, listed, note
 from elmx.cli._model import Model
 from elmx.cli._reading.columns import Column
-from elmx.cli._reading.features import Features, Spellings
+from elmx.cli._reading.convert import as_categorical
+from elmx.cli._reading.features import Features
 from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.table import open_table
 from elmx.cli._reading.target import as_labels, rows_with_target
+from elmx.preprocessing._cells.labels import LabelMatcher
 
 
 def read_test_rows(
@@ -23,10 +25,12 @@ def read_test_rows(
     with open_table(path, options, [*model.wanted_names, target_name]) as table:
         at_target = table.find(target_name)
         features = Features(model, table, options, target=at_target)
-        cells = table.read_all()
+        cells = table.read_all([*features.positions, at_target])
     target = replace(model.record.target or _target_of(model), name=table.names[at_target])
+    if model.is_classifier:
+        features.converter.keep_categories(target.name, list(map(str, model.estimator.classes_)))
     filled = rows_with_target(cells[at_target], target, features.converter)
-    cells = [column[filled] for column in cells]
+    cells = {position: column[filled] for position, column in cells.items()}
     X, y = features.frame_and_target(cells, target, cells[at_target])
     features.report_unseen()
     values = _labels(y, model.estimator.classes_) if model.is_classifier else y.to_numpy(float)
@@ -35,17 +39,20 @@ def read_test_rows(
 
 def _target_of(model: Model) -> Column:
     kind = model.estimator.classes_.dtype.kind if model.is_classifier else "f"
-    return Column("", "boolean" if kind == "b" else "number" if kind in "iuf" else "category")
+    return Column("", "boolean" if kind == "b" else "number" if kind in "iuf" else "category", None)
 
 
 def _labels(values: pd.Series, classes: NDArray[Any]) -> NDArray[Any]:
     if values.dtype == "category":
-        values = Spellings(map(str, classes)).respell(values)
-    labels = as_labels(values)
-    unknown = labels[~pd.Series(labels).isin(classes.tolist()).to_numpy()]
+        matcher = LabelMatcher(list(map(str, classes)))
+        found = [(label, matcher.find(label)[0]) for label in values.cat.categories]
+        labels = [label if code < 0 else matcher.labels[code] for label, code in found]
+        values = pd.Series(as_categorical(labels, values.cat.codes.to_numpy()))
+    truth = as_labels(values)
+    unknown = truth[~pd.Series(truth).isin(classes.tolist()).to_numpy()]
     if len(unknown):
         note(
             f"labels unseen in training count as errors, in {counted(len(unknown), 'row')}: "
             + listed(map(str, np.unique(unknown)))
         )
-    return labels
+    return truth
