@@ -2,8 +2,9 @@
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import elmx
@@ -12,23 +13,42 @@ from tests.reference import smooth_table
 
 X, Y = smooth_table()
 COLUMNS = dict(zip("abcde", X[:60].T, strict=True))
-LIBRARIES = {"pandas": pd.DataFrame, "polars": pl.DataFrame}
+LIBRARIES = {
+    "pandas": pd.DataFrame,
+    "polars": pl.DataFrame,
+    "pyarrow": pa.table,
+    "batch": pa.record_batch,
+}
 
 
 @pytest.mark.parametrize("fitted_on", LIBRARIES)
-@pytest.mark.parametrize("given", LIBRARIES)
 @pytest.mark.parametrize(
     "model", [elmx.ELMRegressor(), elmx.AutoELMRegressor(effort="fast"), TableEncoder()], ids=repr
 )
-def test_only_the_same_names_in_the_same_order_are_taken(model, fitted_on, given, recwarn):
+def test_only_the_same_names_in_the_same_order_are_taken(model, fitted_on, recwarn):
     model = clone(model).fit(LIBRARIES[fitted_on](COLUMNS), Y[:60])
     apply = model.transform if isinstance(model, TableEncoder) else model.predict
     assert list(model.feature_names_in_) == list("abcde")
-    assert_array_equal(apply(LIBRARIES[given](COLUMNS)), apply(LIBRARIES[fitted_on](COLUMNS)))
+    for given in LIBRARIES.values():
+        assert_array_equal(apply(given(COLUMNS)), apply(LIBRARIES[fitted_on](COLUMNS)))
+        for names in ("edcba", "abcdz"):
+            with pytest.raises(ValueError, match="feature names should match"):
+                apply(given(dict(zip(names, COLUMNS.values(), strict=True))))
     assert not recwarn.list
-    for names in ("edcba", "abcdz"):
-        with pytest.raises(ValueError, match="feature names should match"):
-            apply(LIBRARIES[given](dict(zip(names, COLUMNS.values(), strict=True))))
+
+
+@pytest.mark.parametrize("n_rows", [1, 150])
+def test_records_are_matched_by_name(n_rows):
+    frame = pd.DataFrame(X[:n_rows], columns=list("abcde"))
+    model = elmx.ELMRegressor().fit(pd.DataFrame(COLUMNS), Y[:60])
+    records = frame[list("edcba")].to_dict("records")
+    assert_allclose(model.predict(records), model.predict(frame), atol=1e-12)
+    with pytest.raises(ValueError, match="unseen at fit time:\n- z"):
+        model.predict([*records, {**records[0], "z": 1}])
+    with pytest.raises(ValueError, match="Input X contains NaN"):
+        model.predict([*records, {**records[0], "a": None}])
+    with pytest.raises(ValueError, match="fitted without column names"):
+        model.fit(X, Y).predict(records)
 
 
 def test_the_cells_of_a_polars_frame_are_still_checked():

@@ -189,18 +189,14 @@ def _fit_objects(
         if (survey := survey_cells(objects, counts)) is None or not survey.has_few_strays:
             return None
     reading, kind = survey.reading, survey.reading.kind
-    format = learned_format(survey)
-    options = (
-        reading.values if kind == "boolean" else np.where(survey.strays, np.nan, reading.values)
-    )
-    # Infinity is an error, and no word.
-    options = np.where(np.isinf(reading.values), reading.values, options)
     words = [str(cell) for cell in _strays(objects, survey)]
     # More words may be codes, such as V27 among diagnoses, unless the column would be lost.
     is_few = len(words) <= _MOST_STRAY_WORDS or is_identifier(counts[reading.filled])
-    has_only_infinity = np.isinf(options[0, survey.strays]).all()
-    if words and not (has_only_infinity or (survey.has_few_strays and is_few)):
+    has_words = not np.isinf(reading.values[0, survey.strays]).all()
+    if has_words and not (survey.has_few_strays and is_few):
         return None
+    refuse_infinity(reading.values, cells.name)
+    options = np.where(survey.strays, np.nan, reading.values)
     if (notation := _notation(objects, options, kind, "", report)) is None:
         explanation = f"{_TWO_ORDERS}, so the column is read as text. Convert it to dates"
         report("notation", objects[ambiguous(options)[0]], explanation)
@@ -215,7 +211,7 @@ def _fit_objects(
     if has_one_width and reading.filled.sum() <= 0.9 * counts[reading.filled].sum():
         report("kind", readable[0], f"is text of a fixed width, read as a number. {_AS_CATEGORIES}")
     lenient = has_one_width or not all(map(_is_plain, readable))
-    format = replace(format, notation=notation, lenient=lenient)
+    format = replace(learned_format(survey), notation=notation, lenient=lenient)
     values = _values(cells, reading, _under(options, kind, notation), format, report)[codes]
     encoder, column = _fitted(cells.name, kind, values, weight, format)
     if isinstance(encoder, NumericEncoder | DateEncoder):

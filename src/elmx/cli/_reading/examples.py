@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -14,6 +15,7 @@ from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.table import TableReader, cell_text
 from elmx.cli._reading.target import as_labels, infer_task, is_whole, rows_with_target
 from elmx.cli._record import FitRecord
+from elmx.preprocessing._cells.numbers import parse_number
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def read_examples(
     X = converter.frame([*pairs, (target, cells[at_target])])
     y = X.pop(target.name)
     for position, levels in stored.items():
-        if levels and declared[position] == "category":
+        if levels is not None and declared[position] == "category":
             X[table.names[position]] = _in_order(X[table.names[position]], levels)
     if y.nunique() < 2:
         raise UserError(f"the target {quoted(target.name)} has one value only: nothing to learn")
@@ -86,8 +88,12 @@ def read_examples(
 
 def _in_order(values: pd.Series, levels: Sequence[Any]) -> pd.Series:
     texts = [tidied(cell_text(level).strip()) for level in levels]
-    order = dict.fromkeys([*filter(None, texts), *values.cat.categories])
+    order = dict.fromkeys([*filter(None, texts), *sorted(values.cat.categories, key=_by_value)])
     return values.cat.set_categories(list(order), ordered=True)
+
+
+def _by_value(label: str) -> tuple[float, str]:
+    return float(np.nan_to_num(parse_number(label)[0])), label
 
 
 def _feature_positions(table: TableReader, at_target: int, drop: Sequence[str]) -> list[int]:

@@ -13,6 +13,7 @@ from elmx.cli._reading.columns import Column, blank_words
 from elmx.cli._reading.convert import Converter
 from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.table import TableReader, TextCells
+from elmx.preprocessing._cells.numbers import DURATION
 
 _UNSEEN_EXAMPLES = 3
 
@@ -87,6 +88,11 @@ class Features:
                 f"{self.converter.source.place(lines[row])}: column "
                 f"{quoted(frame.columns[column])} is blank, and this model takes no blanks"
             )
+        for column in self._positions:
+            if column.unit == DURATION:
+                frame[column.name] = (frame[column.name].to_numpy() * 1e6).round().astype("m8[us]")
+            elif column.type == "date" and column.zone:
+                frame[column.name] = frame[column.name].dt.tz_localize("UTC")
         frame = frame.reindex(columns=[column.name for column in self._model.record.columns])
         return frame if self._model.has_names else frame.set_axis(range(frame.shape[1]), axis=1)
 

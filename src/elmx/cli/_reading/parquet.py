@@ -24,7 +24,7 @@ _BYTES_PER_CHARACTER = 4
 
 def open_parquet(path: str) -> Source:
     skipped: set[int] = set()
-    categorical: dict[int, Sequence[Any]] = {}
+    categorical: dict[int, Sequence[Any] | None] = {}
     rows = enumerate(_rows(path, _files(Path(path)), skipped, categorical))
     return Source(path, rows, None, skipped, categorical)
 
@@ -48,7 +48,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _rows(
-    path: str, files: list[Path], skipped: set[int], categorical: dict[int, Sequence[Any]]
+    path: str, files: list[Path], skipped: set[int], categorical: dict[int, Sequence[Any] | None]
 ) -> Iterator[Sequence[Any]]:
     from pyarrow.parquet import ParquetFile
 
@@ -71,7 +71,7 @@ def _rows(
                 for batch in file.iter_batches(
                     _batch_rows(str(name), file, needed), columns=needed
                 ):
-                    if len(categorical) == 0:
+                    if not categorical:
                         categorical.update(_declared(file, batch, header))
                     yield from _batch_cells(batch, header, keys)
 
@@ -104,15 +104,15 @@ def _batch_rows(name: str, file: Any, needed: list[str]) -> int:
     return max(1, int(rows))
 
 
-def _declared(file: Any, batch: Any, header: list[str]) -> dict[int, Sequence[Any]]:
-    declared: dict[str, Sequence[Any]] = {}
+def _declared(file: Any, batch: Any, header: list[str]) -> dict[int, Sequence[Any] | None]:
+    declared: dict[str, Sequence[Any] | None] = {}
     # Arrow restores only categories of text. Of others, pandas leaves a note.
     for column in (file.schema_arrow.pandas_metadata or {}).get("columns", ()):
         if column["pandas_type"] == "categorical":
-            declared[column["field_name"]] = ()
+            declared[column["field_name"]] = () if column["metadata"]["ordered"] else None
     for name, array in zip(batch.schema.names, batch.columns, strict=True):
         if pa.types.is_dictionary(array.type):
-            declared[name] = array.dictionary.to_pylist() if array.type.ordered else ()
+            declared[name] = array.dictionary.to_pylist() if array.type.ordered else None
     return {position: declared[name] for position, name in enumerate(header) if name in declared}
 
 

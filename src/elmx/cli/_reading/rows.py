@@ -16,14 +16,15 @@ class Source:
     """The rows from the header on. Cells are text unless `separator` is None.
 
     Positions added to `skipped` before the first row of data need not be read. `categorical` has
-    the columns that the file declares to be so, with their levels if they are ordered.
+    the columns that the file declares to be so, with None if they have no order, and otherwise
+    the levels whose order the file keeps.
     """
 
     name: str
     rows: Iterator[Row]
     separator: str | None = None
     skipped: set[int] = field(default_factory=set)
-    categorical: dict[int, Sequence[Any]] = field(default_factory=dict)
+    categorical: dict[int, Sequence[Any] | None] = field(default_factory=dict)
 
     def place(self, number: int) -> str:
         return f"{self.name}, {'line' if self.separator else 'row'} {number}"

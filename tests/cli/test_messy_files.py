@@ -1,0 +1,280 @@
+"""Files that could be misread without a word give the right values, a note or an error."""
+
+import datetime as dt
+import io
+import re
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.pipeline import make_pipeline
+
+import elmx
+from elmx.cli._messages import UserError
+from elmx.cli._reading import delimited as text_reader
+from elmx.cli._reading import parquet as parquet_reader
+from elmx.cli._reading import table as table_reader
+from elmx.cli._reading import workbook as workbook_reader
+from elmx.cli._reading.options import ReadOptions
+from elmx.cli._reading.table import open_table
+from elmx.preprocessing import TableEncoder
+from tests.cli.houses import delimited, houses, rows, typed_rows, workbook
+
+FIT = ("--target", "y", "--model", "elm", "-o", "m")
+TIMES = pd.date_range("2024-01-13 09:00", periods=30, freq="7h")
+
+
+def save(content, name="a.csv"):
+    Path(name).write_bytes(content)
+    return name
+
+
+def of_x(cells, name="a.csv"):
+    return save(delimited([["x", "y"], *([cell, row / 3] for row, cell in enumerate(cells))]), name)
+
+
+def cells_of(name, **options):
+    with open_table(name, ReadOptions(**options), ["y"]) as table:
+        return table.read_all([0])[0].text.to_pylist()
+
+
+def rewritten(book, change):
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(file, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(old.read(name)))
+    return file.getvalue()
+
+
+def saved_from_python(X):
+    model = make_pipeline(TableEncoder(), elmx.ELMRegressor(random_state=0))
+    elmx.save(model.fit(X, np.arange(len(X)) / 3), "m")
+    return model
+
+
+def test_a_formula_needs_a_saved_result(succeed, refuse):
+    book = workbook(S=[["z", "x", "y"], [1, 1, 1.5], [2, "=1+1", 2.5], [3, 5, 3.5]])
+    assert "formula in cell B3 of sheet 'S' has no" in refuse("fit", save(book, "a.xlsx"), *FIT)
+    assert "Rows: 3" in succeed("fit", "a.xlsx", *FIT, "--drop", "x").out
+    unsaved = rb'"B3"><f>1\+1</f><v ?(/>|></v>)'
+    for cell, expected in [(b'"B3"><f>1+1</f><v>2</v>', "2"), (b'"B3" t="str"><f>A9</f><v/>', "")]:
+        save(rewritten(book, lambda xml, cell=cell: re.sub(unsaved, cell, xml)), "a.xlsx")
+        with open_table("a.xlsx", ReadOptions(), ["y"]) as table:
+            assert table.read_all([1])[1].text.to_pylist() == ["1", expected, "5"]
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "message"),
+    [
+        ([f"{n}%" for n in range(30)], ["12"], "line 2: '12' in column 'x' has no % sign"),
+        (
+            TIMES.tz_localize("Asia/Tokyo"),
+            TIMES,
+            "line 2: '2024-01-13 09:00:00' in column 'x' has no time zone",
+        ),
+        (TIMES, TIMES.tz_localize("Asia/Tokyo"), "has a time zone"),
+        (TIMES, ["2024-01-13", "13/4/52"], "line 3: '13/4/52' in column 'x' has a two-digit year"),
+        (TIMES.time, ["12"], "plain number, in a column of durations"),
+        (range(60), [""] * 200, "is blank in"),
+    ],
+)
+@pytest.mark.parametrize("from_python", [False, True])
+def test_a_changed_column_is_told_once(succeed, monkeypatch, trained, given, message, from_python):
+    if from_python:
+        saved_from_python(pd.DataFrame({"x": trained}))
+    else:
+        assert succeed("fit", of_x(trained), *FIT).err == ""
+    assert succeed("predict", "m", of_x(trained)).err == ""
+    monkeypatch.setattr(table_reader, "BATCH_CELLS", 140)
+    (line,) = succeed("predict", "m", of_x(given)).err.splitlines()
+    assert message in line
+
+
+def test_percentages_with_and_without_the_sign_in_training(succeed):
+    assert (
+        "line 3: '12' in column 'x' has no % sign" in succeed("fit", of_x(["5%", "12"]), *FIT).err
+    )
+
+
+def test_another_unit_is_refused(succeed, refuse):
+    succeed("fit", of_x(f"{n} kg" for n in range(9)), *FIT)
+    assert "with the column's unit, kg" in refuse("predict", "m", of_x(["3 lb"]))
+
+
+@pytest.mark.filterwarnings("error::elmx.ColumnWarning")
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"{n},5 kg" for n in range(30)],
+        [f"{n}%" for n in range(30)],
+        pd.date_range("2024-01-01", periods=30).strftime("%d/%m/%Y"),
+        TIMES.strftime("%H:%M:%S"),
+    ],
+)
+def test_python_reads_text_as_the_command_line_learned_it(succeed, cells):
+    succeed("fit", of_x(cells), *FIT)
+    expected = succeed("predict", "m", "a.csv").table["prediction"]
+    assert_allclose(elmx.load("m").predict([{"x": cells[1]}]), expected[1])
+
+
+def test_what_a_model_from_python_knows_is_no_blank_and_no_stray(succeed):
+    X = pd.DataFrame({"x": ["NA", "EU", None, "?"] * 10, "z": [*map(str, range(39)), "unknown"]})
+    with pytest.warns(elmx.ColumnWarning, match="unknown"):
+        model = saved_from_python(X)
+    X.to_csv("a.csv", index=False)
+    assert_allclose(succeed("predict", "m", "a.csv").table["prediction"], model.predict(X))
+    flagged = succeed("predict", "m", "a.csv", "--blank", "NA").table["prediction"]
+    assert_allclose(flagged, model.predict(X.replace({"x": {"NA": None}})))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b'x\ty\n"\t1\na\t2\n"\t3\nb\t4\n', b'y,x\n1,"\n2,a\n3,"\n4,b\n', b'x\ty\n"5 in\t1\n6"\t2\n'],
+)
+def test_stray_quotes_do_not_join_rows(refuse, content):
+    assert "line 2: a quote is out of place (it joins" in refuse("fit", save(content), *FIT)
+
+
+def test_prose_with_commas_and_line_ends_is_one_cell():
+    assert cells_of(save(b'y,x\n1,"one\ntwo, three"\n')) == ["1"]
+
+
+@pytest.mark.parametrize(
+    "units", [["m2", "$", "", "", "", "", "$"], ["-", "-", "", "", "", "", "-"]]
+)
+def test_a_row_of_units_is_left_out_with_a_note(succeed, trained, units):
+    header, *body = rows()
+    result = succeed("predict", trained / "price", save(delimited([header, units, *body])))
+    assert "line 2: left out a row of units" in result.err
+    assert result.out == succeed("predict", trained / "price", trained / "houses.csv").out
+
+
+def test_a_second_sheet_that_fits_gets_a_note(succeed, trained):
+    save(workbook(Old=typed_rows()[:5], Notes=[["Read me"]], New=typed_rows()), "a.xlsx")
+    err = succeed("predict", trained / "price", "a.xlsx").err
+    assert "read only the sheet 'Old'; for 'New', add --sheet" in err
+    assert succeed("predict", trained / "price", "a.xlsx", "--sheet", "New").err == ""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("chunk_bytes", [8, 1 << 20])
+def test_accents_early_and_late(monkeypatch, encoding, chunk_bytes):
+    monkeypatch.setattr(text_reader, "_CHUNK_BYTES", chunk_bytes)
+    for cells in ["plain"] * 9 + ["naïve", "CAFÉ’S"], ["3\u00a0€"], ["§¶†‡"], ["É"]:
+        table = [["x", "y"], *([cell, 1] for cell in cells)]
+        assert cells_of(save(delimited(table, encoding=encoding))) == cells
+
+
+def test_windows_1252_of_which_a_part_is_valid_utf_8():
+    assert cells_of(save("x,y\nCAFÉ’S,1\nnaïve,2\n".encode("cp1252"))) == ["CAFÉ’S", "naïve"]
+
+
+def test_latin1_has_every_byte():
+    assert cells_of(save(b"x,y\n\x81\xe9\x80,1\n"), encoding="latin1") == ["\x81é€"]
+
+
+def typed_frame():
+    n = np.arange(40)
+    return pd.DataFrame(
+        {
+            "wait": pd.to_timedelta(n * 9999 - 5000, "s").as_unit("ns"),
+            "short": pd.to_timedelta(n * 1500, "ms").as_unit("ms"),
+            "clock": [dt.time(row % 24, row) for row in n],
+            "month": pd.period_range("2020-01", periods=40, freq="M"),
+            "shop": pd.Categorical(n % 7),
+            "size": pd.Categorical(np.array(list("SML"))[n % 3], list("SML"), ordered=True),
+            "stars": pd.Categorical(n % 12, ordered=True),
+        }
+    )
+
+
+def test_parquet_is_read_as_python_reads_the_frame(succeed):
+    X, y = typed_frame(), np.arange(40) / 3
+    X.assign(y=y).to_parquet("a.parquet")
+    assert succeed("fit", "a.parquet", *FIT).err == ""
+    model = make_pipeline(TableEncoder(), elmx.ELMRegressor(random_state=0)).fit(X, y)
+    assert list(elmx.load("m")[0].get_feature_names_out()) == list(model[0].get_feature_names_out())
+    assert_allclose(succeed("predict", "m", "a.parquet").table["prediction"], model.predict(X))
+
+
+def test_a_folder_of_parquet_files(succeed, refuse, trained):
+    expected = succeed("predict", trained / "price", trained / "houses.csv").out
+    Path("parts").mkdir()
+    assert "no .parquet files" in refuse("predict", trained / "price", "parts")
+    Path("parts/_SUCCESS").touch()
+    for number in range(12):
+        houses()[5 * number : 5 * number + 5].to_parquet(f"parts/part.{number}.parquet")
+    assert succeed("predict", trained / "price", "parts").out == expected
+    houses().to_parquet("hive", partition_cols=["town"])
+    found = succeed("predict", trained / "price", "hive").table["prediction"]
+    assert_allclose(sorted(found), sorted(map(float, expected.split()[1:])), rtol=1e-5)
+    houses().drop(columns="price").to_parquet("parts/part.12.parquet")
+    assert "differ in columns: 'price'" in refuse("predict", trained / "price", "parts", "-o", "o")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_a_last_column_with_no_name_is_left_out(succeed, name):
+    table = [["x", "y", ""], [1, 1.5, ""], [2, 2.5, "check this"], [4, 3.5, ""]]
+    result = succeed(
+        "fit", save(delimited(table) if name == "a.csv" else workbook(S=table), name), *FIT
+    )
+    assert "3: left out a last column with no name" in result.err
+    assert "Rows: 3" in result.out
+
+
+def test_a_strict_workbook_names_its_format(refuse):
+    usual, strict = (
+        b"schemas.openxmlformats.org/spreadsheetml/2006",
+        b"purl.oclc.org/ooxml/spreadsheetml",
+    )
+    save(rewritten(workbook(S=[["x", "y"]]), lambda xml: xml.replace(usual, strict)), "a.xlsx")
+    assert "is a Strict Open XML workbook; save it as" in refuse("fit", "a.xlsx", *FIT)
+
+
+def test_kept_cells_cannot_steer_the_terminal(succeed, monkeypatch):
+    succeed("fit", of_x(range(9)), *FIT)
+    command = ("predict", "m", save(delimited([["x", "k"], [1, "\x1b[2J\x9b"]])), "--keep", "k")
+    assert r"\x1b[2J\x9b" in succeed(*command).out
+    assert "\x1b[2J" in succeed(*command, "--no-escape").out
+    succeed(*command, "-o", "out.csv")
+    assert "\x1b[2J" in Path("out.csv").read_text(encoding="utf-8")
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr(sys, "stdout", terminal)
+    succeed(*command, "--no-escape")
+    assert r"\x1b[2J" in terminal.getvalue()
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+def test_batches_are_bounded_in_size_and_hold_only_what_is_needed(monkeypatch, name):
+    monkeypatch.setattr(table_reader, "BATCH_CHARACTERS", 10_000)
+    frame = pd.DataFrame({"x": range(100), "notes": [str(n).ljust(1000, "n") for n in range(100)]})
+    frame.to_csv(name, index=False) if name == "a.csv" else frame.to_parquet(name)
+    for positions, sizes in [([0], [100]), ([1], [11] * 9 + [1])]:
+        with open_table(name, ReadOptions(), ["x"]) as table:
+            batches = list(table.batches(positions))
+        assert [list(batch) for batch in batches] == [positions] * len(sizes)
+        assert [len(batch[positions[0]].lines) for batch in batches] == sizes
+
+
+def test_limits(monkeypatch):
+    with pytest.raises(ValueError, match="has 100,002 columns"):
+        cells_of(save(b"x," * 100_001 + b"y\n"))
+    monkeypatch.setattr(workbook_reader, "MAX_SHEET_ROWS", 20)
+    with pytest.raises(UserError, match="a sheet of over 20 rows"):
+        cells_of(save(workbook(S=rows()), "a.xlsx"))
+    monkeypatch.setattr(workbook_reader, "MAX_HELD_BYTES", 100)
+    with pytest.raises(UserError, match="over 100 bytes of text and styles"):
+        cells_of("a.xlsx")
+    for reader in parquet_reader, table_reader:
+        monkeypatch.setattr(reader, "MAX_CELL_CHARACTERS", 100)
+    for length in 101, 5000:
+        pq.write_table(pa.table({"x": ["a" * length, "b"], "y": [1, 2]}), "a.parquet")
+        with pytest.raises(UserError, match="a cell of over 100 characters"):
+            cells_of("a.parquet")
