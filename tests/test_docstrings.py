@@ -1,7 +1,8 @@
-"""The examples in the public docstrings run."""
+"""Every public estimator and function documents its parameters, and has an example that runs."""
 
 import doctest
 import inspect
+import re
 from importlib import import_module
 
 import pytest
@@ -16,6 +17,27 @@ PUBLIC = {
     for name in module.__all__
     if inspect.isclass(each := getattr(module, name)) or inspect.isfunction(each)
 }
+MAIN = [
+    name for name, each in PUBLIC.items() if inspect.isfunction(each) or hasattr(each, "get_params")
+]
+
+# These have no example yet. Remove a name once it has one.
+UNFINISHED = {
+    *(f"elmx.AutoELM{task}" for task in ("Classifier", "Regressor")),
+    *(f"elmx.search.{name}" for name in ("genetic", "lea", "multimodal", "random_search")),
+}
+
+
+def faults(thing):
+    text = inspect.cleandoc(thing.__doc__ or "")
+    if not doctest.DocTestParser().get_examples(text):
+        yield "no example"
+    section = re.search(r"^Parameters\n-+\n(.*?)(^\w+\n-{3}|\Z)", text, re.M | re.S)
+    entries = re.findall(r"^\*{0,2}(\w[\w, ]*)", section[1], re.M) if section else []
+    described = {name.strip() for entry in entries for name in entry.split(",")}
+    for name in inspect.signature(thing).parameters:
+        if name not in described:
+            yield f"{name} is not described"
 
 
 @pytest.mark.parametrize("name", PUBLIC)
@@ -28,3 +50,24 @@ def test_examples_run(name, tmp_path, monkeypatch):
         test = doctest.DocTestParser().get_doctest(each.__doc__ or "", {}, name, None, 0)
         runner.run(test, out=report.append)
     assert not runner.failures, "".join(report)
+
+
+@pytest.mark.parametrize("name", MAIN)
+def test_parameters_and_an_example_are_there(name):
+    found = list(faults(PUBLIC[name]))
+    if found and name in UNFINISHED:
+        pytest.xfail(", ".join(found))
+    assert found == []
+
+
+def test_the_check_finds_what_is_missing():
+    def function(first, second):
+        """Only mentions second.
+
+        Parameters
+        ----------
+        first : int
+            Not second.
+        """
+
+    assert list(faults(function)) == ["no example", "second is not described"]

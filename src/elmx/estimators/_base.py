@@ -266,7 +266,8 @@ class SingleLayerEstimator(RandomLayerEstimator):
 
         Returns
         -------
-        ndarray of shape (n_rows, len(coef_))
+        ndarray of shape (n_rows, n_columns)
+            It has a column for each row of `coef_`.
         """
         X = self._check_input(X)
         return self._network.hidden_matrix(X, self.n_jobs)
