@@ -24,7 +24,6 @@ MAIN = [
 # These have no example yet. Remove a name once it has one.
 UNFINISHED = {
     *(f"elmx.AutoELM{task}" for task in ("Classifier", "Regressor")),
-    *(f"elmx.search.{name}" for name in ("genetic", "lea", "multimodal", "random_search")),
 }
 
 

@@ -161,13 +161,13 @@ def test_reselect_with_ridge_refits_the_same_shortlist(task):
 def test_reselect_warns_of_other_rows_than_fit_had(task, fitness):
     (X, y), given = task.train, task.fit(fitness=fitness)
     held_out = clone(given).fit(X, y)
-    with pytest.warns(UserWarning, match="fit had a validation set"):
+    with pytest.warns(elmx.ColumnWarning, match="fit had a validation set"):
         given.reselect(X, y)
-    with pytest.warns(UserWarning, match="fit had no validation set"):
+    with pytest.warns(elmx.ColumnWarning, match="fit had no validation set"):
         held_out.reselect(X, y, *task.validation)
-    with pytest.warns(UserWarning, match="members score otherwise"):
+    with pytest.warns(elmx.ColumnWarning, match="members score otherwise"):
         held_out.reselect(X[:250], y[:250])
-    with pytest.warns(UserWarning, match="members score otherwise"):
+    with pytest.warns(elmx.ColumnWarning, match="members score otherwise"):
         given.reselect(X, y, *task.validation, sample_weight=1 + (X[:, 0] > 0))
 
 
@@ -181,11 +181,11 @@ def test_weights_in_the_place_of_the_validation_rows(task):
 def test_saturated_nodes_are_reported_with_a_cure_that_works(activation):
     X, y = make_blobs(600, n_features=200, centers=3, random_state=0)
     model = LEAEnsembleClassifier(**SMALL, activation=activation)
-    with pytest.warns(UserWarning, match='saturated.*weight_scale="auto"'):
+    with pytest.warns(elmx.ColumnWarning, match='saturated.*weight_scale="auto"'):
         model.fit(X, y)
     with warnings.catch_warnings(action="error"):
         assert model.set_params(weight_scale="auto").fit(X, y).score(X, y) > 0.99
-    with pytest.warns(UserWarning, match='saturated.*scaling="standard"'):
+    with pytest.warns(elmx.ColumnWarning, match='saturated.*scaling="standard"'):
         model.set_params(scaling=None).fit(3 * X, y)
 
 

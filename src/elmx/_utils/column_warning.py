@@ -26,7 +26,7 @@ class ColumnWarning(UserWarning):
         The column's name.
     topic : str
         One of "unseen", "blank", "category", "unit", "zone", "century", "notation", "stray",
-        "kind" and "outlier".
+        "kind", "outlier", "saturation" and "rows".
     """
 
     def __init__(self, message: str, column: str = "", topic: str = "") -> None:
@@ -40,9 +40,13 @@ def shown(cell: Any) -> str:
 
 
 def warn_of_column(column: str, topic: str, text: str) -> None:
-    """Warn at the caller's own line. `text` continues a sentence that starts with the column."""
+    """`text` continues a sentence that starts with the column."""
+    warn_at_caller(ColumnWarning(f"Column {quoted(column)} {text}.", column, topic))
+
+
+def warn_at_caller(warning: Warning) -> None:
+    """Warn at the line of the user's own code."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("elmx", "sklearn"):
         frame, level = frame.f_back, level + 1
-    warning = ColumnWarning(f"Column {quoted(column)} {text}.", column, topic)
     warnings.warn(warning, stacklevel=level)

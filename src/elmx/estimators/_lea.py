@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
@@ -18,11 +17,12 @@ from elmx._kernels.inputs import Layers
 from elmx._layers.fitness import QuickScorer, Scorer
 from elmx._layers.hidden import used_rows, weight_scales
 from elmx._layers.network import Network
-from elmx._layers.saturation import is_saturated
+from elmx._layers.saturation import warn_if_saturated
 from elmx._layers.screens import sample_scorers
 from elmx._members import choose_members, shortlist
 from elmx._solvers.ridge import require_layers
 from elmx._typing import Floats
+from elmx._utils.column_warning import ColumnWarning, warn_at_caller
 from elmx._utils.docstrings import with_sections
 from elmx._utils.parallel import Workers
 from elmx._utils.validation import check_count, check_flag, check_number, check_option, make_rng
@@ -102,6 +102,8 @@ _SECTIONS = """
         Each member's fitness in float64, and its ridge penalty.
     alpha_ : float or None
         The penalty that all candidates share; None with ``alpha="loo"``.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in a classifier.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only after a fit on a frame whose column names are text.
@@ -258,12 +260,11 @@ class _LEAEnsemble(RandomLayerEstimator):
             if np.allclose(fitness, self.member_fitness_[:2], rtol=1e-4, atol=1e-6):
                 return
             cause = "the members score otherwise on these"
-        warnings.warn(
+        message = (
             f"reselect did not get the rows that fit had: {cause}. Pass the same X, y, X_val, "
-            "y_val and weights, or the result is judged on other rows than the search was.",
-            UserWarning,
-            stacklevel=3,
+            "y_val and weights, or the result is judged on other rows than the search was."
         )
+        warn_at_caller(ColumnWarning(message, "X", "rows"))
 
     def _given_validation(
         self, X_val: Any, y_val: Any, weights: ArrayLike | None, workers: Workers
@@ -314,15 +315,7 @@ class _LEAEnsemble(RandomLayerEstimator):
 
         population = self._search(train, validation, rng)
         self._select(train, validation, population)
-        if is_saturated(train, self._network.layers):
-            scaled = self.weight_scale == "auto"
-            warnings.warn(
-                f"The {self.activation!r} nodes are saturated: they are near zero on so many rows "
-                "that the model may learn little. That comes of many columns or large values. Use "
-                + ('scaling="standard".' if scaled else 'weight_scale="auto".'),
-                UserWarning,
-                stacklevel=3,
-            )
+        warn_if_saturated(train, self._network.layers, self.weight_scale)
 
     def _search(
         self, train: RowSource, validation: RowSource | None, rng: np.random.Generator

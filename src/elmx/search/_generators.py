@@ -34,7 +34,22 @@ def random_search(
 ) -> Generations:
     """Draw a fresh population in each iteration, and keep the fittest seen so far.
 
-    It takes and yields what `lea` does, but has no `moves`.
+    Parameters
+    ----------
+    objective, population, fitness, n_iter, rng
+        As in `lea`.
+
+    Yields
+    ------
+    population, fitness : ndarray
+        After each iteration.
+
+    Examples
+    --------
+    >>> from elmx.search import minimize, random_search
+    >>> found = minimize(lambda x: (x**2).sum(axis=1), 2, search=random_search, random_state=0)
+    >>> bool(found.fitness.min() < 0.01)
+    True
     """
     for _ in range(n_iter):
         newcomers = rng.uniform(-1, 1, population.shape)
@@ -47,8 +62,24 @@ def genetic(
 ) -> Generations:
     """Tournaments of two, arithmetic crossover (rate 0.8) and redrawn genes (rate 0.1).
 
-    The fittest of parents and children survive. It takes and yields what `lea` does, but has
-    no `moves`.
+    The fittest of parents and children survive.
+
+    Parameters
+    ----------
+    objective, population, fitness, n_iter, rng
+        As in `lea`.
+
+    Yields
+    ------
+    population, fitness : ndarray
+        After each iteration.
+
+    Examples
+    --------
+    >>> from elmx.search import genetic, minimize
+    >>> found = minimize(lambda x: (x**2).sum(axis=1), 2, search=genetic, random_state=0)
+    >>> bool(found.fitness.min() < 0.01)
+    True
     """
     size = len(population)
     for _ in range(n_iter):

@@ -103,6 +103,18 @@ def lea(
     ------
     population, fitness : ndarray
         After each iteration.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from elmx.search import lea
+    >>> def bowl(points):
+    ...     return (points**2).sum(axis=1)
+    >>> rng = np.random.default_rng(0)
+    >>> start = rng.uniform(-1, 1, (30, 2))
+    >>> *_, (population, fitness) = lea(bowl, start, bowl(start), 20, rng, moves="additive")
+    >>> bool(fitness.min() < 1e-4)
+    True
     """
     population, fitness = checked_population(population, fitness)
     swarm = Swarm(len(population), population.shape[1], moves)

@@ -92,6 +92,7 @@ def multimodal(
 
     A niche that has stopped improving puts its best in an archive, and starts afresh from random
     points. So does the weaker of two that meet. The search scores as many candidates as `lea`.
+    The design is ours: the LEA-EELM paper names such a search, but gives no formulas.
 
     Parameters
     ----------
@@ -108,6 +109,15 @@ def multimodal(
         After each iteration. The archive has taken the places of the least fit candidates.
     niches : ndarray of shape (population_size,)
         A number for each candidate's niche. Each archived point has one of its own.
+
+    Examples
+    --------
+    >>> from functools import partial
+    >>> from elmx.search import minimize, multimodal
+    >>> search = partial(multimodal, moves="additive", n_niches=4)
+    >>> found = minimize(lambda x: abs(abs(x[:, 0]) - 0.5), 1, search=search, random_state=0)
+    >>> sorted(set(found.population[found.fitness < 0.01, 0].round(1).tolist()))
+    [-0.5, 0.5]
     """
     population, fitness = checked_population(population, fitness)
     size, n_dims = population.shape
