@@ -102,6 +102,24 @@ def test_percentages_with_and_without_the_sign_in_training(succeed):
     )
 
 
+def test_a_rare_spelling_joins_the_usual_one(succeed):
+    cells = ["Sheriff's", "a", "Us", "US"] * 5 + ["SHERIFF’S.", "A"]
+    assert (
+        "spellings such as 'SHERIFF’S.' as \"Sheriff's\"" in succeed("fit", of_x(cells), *FIT).err
+    )
+    assert elmx.load("m")[0].categories_ == {"x": ("A", "Sheriff's", "US", "Us", "a")}
+    assert succeed("predict", "m", "a.csv").err == ""
+
+
+def test_points_that_may_mark_thousands(succeed):
+    table = [["x", "y"], ["1.200", 1], ["950", 2], ["2.345", 4]]
+    assert (
+        "'1.200' in column 'x' is read as 1.2;" in succeed("fit", save(delimited(table)), *FIT).err
+    )
+    assert "950 to 2345" in succeed("fit", save(delimited(table, ";")), *FIT).out
+    assert "add --decimal comma" in succeed("predict", "m", of_x(["1.234"])).err
+
+
 def test_another_unit_is_refused(succeed, refuse):
     succeed("fit", of_x(f"{n} kg" for n in range(9)), *FIT)
     assert "with the column's unit, kg" in refuse("predict", "m", of_x(["3 lb"]))

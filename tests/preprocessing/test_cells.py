@@ -38,6 +38,7 @@ def in_python(cells):
         (["950", "12,000", "9500"], "numeric", [950, 12000, 9500]),
         (["$1,000", "$2,500"], "numeric", [1000, 2500]),
         (["(1.234,5 €)", "3 €"], "numeric", [-1234.5, 3]),
+        (["１．７５", "2"], "numeric", [1.75, 2]),
         (["0,5 %", "12%"], "numeric", [0.005, 0.12]),
         ([f"{n} kg" for n in range(5)], "numeric", range(5)),
         ([f"{n}.5kg" for n in range(5)], "numeric", np.arange(5) + 0.5),

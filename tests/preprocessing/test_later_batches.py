@@ -5,6 +5,7 @@ import pickle
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -162,6 +163,15 @@ def test_the_memory_is_saved(tmp_path):
         with pytest.warns(ColumnWarning) as caught:
             encoder.transform(frame.assign(t=TIMES, p=12))
         assert [warning.message.topic for warning in caught] == ["zone", "unit"]
+
+
+def test_a_model_of_format_1_is_checked_and_matches_no_new_spelling_among_many():
+    encoder = elmx.load(Path(__file__).parents[1] / "persistence/formats/v1/Pipeline.elmx")[0]
+    row = {"a": 0, "b": 0, "c": 0, "flag": True, "day": "2020-02-01T00:00Z", "empty": None}
+    found = encoder.transform([{**row, "word": word} for word in ("007", 7, "C", "new")])
+    assert_array_equal(found.iloc[::2], found.iloc[1::2])
+    with pytest.warns(ColumnWarning, match="'word' has categories unseen"):
+        encoder.transform([{**row, "word": "C"}] * 200)
 
 
 def test_postcodes_as_text_name_the_fix_and_do_not_raise_later():

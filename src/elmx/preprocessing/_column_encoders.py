@@ -105,7 +105,17 @@ class CategoricalEncoder:
         return self.labels or self.flagged
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "matcher", LabelMatcher(self.categories, self.blank_as))
+        # A model of format 1 goes on taking another spelling, among many, for a new category.
+        matcher = LabelMatcher(self.categories, self.blank_as, self.unseen_share is not None)
+        object.__setattr__(self, "matcher", matcher)
+
+    @property
+    def expected_unseen(self) -> float:
+        """`unseen_share` or, for a model of format 1, the share of those that may be single rows."""
+        if self.unseen_share is not None:
+            return self.unseen_share
+        shares = self.statistics[:-1, :1]
+        return float(shares[shares == shares.min(initial=0.01)].sum())
 
     def ranks(self, cells: Sequence[Any], codes: Int32Array) -> Floats | None:
         """The rank of each cell, given its code. A level that training lacked has one too."""

@@ -66,7 +66,7 @@ class Findings:
                     f"{encoder.blank_share:.0%} in training. Check where its values were lost"
                 )
             elif topic == "unseen" and (index, "category") not in self._doubts:
-                expected, n_filled = encoder.unseen_share, n_rows - totals[index, "blank"]
+                expected, n_filled = encoder.expected_unseen, n_rows - totals[index, "blank"]
                 is_many = count >= _LEAST_UNSEEN * n_rows and _is_surprising(
                     count, n_filled, expected
                 )

@@ -18,6 +18,7 @@ from elmx.preprocessing._cells.reading import (
     NOTATIONS,
     Reading,
     ambiguous,
+    are_thousands,
     best_notation,
     customary_notation,
 )
@@ -44,6 +45,7 @@ class Converter:
         self._own_blanks: dict[str, list[str]] = {}
         self.by_column: dict[Column, str] = {}
         self._proven: dict[str, set[str]] = {"number": set(), "date": set()}
+        self._notes: list[str] = []
         self._told: set[tuple[str, str]] = set()
 
     def keep_categories(self, name: str, known: Collection[str]) -> None:
@@ -82,7 +84,7 @@ class Converter:
         for column, reading in readings.items():
             if column.type in _FLAGS and (proven := best_notation(reading.values, reading.kind)):
                 self._proven[column.type].add(proven)
-        return pd.DataFrame(
+        frame = pd.DataFrame(
             {
                 c.name: self._values(c, cells, readings[c])
                 if c in readings
@@ -90,6 +92,10 @@ class Converter:
                 for c, cells in columns
             }
         )
+        # These wait, so that an error stands alone.
+        while self._notes:
+            note(self._notes.pop(0))
+        return frame
 
     def _categories(self, column: Column, cells: TextCells) -> pd.Categorical:
         texts, rows = distinct_cells(cells, self._blanks_of(column))
@@ -107,7 +113,7 @@ class Converter:
         for topic, row, explanation in reading.doubts(column.format, values):
             if (column.name, topic) not in self._told:
                 self._told.add((column.name, topic))
-                note(f"warning: {self._place(column, cells, row)} {explanation}")
+                self._notes.append(f"warning: {self._place(column, cells, row)} {explanation}")
         if column.type == "date":
             return values.astype("M8[us]")
         return pd.array(values, "boolean") if column.type == "boolean" else values
@@ -137,7 +143,18 @@ class Converter:
             trained = (self._trained_notations or {}).get(column.type)
             if trained and trained != customary:
                 used = flag(_FLAGS[column.type], trained)
-                note(f"{self._place(column, cells, row)} is read as in training, with {used}")
+                self._notes.append(
+                    f"{self._place(column, cells, row)} is read as in training, with {used}"
+                )
+            if (
+                customary == "point"
+                and not trained
+                and self._may_be_thousands(column, texts, options)
+            ):
+                self._notes.append(
+                    f"warning: {self._place(column, cells, row)} is read as {options[0, row]:g}; "
+                    "if the point marks thousands, add --decimal comma"
+                )
             if notation := trained or customary:
                 return notation
         meanings = " or ".join(
@@ -145,6 +162,13 @@ class Converter:
             for notation, value in zip(NOTATIONS[kind], options[:, row], strict=True)
         )
         raise UserError(f"{self._place(column, cells, row)} could mean {meanings}; add one flag")
+
+    def _may_be_thousands(self, column: Column, texts: list[str], options: Floats) -> bool:
+        if "," in texts[0]:
+            return False
+        # A workbook leaves as text what its own notation cannot read.
+        is_far_too_small = (column.largest or 0) > 100 * np.nanmax(np.abs(options[0]))
+        return not self.source.separator or is_far_too_small or are_thousands(texts, options)
 
     def _stray_message(
         self, column: Column, cells: TextCells, options: Floats, notation: str, strays: Indices

@@ -39,13 +39,17 @@ def open_delimited(name: str, stream: Any, options: ReadOptions, wanted: Collect
     if "\0" in head[0]:
         raise UserError(f"{name} has NUL bytes; if it is UTF-16 text, add --encoding utf-16le")
     headers: dict[str, Header] = {}
+    widest = 0
     for separator in options.separator or ",;\t|":
         # One wrong separator may make a cell too long; the real pass reports real faults.
         with suppress(csv.Error):
             rows = list(csv.reader(head, delimiter=separator, skipinitialspace=True))
-            if len(first := next(filter(None, rows), [])) > MAX_COLUMNS:
-                check_width(len(first), name)
-            headers[separator] = find_header(rows, wanted)
+            if (width := max(map(len, rows), default=0)) <= MAX_COLUMNS:
+                headers[separator] = find_header(rows, wanted)
+            widest = max(widest, width)
+    # One long cell may be full of another separator.
+    if all(header.merit[-1:] in ((), (1,)) for header in headers.values()):
+        check_width(widest, name)
     if not headers:
         raise UserError(f"{name} has a cell of over {MAX_CELL_CHARACTERS:,} characters")
     if not all(header.merit for header in headers.values()):

@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 
 from elmx.cli._messages import UserError, counted, note, quoted
 from elmx.cli._reading.columns import Column, blank_words, infer_column
-from elmx.cli._reading.convert import Converter, tidied
+from elmx.cli._reading.convert import Converter, as_categorical, tidied
 from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.table import TableReader, cell_text
 from elmx.cli._reading.target import as_labels, infer_task, is_whole, rows_with_target
 from elmx.cli._record import FitRecord
+from elmx.preprocessing._cells.labels import folded
 from elmx.preprocessing._cells.numbers import parse_number
+
+# A spelling is a slip if another is this many times as common.
+_RARER = 4
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ def read_examples(
     columns = [infer_column(table.names[p], cells[p], blanks, declared.get(p)) for p in positions]
     pairs = [(column, cells[p]) for column, p in zip(columns, positions, strict=True)]
     X = converter.frame([*pairs, (target, cells[at_target])])
+    for name in X.select_dtypes("category"):
+        X[name] = _without_slips(X[name])
     y = X.pop(target.name)
     for position, levels in stored.items():
         if levels is not None and declared[position] == "category":
@@ -84,6 +90,25 @@ def read_examples(
     )
     values = as_labels(y) if task == "classification" else y.to_numpy()
     return Examples(X, values, task, reason, record, converter.by_column)
+
+
+def _without_slips(values: pd.Series) -> pd.Series:
+    """Join a rare spelling of a category, such as one in capitals, to its usual one."""
+    counts = values.value_counts()
+    usual: dict[str, tuple[str, int]] = {}
+    slips = {}
+    for label, count in zip(counts.index.tolist(), counts.tolist(), strict=True):
+        commonest, most = usual.setdefault(folded(label), (label, count))
+        # In short codes, a and A may well differ.
+        if len(label) > 1 and count * _RARER <= most:
+            slips[label] = commonest
+    if not slips:
+        return values
+    slip, meant = next(iter(slips.items()))
+    name = quoted(str(values.name))
+    note(f"column {name}: read rare spellings such as {quoted(slip)} as {quoted(meant)}")
+    labels = [slips.get(label, label) for label in values.cat.categories]
+    return pd.Series(as_categorical(labels, values.cat.codes.to_numpy()), name=values.name)
 
 
 def _in_order(values: pd.Series, levels: Sequence[Any]) -> pd.Series:

@@ -10,9 +10,10 @@ import pandas as pd
 from elmx.cli._messages import UserError, counted, listed, note, quoted
 from elmx.cli._model import Model
 from elmx.cli._reading.columns import Column, blank_words
-from elmx.cli._reading.convert import Converter
+from elmx.cli._reading.convert import Converter, as_categorical
 from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.table import TableReader, TextCells
+from elmx.preprocessing._cells.labels import LabelMatcher
 from elmx.preprocessing._cells.numbers import DURATION
 
 _UNSEEN_EXAMPLES = 3
@@ -77,11 +78,14 @@ class Features:
     def _for_model(self, frame: pd.DataFrame, batch: Mapping[int, TextCells]) -> pd.DataFrame:
         lines = next(iter(batch.values())).lines
         for name, encoder in self._categorical.items():
-            # Free text is always new.
-            if frame[name].dtype == "category" and encoder.unseen_share != 1:
-                labels = frame[name].cat.categories
-                new = [label for label in labels.tolist() if encoder.matcher.find(label)[0] < 0]
-                self._remember_unseen(name, frame[name][frame[name].isin(new)] if new else ())
+            if frame[name].dtype == "category":
+                frame[name] = values = respelled(frame[name], encoder.matcher)
+                new = [
+                    label for label in values.cat.categories if label not in encoder.matcher.exact
+                ]
+                # Free text is always new.
+                if new and encoder.unseen_share != 1:
+                    self._remember_unseen(name, values[values.isin(new)])
         if not self._model.takes_blanks and frame.isna().any(axis=None):
             row, column = np.argwhere(frame.isna())[0]
             raise UserError(
@@ -97,10 +101,16 @@ class Features:
         return frame if self._model.has_names else frame.set_axis(range(frame.shape[1]), axis=1)
 
     def _remember_unseen(self, name: str, unseen: Collection[str]) -> None:
-        if len(unseen):
-            count, examples = self._unseen.get(name, (0, []))
-            examples = list(dict.fromkeys([*examples, *unseen]))[:_UNSEEN_EXAMPLES]
-            self._unseen[name] = count + len(unseen), examples
+        count, examples = self._unseen.get(name, (0, []))
+        examples = list(dict.fromkeys([*examples, *unseen]))[:_UNSEEN_EXAMPLES]
+        self._unseen[name] = count + len(unseen), examples
+
+
+def respelled(values: pd.Series, matcher: LabelMatcher) -> pd.Series:
+    """Each category as it is known, if it is."""
+    found = [(label, matcher.find_text(label)) for label in values.cat.categories.tolist()]
+    labels = [label if code < 0 else matcher.labels[code] or None for label, code in found]
+    return pd.Series(as_categorical(labels, values.cat.codes.to_numpy()))
 
 
 def _by_name(columns: list[Column], table: TableReader) -> dict[Column, int]:

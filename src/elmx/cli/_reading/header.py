@@ -9,7 +9,18 @@ from typing import Any
 from elmx.preprocessing._cells.numbers import COMMON_UNITS, CURRENCIES, parse_number
 
 HEAD_ROWS = 100
-_UNITS = {*map(str.lower, COMMON_UNITS), *CURRENCIES, "%", "usd", "eur", "gbp", "years", "days"}
+_UNITS = {
+    *map(str.lower, COMMON_UNITS),
+    *CURRENCIES,
+    "%",
+    "m²",
+    "m³",
+    "usd",
+    "eur",
+    "gbp",
+    "years",
+    "days",
+}
 _DASHES = re.compile(r"[-–—]+")
 _BRACKETED = re.compile(r"\[\D.{0,15}\]|\(\D.{0,15}\)")
 

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from elmx.cli._messages import counted, listed, note
 from elmx.cli._model import Model
 from elmx.cli._reading.columns import Column
-from elmx.cli._reading.convert import as_categorical
-from elmx.cli._reading.features import Features
+from elmx.cli._reading.features import Features, respelled
 from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.table import open_table
 from elmx.cli._reading.target import as_labels, rows_with_target
@@ -44,10 +43,7 @@ def _target_of(model: Model) -> Column:
 
 def _labels(values: pd.Series, classes: NDArray[Any]) -> NDArray[Any]:
     if values.dtype == "category":
-        matcher = LabelMatcher(list(map(str, classes)))
-        found = [(label, matcher.find(label)[0]) for label in values.cat.categories]
-        labels = [label if code < 0 else matcher.labels[code] for label, code in found]
-        values = pd.Series(as_categorical(labels, values.cat.codes.to_numpy()))
+        values = respelled(values, LabelMatcher(list(map(str, classes))))
     truth = as_labels(values)
     unknown = truth[~pd.Series(truth).isin(classes.tolist()).to_numpy()]
     if len(unknown):

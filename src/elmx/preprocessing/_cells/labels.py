@@ -13,10 +13,11 @@ import numpy as np
 
 from elmx.preprocessing._cells.blanks import NULL_MARKS, is_missing
 from elmx.preprocessing._cells.numbers import DURATION, TRUTH, parse_number
-from elmx.preprocessing._cells.times import ZONED, parse_date
+from elmx.preprocessing._cells.times import LONGEST_TEXT, ZONED, parse_date
 
 # A float of this size, or a spreadsheet's cell, may have lost a code's last digits.
 _INEXACT = 1e15
+_PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 _WHOLE_NUMBER = re.compile(r"(?:\+|(-))?0*([0-9]+)(?:[.,]0+)?")
 
 
@@ -34,12 +35,18 @@ def label_of(cell: Any) -> str:
     return str(cell)
 
 
-def _spelling_key(label: str) -> Hashable:
-    """What the spellings of one category share: not case, spacing, zeros in front or a ".0"."""
-    if label.isalnum() and label.isascii() and not label[0].isdigit():
+def folded(label: str) -> str:
+    """A label without its case, spacing, width of letters, style of quotes and final point."""
+    if label.isalnum() and label.isascii():
         return label.lower()
     text = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
-    if len(text) > 80 or not text[:2].lstrip("+-")[:1].isdigit():
+    return (text if text.isascii() else text.translate(_PLAIN_MARKS)).removesuffix(".") or text
+
+
+def _spelling_key(label: str) -> Hashable:
+    """What the spellings of one category share, numbers, dates and durations too."""
+    text = folded(label)
+    if text[:1] not in "+-0123456789" or len(text) > LONGEST_TEXT:
         return text
     if match := _WHOLE_NUMBER.fullmatch(text):
         return "".join(match.groups(""))
@@ -53,11 +60,12 @@ def _spelling_key(label: str) -> Hashable:
 class LabelMatcher:
     """Finds cells among the known labels. It is safe to share between threads.
 
-    `blank_as` is the label of a blank, where "" is not known.
+    `blank_as` is the label of a blank, where "" is not known. Without `respells`, `find` takes
+    text only as it is known.
     """
 
-    def __init__(self, labels: Sequence[str], blank_as: str = "") -> None:
-        self.labels = labels
+    def __init__(self, labels: Sequence[str], blank_as: str = "", respells: bool = True) -> None:
+        self.labels, self._respells = labels, respells
         self.exact: dict[Any, int] = dict(zip(labels, range(len(labels)), strict=True))
         self.exact[None] = self.exact.get("", self.exact.get(blank_as, -1))
 
@@ -86,7 +94,7 @@ class LabelMatcher:
             return self.exact[None], ""
         code = self.exact.get(label, -1)
         if isinstance(cell, str | bytes):
-            return (code if code >= 0 else self._find_text(label)), ""
+            return (self.find_text(label) if code < 0 and self._respells else code), ""
         value, _, mark = parse_number(cell)
         is_rounded = isinstance(cell, float | np.floating) and abs(value) >= _INEXACT
         alike = self._by_spelling.get(_spelling_key(label), [])
@@ -103,7 +111,10 @@ class LabelMatcher:
             return -1, "matches nothing, as the categories in training were text. Pass their names"
         return -1, ""
 
-    def _find_text(self, label: str) -> int:
+    def find_text(self, label: str) -> int:
+        """The code of this text, or of the one known spelling of it, or −1."""
+        if label in self.exact:
+            return self.exact[label]
         if label.strip() in NULL_MARKS and self.exact[None] >= 0:
             return self.exact[None]
         alike = self._by_spelling.get(_spelling_key(label), [])

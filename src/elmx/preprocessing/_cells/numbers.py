@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import unicodedata
 from decimal import Decimal
 from math import nan
 from numbers import Real
@@ -20,17 +21,17 @@ TRUTH_WORDS = {"true": 1.0, "false": 0.0}
 COMMON_UNITS = frozenset(
     re.split(
         " ",
-        "mg g kg lb lbs oz mm cm m km ft mi m2 m² m3 m³ sqft ha ml l ms s sec min h hr hrs mph "
+        "mg g kg lb lbs oz mm cm m km ft mi m2 m3 sqft ha ml l ms s sec min h hr hrs mph "
         "km/h m/s hp cc rpm kW kWh MW MWh Hz kHz MHz GHz kB KB MB GB TB ° °C °F ppm kcal",
     )
 )
 
-_GAPS = " '’\u00a0\u202f"
+_GAPS = " '’"
 _MONEY = "".join(CURRENCIES)
 _WRITTEN = re.compile(
     rf"(?P<sign>[(+−-]?)(?:(?P<before>[{_MONEY}]|USD|EUR|GBP|CHF)\s*(?P<late_sign>[(−-]?))?"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,{_GAPS}]*[0-9])?[.,]?)(?:[eE](?P<exponent>[+-]?[0-9]+))?"
-    rf"(?P<gap>\s?)(?P<after>[%{_MONEY}]|°[CF]?|[^\W\d_]{{1,10}}[23²³]?(?:/[^\W\d_]{{1,3}}[23²³]?)?)?"
+    rf"(?P<gap>\s?)(?P<after>[%{_MONEY}]|°[CF]?|[^\W\d_]{{1,10}}[23]?(?:/[^\W\d_]{{1,3}}[23]?)?)?"
     r"(?P<end>[)-]?)"
 )
 _IS_NEGATIVE = {"": False, "+": False, "-": True, "−": True, "()": True}
@@ -93,6 +94,7 @@ def _written(text: str) -> Parsed:
         return BLANK
     if len(text) > LONGEST_TEXT:
         return UNREADABLE
+    text = unicodedata.normalize("NFKC", text)  # Wide digits, and spaces that do not break.
     if (truth := TRUTH_WORDS.get(text.lower())) is not None:
         return truth, truth, TRUTH
     if (seconds := parse_duration(text)) is not None:

@@ -197,8 +197,12 @@ def customary_notation(
         return "point"
     if has_comma and all(_PRICE_WITH_COMMA.search(text) for text in texts):
         return "point"
-    # Decimals are padded with zeros in every cell, or in none.
-    has_hundreds = ((values[0] == values[1]) & (np.abs(values[0]) >= 100)).any()
-    if has_hundreds and any(_LAST_ZERO.search(text) for text in texts):
+    if are_thousands(texts, values):
         return "point" if has_comma else "comma"
     return None
+
+
+def are_thousands(texts: Sequence[str], values: Floats) -> bool:
+    """Decimals are padded with zeros in every cell or in none, so 1,200 beside 950 is no 1.2."""
+    has_hundreds = ((values[0] == values[1]) & (np.abs(values[0]) >= 100)).any()
+    return bool(has_hundreds) and any(_LAST_ZERO.search(text) for text in texts)

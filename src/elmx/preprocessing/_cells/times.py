@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import unicodedata
 from functools import lru_cache
 from math import nan
 from typing import Any
@@ -84,8 +85,10 @@ def _written(text: str) -> Parsed:
             pass
     if means_nothing(text):
         return BLANK
-    match = len(text) <= LONGEST_TEXT and _DAY_AND_TIME.fullmatch(" ".join(text.lower().split()))
-    if not match:
+    if len(text) > LONGEST_TEXT:
+        return UNREADABLE
+    text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    if (match := _DAY_AND_TIME.fullmatch(text)) is None:
         return UNREADABLE
     day, hours, minutes, seconds, half, zone = match.groups("")
     day_first, month_first, mark = _day(day)
