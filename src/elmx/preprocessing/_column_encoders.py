@@ -111,7 +111,7 @@ class CategoricalEncoder:
 
     @property
     def expected_unseen(self) -> float:
-        """`unseen_share` or, for a model of format 1, the share of those that may be single rows."""
+        """`unseen_share` or, for a model of format 1, the share of what may be single rows."""
         if self.unseen_share is not None:
             return self.unseen_share
         shares = self.statistics[:-1, :1]
