@@ -22,9 +22,7 @@ MAIN = [
 ]
 
 # These have no example yet. Remove a name once it has one.
-UNFINISHED = {
-    *(f"elmx.AutoELM{task}" for task in ("Classifier", "Regressor")),
-}
+UNFINISHED = {}
 
 
 def faults(thing):

@@ -1,7 +1,7 @@
 """Inputs on which ELM libraries tend to go silently wrong.
 
 Where AutoELM behaves as the other estimators do, it takes their tests. The rest differ because it
-imputes blanks, refuses sparse tables, and has no `n_hidden`.
+imputes blanks, has sparse nodes for a sparse table, and has no `n_hidden`.
 """
 
 import pickle
@@ -80,8 +80,7 @@ def test_the_form_of_x_does_not_matter(model, y):
     forms += [shared.read_only(exact), shared.unaligned(exact), exact.astype(">f8"), exact.tolist()]
     for form in forms:
         assert_array_equal(outputs(model.fit(form, y), form), expected)
-    with pytest.raises(TypeError, match="dense data is required"):
-        model.fit(sparse.csr_array(X), y)
+    assert_array_equal(outputs(model, sparse.csr_array(exact)), expected)
 
 
 def test_a_row_far_out_is_predicted_near_the_targets_range(regressor):

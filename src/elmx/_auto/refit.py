@@ -1,7 +1,7 @@
-"""New output weights for a fitted ensemble, from sums over any number of rows.
+"""Corrects a fitted ensemble by rows that it has not seen, from sums that add up over pieces.
 
-The hidden layers, penalties and shares stay as they are. So a table too large for one machine
-can be fitted on a sample first, and then be read once, in pieces.
+So a table too large for one machine can be fitted on a sample, and then be read in partitions.
+The correction is one more layer of ramps, the strongest of the first fold's.
 """
 
 from __future__ import annotations
@@ -10,56 +10,85 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from elmx._auto.holdout import TrainingSet
-from elmx._auto.members import Ensemble, Layer
-from elmx._auto.readout import NormalEquations, gram_sums, newton_sample, scores, unshifted
+from elmx._auto.columns import Columns
+from elmx._auto.ensemble import Ensemble
+from elmx._auto.members import GlobalMember, Layer, merged
+from elmx._auto.newton import newton_step, ramp_alpha
+from elmx._auto.proposals import weight_signs
+from elmx._auto.training import Training
 from elmx._kernels.auto import nodes
-from elmx._kernels.auto.inputs import RadialNodes
-from elmx._typing import Float32Array, Floats
-from elmx._utils.parallel import Workers
+from elmx._kernels.auto.inputs import RampNodes
+from elmx._typing import Floats, Int32Array
+
+_MOST_NODES = 512
+_MOST_GRAM_VALUES = 1 << 22
 
 
 @dataclass(frozen=True)
-class MemberSums:
-    """Each member's Gram sums over some rows. Those of two sets of rows add up."""
+class NewtonSums:
+    """Sums over some rows. `energy` is that of the squared gradients."""
 
     n_rows: int
     weight: float
-    grams: tuple[Floats, ...]
+    energy: float
+    grams: Floats
+    slopes: Floats
 
-    def __add__(self, other: MemberSums) -> MemberSums:
-        grams = tuple(a + b for a, b in zip(self.grams, other.grams, strict=True))
-        return MemberSums(self.n_rows + other.n_rows, self.weight + other.weight, grams)
-
-
-def row_sums(
-    ensemble: Ensemble, X: Floats, targets: Floats, weights: Floats, workers: Workers
-) -> MemberSums:
-    """The sums for encoded rows. Those of a logistic member give one Newton step."""
-    sample = TrainingSet(
-        ensemble.grid.transform(X), (targets - ensemble.center) / ensemble.scale, weights
-    )
-    grams = []
-    for member in ensemble.members:
-        problem = sample
-        if member.logistic:
-            problem = newton_sample(sample, scores(member, sample.X_binned, workers))
-        grams.append(gram_sums(member.layer, problem, _shifts(member.layer), workers))
-    return MemberSums(int(np.count_nonzero(weights)), float(weights.sum()), tuple(grams))
+    def __add__(self, other: NewtonSums) -> NewtonSums:
+        return NewtonSums(
+            *(
+                own + theirs
+                for own, theirs in zip(vars(self).values(), vars(other).values(), strict=True)
+            )
+        )
 
 
-def refitted(ensemble: Ensemble, sums: MemberSums) -> Ensemble:
-    members = []
-    for member, gram in zip(ensemble.members, sums.grams, strict=True):
-        # The penalties were chosen for weights that average 1.
-        equations = NormalEquations(member.layer, gram * (sums.n_rows / sums.weight))
-        coef = equations.factor(member.alpha).solve(equations.rhs)
-        members.append(replace(member, coef=unshifted(coef, _shifts(member.layer))))
-    return replace(ensemble, members=tuple(members))
+@dataclass(frozen=True)
+class Refit:
+    """`n_sampled` rows are behind the ensemble already."""
 
+    ensemble: Ensemble
+    ramps: RampNodes
+    signs: Int32Array
+    n_sampled: int
 
-def _shifts(layer: Layer) -> Float32Array:
-    """Roughly each node's mean. It must not depend on the rows, or their sums would not add."""
-    if isinstance(layer.nodes, RadialNodes):
-        return nodes.hidden(layer.nodes, layer.nodes.centres[:256].T.copy()).mean(axis=1)
-    return np.zeros(len(layer.nodes), np.float32)
+    @classmethod
+    def of(cls, training: Training) -> Refit:
+        data, pilot = training.pool.folds[0], training.pool.pilots[0]
+        most = min(_MOST_NODES, int((_MOST_GRAM_VALUES / len(data.y)) ** 0.5))
+        ramps = pilot.ramps[np.argsort(-pilot.strengths, kind="stable")[:most]]
+        return cls(training.ensemble, ramps, weight_signs(ramps, data.signs), len(data.weights))
+
+    def sums(self, columns: Columns, y: np.ndarray, weights: Floats) -> NewtonSums:
+        ensemble = self.ensemble
+        binned, y = ensemble.binned(columns), ensemble.standardised(y)
+        gradients, hessians = ensemble.loss.derivatives(
+            y, ensemble.scores(binned), weights / weights.max()
+        )
+        energy = (
+            np.square(gradients).mean(axis=0) / np.maximum(weights / weights.max(), 1e-30)
+        ).sum()
+        lines = (np.ascontiguousarray(part, np.float32) for part in (gradients, hessians))
+        grams, slopes = nodes.newton_sums(self.ramps, binned[0], *lines)
+        top = weights.max()
+        return NewtonSums(
+            int(np.count_nonzero(weights)),
+            float(weights.sum()),
+            top * energy,
+            top * grams,
+            top * slopes,
+        )
+
+    def stepped(self, sums: NewtonSums) -> Refit:
+        """After one Newton step on the loss of all the rows."""
+        ensemble, unit = self.ensemble, sums.n_rows / sums.weight
+        alpha = ramp_alpha(ensemble.loss, sums.energy, sums.grams[:, 0, 0].mean())
+        # The sample's rows have no gradient left, but they add their share of the curvature.
+        grams = sums.grams * (unit * (1 + self.n_sampled / sums.n_rows))
+        steps = newton_step(
+            grams, sums.slopes * unit, np.append(0, np.full(len(self.ramps), alpha)), self.signs
+        )
+        first, *others = ensemble.folds
+        members = (*first.members, GlobalMember(Layer(self.ramps), steps.T.copy()))
+        first = replace(first, members=merged([(member, 1.0) for member in members]))
+        return replace(self, ensemble=replace(ensemble, folds=(first, *others)))

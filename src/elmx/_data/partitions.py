@@ -1,6 +1,7 @@
 """A table in partitions, as an estimator sees it. `elmx.dask` provides one.
 
-An estimator that can learn from such a table has the method ``__elmx_fit_partitions__(table)``.
+An estimator that can learn from such a table has the method ``__elmx_fit_partitions__(table)``,
+with keyword arguments for any of `groups`, `time`, `X_val` and `y_val` that it takes.
 ``__elmx_row_shape__()`` gives the shape of what its `predict` returns for one row.
 """
 
@@ -22,6 +23,8 @@ class Batch(NamedTuple):
     X: Any
     y: Any
     weights: Any
+    groups: Any = None
+    time: Any = None
 
 
 class PartitionedTable(Protocol):
@@ -38,10 +41,10 @@ class PartitionedTable(Protocol):
     def sample(self, size: int) -> Batch:
         """About `size` rows, always the same, among which every class occurs."""
 
-    def reduce(
-        self, function: Callable[[Batch], Part], merge: Callable[[Part, Part], Part]
-    ) -> Part:
-        """Apply `function` to each partition, and merge the results in order."""
+    def reduce_unsampled(
+        self, size: int, function: Callable[[Batch], Part], merge: Callable[[Part, Part], Part]
+    ) -> Part | None:
+        """Apply `function` to each partition's rows outside `sample(size)`, and merge in order."""
 
     def row_source(
         self, check: Callable[[Batch], Rows], empty: Rows, workers: Workers

@@ -21,6 +21,17 @@ cdef extern from "c/kernels.h" nogil:
         ELMX_NODE_LAPLACE_SLOPE
         ELMX_NODE_MATERN
         ELMX_NODE_GAUSSIAN
+        ELMX_PARENTS
+        ELMX_BINS
+        ELMX_FITS
+
+    ctypedef struct elmx_cell:
+        pass
+
+    ctypedef struct elmx_ramps:
+        float *gain
+        float *slope
+        float *offset
 
     ctypedef struct elmx_activation:
         int kind
@@ -39,8 +50,20 @@ cdef extern from "c/kernels.h" nogil:
                        ptrdiff_t) noexcept nogil
         void (*ramps)(const int *, const float *, const float *, int, int, const float *,
                       ptrdiff_t, float *, int, ptrdiff_t) noexcept nogil
-        void (*standardise)(float *, int, int, ptrdiff_t, const float *,
-                            const float *) noexcept nogil
+        void (*scaled_copy)(const float *, int, int, ptrdiff_t, const float *,
+                            float *) noexcept nogil
+        void (*parent_terms)(const float *, int, ptrdiff_t, const float *, const float *,
+                             elmx_cell *) noexcept nogil
+        void (*histograms)(const elmx_cell *, int, const float **, elmx_cell *) noexcept nogil
+        void (*scan)(const elmx_cell *, int, const double *, int, float, float, float,
+                     elmx_ramps *) noexcept nogil
+        void (*sparse_product)(const int *, const int *, const float *, ptrdiff_t, const float *,
+                               const float *, float *, float *) noexcept nogil
+        void (*dots)(const float *, const float *, ptrdiff_t, float *) noexcept nogil
+        void (*descend)(const float *, const float *, const float *, const float *, ptrdiff_t,
+                        float *, float *, float *) noexcept nogil
+        void (*redirect)(const float *, const float *, const float *, float, ptrdiff_t, float *,
+                         float *) noexcept nogil
         void (*weigh)(const double *, int, int, const float *, double *, int,
                       ptrdiff_t) noexcept nogil
 

@@ -157,6 +157,7 @@ class Workers:
     def __init__(self, n_jobs: int | None = 1, deadline: float = math.inf) -> None:
         self.n_threads, self.deadline = thread_count(n_jobs), deadline
         self._pool: _ThreadPool | None = None
+        self._outer: _ThreadPool | None = None
 
     def __enter__(self) -> Workers:
         if self.n_threads > 1:
@@ -193,10 +194,26 @@ class Workers:
     def run(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         return list(self._map(function, items, ahead=len(items)))
 
+    def share(
+        self, function: Callable[[Item, Workers], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        """`run` for a few long tasks. Each also gets workers with its share of the threads."""
+        if len(items) < 2 or self.n_threads < 2 * len(items) or self._pool is None:
+            return self.run(lambda item: function(item, self), items)
+
+        def with_own_threads(item: Item) -> Result:
+            with Workers(self.n_threads // len(items), self.deadline) as inner:
+                inner._outer = self._pool
+                return function(item, inner)
+
+        return self.run(with_own_threads, items)
+
     def _map(
         self, function: Callable[[Item], Result], items: Sequence[Item], ahead: int
     ) -> Iterator[Result]:
         pool = self._pool
+        if self._outer and self._outer.closing:
+            raise CancelledError
         if (
             pool
             and len(items) > 1

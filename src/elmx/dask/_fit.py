@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any, TypeVar
 
+import dask
 from sklearn.base import is_classifier
 
 from elmx.dask._table import DaskTable
@@ -11,7 +13,17 @@ from elmx.dask._table import DaskTable
 Model = TypeVar("Model")
 
 
-def fit(estimator: Model, X: Any, y: Any, sample_weight: Any = None) -> Model:
+def fit(
+    estimator: Model,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    groups: Any = None,
+    time: Any = None,
+    X_val: Any = None,
+    y_val: Any = None,
+) -> Model:
     """Fit an estimator to Dask collections, and return it as an ordinary fitted estimator.
 
     Parameters
@@ -23,6 +35,9 @@ def fit(estimator: Model, X: Any, y: Any, sample_weight: Any = None) -> Model:
         whole and then take X and y. It must give the same rows in the same order each time.
     y, sample_weight : Dask array, series or frame
         In the order of X's rows. Arrays of known length, and frames, are cut to match X.
+    groups, time : str, or Dask array or series, optional
+    X_val, y_val : optional
+        For AutoELM only, as its `fit` takes them. The validation rows must fit in memory.
 
     Returns
     -------
@@ -44,5 +59,21 @@ def fit(estimator: Model, X: Any, y: Any, sample_weight: Any = None) -> Model:
             f"elmx.dask cannot fit a {type(estimator).__name__}. It takes an ELM, QEC-ELM, "
             "Meta-QEC-ELM, RVFL, LEA ensemble or AutoELM."
         )
-    fit_partitions(DaskTable(X, y, sample_weight, is_classifier(estimator)))
+    given = {"groups": groups, "time": time, "X_val": X_val, "y_val": y_val}
+    options = {name: value for name, value in given.items() if value is not None}
+    if options and "options" not in inspect.signature(fit_partitions).parameters:
+        raise TypeError(f"In elmx.dask.fit, only AutoELM takes {', '.join(options)}.")
+    by_row = {
+        name: options.pop(name)
+        for name in ("groups", "time")
+        if not isinstance(given[name], str | int | None)
+    }
+    table = DaskTable(X, y, sample_weight, is_classifier(estimator), **by_row)
+    fit_partitions(
+        table,
+        **{
+            name: value.compute() if dask.is_dask_collection(value) else value
+            for name, value in options.items()
+        },
+    )
     return estimator

@@ -20,7 +20,7 @@ from elmx._typing import Indices
 
 _FAN_IN = 4
 # What `fit` calls each field of a `Batch`.
-_ARGUMENTS = ("X", "y", "sample_weight")
+_ARGUMENTS = ("X", "y", "sample_weight", "groups", "time")
 _ADVICE = "Take both from one frame, and if you persist, persist that frame whole."
 
 
@@ -108,9 +108,9 @@ def _joined(names: Sequence[str], *parts: Any) -> Batch | None:
     return batch if X.shape[0] and (weights is None or np.any(weights != 0)) else None
 
 
-def raw_partitions(X: Any, y: Any, weights: Any) -> list[Any]:
+def raw_partitions(X: Any, y: Any, weights: Any, groups: Any, time: Any) -> list[Any]:
     """A delayed `Batch` for each partition of X."""
-    arguments = zip(_ARGUMENTS, (X, y, weights), strict=True)
+    arguments = zip(_ARGUMENTS, (X, y, weights, groups, time), strict=True)
     given = {name: values for name, values in arguments if values is not None or name in ("X", "y")}
     for name, values in given.items():
         check_collection(name, values)

@@ -64,8 +64,19 @@ def _survey(partitions: list[Any], classify: bool) -> list[_Survey | None]:
 class DaskTable:
     """With `classify`, the targets are class labels."""
 
-    def __init__(self, X: Any, y: Any, sample_weight: Any, classify: bool) -> None:
-        self._partitions, self._classify = raw_partitions(X, y, sample_weight), classify
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        classify: bool,
+        groups: Any = None,
+        time: Any = None,
+    ) -> None:
+        self._partitions, self._classify = (
+            raw_partitions(X, y, sample_weight, groups, time),
+            classify,
+        )
         self.n_columns: int = X.shape[1]
 
     @cached_property
@@ -81,7 +92,7 @@ class DaskTable:
         # Repeated, or scikit-learn warns that so many distinct labels look like a regression.
         return examples[0].X, _stacked([example.y for example in examples] * 2)
 
-    def sample(self, size: int) -> Batch:
+    def _sampled(self, size: int) -> list[Indices]:
         counts = [0 if survey is None else survey.n_rows for survey in self._surveys]
         indices = sample_by_partition(counts, size)
         # Each class's first row joins the sample, so that no rare class is missed.
@@ -93,13 +104,27 @@ class DaskTable:
                 new = survey.examples[[label not in seen for label in labels]]
                 indices[number] = np.union1d(indices[number], new)
                 seen.update(labels)
+        return indices
+
+    def sample(self, size: int) -> Batch:
+        indices = self._sampled(size)
         pieces = gathered(lambda batch, number: _taken(batch, indices[number]), self._partitions)
         return Batch(*(_stacked(list(parts)) for parts in zip(*filter(None, pieces), strict=True)))
 
-    def reduce(
-        self, function: Callable[[Batch], Part], merge: Callable[[Part, Part], Part]
-    ) -> Part:
-        return tree_reduce(merge, mapped(lambda batch, _: function(batch), self._partitions))
+    def reduce_unsampled(
+        self, size: int, function: Callable[[Batch], Part], merge: Callable[[Part, Part], Part]
+    ) -> Part | None:
+        indices = self._sampled(size)
+
+        def of_partition(batch: Batch, number: int) -> Part | None:
+            rest = _taken(batch, np.delete(np.arange(batch.X.shape[0]), indices[number]))
+            return (
+                function(rest)
+                if rest.X.shape[0] and (rest.weights is None or np.any(rest.weights))
+                else None
+            )
+
+        return tree_reduce(merge, mapped(of_partition, self._partitions))
 
     def row_source(
         self, check: Callable[[Batch], Rows], empty: Rows, workers: Workers

@@ -1,6 +1,9 @@
 py.install_sources(
   '__init__.py',
   '_auto.py',
+  '_auto_base.py',
+  '_auto_summary.py',
+  '_auto_table.py',
   '_base.py',
   '_elm.py',
   '_hidden_layer.py',

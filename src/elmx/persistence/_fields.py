@@ -182,9 +182,25 @@ class Array(Field):
                 (~np.isnan(values) if self.infinite else np.isfinite(values)).all(), "finite values"
             )
         else:
-            limit = math.inf if self.below is None else reader.sizes[self.below]
+            limit = math.inf if self.below is None else reader.sizes.get(self.below, 0)
             require(((values >= self.least) & (values < limit)).all(), "indices in range")
         return values.reshape(node["shape"], order=node["order"])[()]
+
+
+class Narrowed(Field):
+    """An array that is stored in a narrower type whenever that loses nothing."""
+
+    def __init__(self, *shape: str | int, dtype: str, stored: str, **checks: Any) -> None:
+        self.wide, self.narrow = (Array(*shape, dtype=own, **checks) for own in (dtype, stored))
+
+    def write(self, value: Any, data: bytearray) -> dict[str, Any]:
+        with np.errstate(over="ignore"):
+            fits = np.array_equal(value.astype(self.narrow.dtype), value)
+        return (self.narrow if fits else self.wide).write(value, data)
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        is_narrow = isinstance(node, dict) and node.get("dtype") == self.narrow.dtype.str
+        return (self.narrow if is_narrow else self.wide).read(node, reader).astype(self.wide.dtype)
 
 
 @dataclass

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from elmx.persistence._auto_format1 import auto_from_1
 from elmx.persistence._container import FORMAT_VERSION, ModelFileError
 from elmx.persistence._fields import require
 from elmx.persistence._networks import networks_from_1
@@ -28,6 +29,7 @@ def _from_1(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
         encoder_from_1(state)
     if "encoder_" in state:
         _from_1("TableEncoder", state["encoder_"], data)
+        auto_from_1(state)
     networks_from_1(state, data)
 
 

@@ -1,6 +1,8 @@
 py.install_sources(
   '__init__.py',
   '_auto.py',
+  '_auto_format1.py',
+  '_auto_members.py',
   '_container.py',
   '_estimator.py',
   '_fields.py',

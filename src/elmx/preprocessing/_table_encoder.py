@@ -189,7 +189,7 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
         """Yield each column as it is learned, so that none is read twice. Run it to its end."""
         check_count("max_categories", self.max_categories)
         validate_columns(self, table.data, reset=True)
-        declared = _declared_columns(self.categorical_features, table.names)
+        declared = chosen_columns("categorical_features", self.categorical_features, table.names)
         numbers = table.plain_numbers([i for i in range(len(table.names)) if i not in declared])
         codes = []
         for index, name in enumerate(table.names):
@@ -237,19 +237,20 @@ def _targets_and_weights(
     return None if y is None else _numeric_target(y, n_rows), weight
 
 
-def _declared_columns(declared: Any, names: list[str]) -> set[int]:
+def chosen_columns(parameter: str, declared: Any, names: list[str]) -> set[int]:
+    """The positions that a list of names, positions or booleans stands for."""
     if isinstance(declared, str) and declared == "auto":
         return set()
     if isinstance(declared, str) or not isinstance(declared, Iterable):
         raise ValueError(
-            'categorical_features must be "auto" or a list of column names, positions or '
+            f'{parameter} must be "auto" or a list of column names, positions or '
             f"booleans, not {declared!r}."
         )
     entries = list(declared)
     if entries and all(isinstance(entry, bool | np.bool_) for entry in entries):
         if len(entries) != len(names):
             raise ValueError(
-                f"categorical_features has {len(entries)} booleans, but X has {len(names)} columns."
+                f"{parameter} has {len(entries)} booleans, but X has {len(names)} columns."
             )
         return set(np.flatnonzero(entries).tolist())
     positions = set()
@@ -260,7 +261,7 @@ def _declared_columns(declared: Any, names: list[str]) -> set[int]:
             positions.add(int(entry))
         else:
             raise ValueError(
-                f"categorical_features has {entry!r}, which is neither the name nor the position "
+                f"{parameter} has {entry!r}, which is neither the name nor the position "
                 f"of any of the {len(names)} columns of X."
             )
     return positions

@@ -15,7 +15,12 @@ from elmx._utils.feature_names import is_records, validate_columns
 from elmx._utils.validation import check_weights
 from elmx.preprocessing._categories import read_categories
 from elmx.preprocessing._cells.labels import label_of
-from elmx.preprocessing._column_encoders import CategoricalEncoder, DroppedColumn, TypedColumn
+from elmx.preprocessing._column_encoders import (
+    CategoricalEncoder,
+    ColumnEncoder,
+    DroppedColumn,
+    TypedColumn,
+)
 from elmx.preprocessing._findings import FEWEST_ROWS_FOR_A_SHARE, Findings
 from elmx.preprocessing._quantities import read_quantity, takes_plain_numbers
 from elmx.preprocessing._raw_table import Cells, RawTable, listed_cells
@@ -23,7 +28,7 @@ from elmx.preprocessing._raw_table import Cells, RawTable, listed_cells
 if TYPE_CHECKING:
     from elmx.preprocessing._table_encoder import TableEncoder
 
-__all__ = ["ColumnReader", "TypedColumn", "fit_columns"]
+__all__ = ["ColumnReader", "TypedColumn", "blank_columns", "column_names", "encoded", "fit_columns"]
 
 
 def fit_columns(encoder: TableEncoder, X: Any, weights: Floats | None) -> list[TypedColumn]:
@@ -35,6 +40,30 @@ def fit_columns(encoder: TableEncoder, X: Any, weights: Floats | None) -> list[T
         return list(
             encoder._fit(table, None, None if weights is None or weights.all() else weights)
         )
+
+
+def column_names(encoder: TableEncoder) -> list[str]:
+    """As messages and settings name them. An array's columns are "x0", "x1" and so on."""
+    return encoder._names
+
+
+def blank_columns(encoder: TableEncoder) -> list[TypedColumn]:
+    """Columns of no rows, in the form in which a reader gives each."""
+
+    def blank(code: ColumnEncoder) -> TypedColumn:
+        if isinstance(code, CategoricalEncoder):
+            ranks = np.empty(0) if code.levels else None
+            return TypedColumn(code.kind, ranks, np.empty(0, np.int32), len(code.categories))
+        return TypedColumn(code.kind, None if isinstance(code, DroppedColumn) else np.empty(0))
+
+    return list(map(blank, encoder._codes))
+
+
+def encoded(encoder: TableEncoder, columns: list[TypedColumn], n_rows: int) -> Floats:
+    """What `transform` gives for the rows that a reader has read."""
+    matrix = np.empty((n_rows, len(encoder.source_columns_)), order="F")
+    encoder._encode(columns, matrix)
+    return matrix
 
 
 class ColumnReader:

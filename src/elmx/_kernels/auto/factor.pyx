@@ -1,20 +1,20 @@
-"""A float32 Cholesky factor, and what leave-one-out needs from it.
+"""A float32 Cholesky factor.
 
 The factor U, with A = UᵀU, is kept in contiguous panels of columns. Factoring and solving then
-both come down to one substitution on the tile product, whatever BLAS is installed.
+both come down to the tile products, whatever BLAS is installed.
 """
 
 import numpy as np
 
 cimport cython
 from libc.math cimport sqrt
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
+from elmx._kernels.auto.nodes cimport aligned
 from elmx._kernels.simd cimport active_kernels, elmx_kernels
 
 cdef enum:
     PANEL = 64
-    LANES = 16
     # So much of both operands stays in the nearer caches.
     DEPTH = 64
     # The lines that one block of the tile product holds in registers.
@@ -22,8 +22,9 @@ cdef enum:
 
 
 cdef float[::1] aligned_zeros(Py_ssize_t n_values):
-    cdef float[::1] room = np.zeros(n_values + LANES, np.float32)
-    return room[(-<size_t>&room[0]) % 64 // 4:]
+    cdef float[::1] values = aligned(n_values)
+    memset(&values[0], 0, n_values * sizeof(float))
+    return values
 
 
 cdef inline void subtract(float *values, const float *amounts, Py_ssize_t n) noexcept nogil:
@@ -43,23 +44,21 @@ cdef inline void divide_line(float *line, float divisor) noexcept nogil:
 
 @cython.final
 cdef class Factor:
-    """Factors ``base + alpha · penalty + diag(ridge)``, reading only the upper triangles.
+    """Factors ``base + diag(ridge)``, reading only the upper triangle.
 
-    `penalty` may be None. Raises `LinAlgError` if the sum is not positive definite.
+    Raises `LinAlgError` if the sum is not positive definite.
     """
 
     cdef elmx_kernels kernels
     cdef float[::1] values
     cdef Py_ssize_t m, n_panels
 
-    def __init__(self, const float[:, ::1] base not None, const float[:, ::1] penalty,
-                 float alpha, const double[::1] ridge not None):
+    def __init__(self, const float[:, ::1] base not None, const double[::1] ridge not None):
         cdef Py_ssize_t i, j, c, first, m = base.shape[0]
-        cdef bint penalised = penalty is not None, definite = True
+        cdef bint definite = True
         cdef float *panel
-        if not (0 < m == base.shape[1] == ridge.shape[0]
-                and (not penalised or m == penalty.shape[0] == penalty.shape[1])):
-            raise ValueError("The matrices must be square and of one size.")
+        if not 0 < m == base.shape[1] == ridge.shape[0]:
+            raise ValueError("The matrix must be square, with a ridge of its size.")
         self.kernels, self.m, self.n_panels = active_kernels(True), m, (m + PANEL - 1) // PANEL
         self.values = aligned_zeros(PANEL * PANEL * self.n_panels * (self.n_panels + 1) // 2)
         cdef float[::1] work = aligned_zeros(PANEL * PANEL)
@@ -69,9 +68,6 @@ cdef class Factor:
                 for i in range(min(first + PANEL, m)):
                     for c in range(max(i - first, 0), min(PANEL, m - first)):
                         panel[i * PANEL + c] = base[i, first + c]
-                    if penalised:
-                        for c in range(max(i - first, 0), min(PANEL, m - first)):
-                            panel[i * PANEL + c] += alpha * penalty[i, first + c]
                 # The last panel is filled out with the identity.
                 for c in range(PANEL):
                     panel[(first + c) * PANEL + c] += ridge[first + c] if first + c < m else 1
@@ -128,92 +124,61 @@ cdef class Factor:
             divide_line(line, sqrt(line[r]))
         return True
 
-    cdef void backward(self, float *lines, int n, float *work) noexcept nogil:
-        """Apply U⁻¹ to n columns."""
-        cdef Py_ssize_t i, j, r, block = PANEL * PANEL
+    cdef void substitute(self, float *x, int k, Py_ssize_t size, const Py_ssize_t *leading,
+                         float *work, double *sums) noexcept nogil:
+        """Apply U⁻ᵀ and then U⁻¹ to k lines of `size` values."""
+        cdef Py_ssize_t i, j, r, c, first
         cdef const float *row
-        cdef float *line
+        cdef float *own
+        cdef float value
+        for j in range(self.n_panels):
+            first = j * PANEL
+            if first:
+                self.kernels.combine(x, size, 1, k, first, self.panel(j), work, PANEL, PANEL)
+            for i in range(k):
+                own = x + i * size + first
+                if first:
+                    subtract(own, work + i * PANEL, PANEL)
+                for r in range(PANEL):
+                    row = self.panel(j) + (first + r) * PANEL
+                    value = own[r] / row[r] if first + r < leading[i] else 0
+                    for c in range(PANEL):
+                        own[c] -= value * row[c]
+                    own[r] = value
         for j in range(self.n_panels - 1, -1, -1):
-            for r in range(PANEL - 1, -1, -1):
-                row, line = self.panel(j) + j * block + r * PANEL, lines + j * block + r * PANEL
-                if r < PANEL - 1:
-                    self.kernels.combine(row + r + 1, PANEL, 1, 1, PANEL - 1 - r, line + PANEL,
-                                         work, n, PANEL)
-                    subtract(line, work, n)
-                divide_line(line, row[r])
-            for i in range(j):
-                self.kernels.combine(self.panel(j) + i * block, PANEL, 1, PANEL, PANEL,
-                                     lines + j * block, work, n, PANEL)
-                subtract(lines + i * block, work, block)
+            first = j * PANEL
+            for i in range(k):
+                own = x + i * size + first
+                for r in range(PANEL - 1, -1, -1):
+                    row = self.panel(j) + first * PANEL + r
+                    own[r] /= row[r * PANEL]
+                    for c in range(r):
+                        own[c] -= own[r] * row[c * PANEL]
+                memcpy(work + i * PANEL, own, PANEL * sizeof(float))
+            if not first:
+                break
+            memset(sums, 0, k * first * sizeof(double))
+            self.kernels.cross(work, k, self.panel(j), first, PANEL, PANEL, sums, first)
+            for i in range(k):
+                for c in range(first):
+                    x[i * size + c] -= sums[i * first + c]
 
-    cdef tuple scratch(self):
-        """A panel's worth of zeroed lines, as an array, and work space."""
-        size = self.n_panels * PANEL * PANEL
-        lines = np.asarray(aligned_zeros(size))[:size]
-        return lines.reshape(-1, PANEL), aligned_zeros(PANEL * PANEL)
+    def solve(self, rhs, leading=None):
+        """The solution for each column of `rhs`.
 
-    def solve(self, rhs):
-        """The solution for each column of `rhs`."""
-        cdef float[:, ::1] lines
-        cdef float[::1] work
-        cdef int count, n
-        if rhs.ndim != 2 or len(rhs) != self.m:
+        With `leading`, a count for each column, only so many of the first equations and unknowns
+        take part. The factor of a leading block is the leading block of the factor.
+        """
+        cdef Py_ssize_t size = self.n_panels * PANEL
+        if rhs.ndim != 2 or len(rhs) != self.m or not rhs.size:
             raise ValueError("The right-hand sides do not match the matrix.")
-        result = np.empty(rhs.shape)
-        for first in range(0, rhs.shape[1], PANEL):
-            count = min(PANEL, rhs.shape[1] - first)
-            n = (count + LANES - 1) // LANES * LANES
-            solved, work = self.scratch()
-            solved[:self.m, :count], lines = rhs[:, first:first + count], solved
-            with nogil:
-                self.forward(&lines[0, 0], 0, self.n_panels, n, &work[0])
-                self.backward(&lines[0, 0], n, &work[0])
-            result[:, first:first + count] = solved[:self.m, :count]
-        return result
-
-    def quadratic_forms(self, const float[:, ::1] columns not None):
-        """hᵀA⁻¹h for each column h."""
-        cdef float[:, ::1] lines
-        cdef float[::1] work
-        cdef Py_ssize_t i, c, part, n = columns.shape[1], n_parts = (n + PANEL - 1) // PANEL
-        if columns.shape[0] != self.m:
-            raise ValueError("The columns do not match the matrix.")
-        lines, work = self.scratch()
-        result = np.zeros(n_parts * PANEL)
-        cdef double[::1] norms = result
+        cdef int k = rhs.shape[1]
+        cdef const Py_ssize_t[::1] counts = np.full(k, self.m if leading is None else leading)
+        result = np.zeros((k, size), np.float32)
+        result[:, :self.m] = rhs.T
+        cdef float[:, ::1] x = result
+        cdef float[::1] work = aligned(k * PANEL)
+        cdef double[::1] sums = np.empty(k * size)
         with nogil:
-            for part in range(n_parts):
-                memset(&lines[0, 0], 0, lines.shape[0] * PANEL * sizeof(float))
-                for i in range(self.m):
-                    for c in range(min(PANEL, n - part * PANEL)):
-                        lines[i, c] = columns[i, part * PANEL + c]
-                self.forward(&lines[0, 0], 0, self.n_panels, PANEL, &work[0])
-                add_squares(&lines[0, 0], self.m, &norms[part * PANEL])
-        return result[:n]
-
-    def inverse_diagonal(self, Py_ssize_t count):
-        """The last `count` entries of the diagonal of A⁻¹, which need only the factor's corner."""
-        cdef float[:, ::1] lines
-        cdef float[::1] work
-        cdef Py_ssize_t j, c, first
-        if not 0 < count <= self.m:
-            raise ValueError("The count must be between 1 and the size of the matrix.")
-        lines, work = self.scratch()
-        result = np.zeros(self.n_panels * PANEL)
-        cdef double[::1] norms = result
-        with nogil:
-            for j in range((self.m - count) // PANEL, self.n_panels):
-                first = j * PANEL
-                memset(&lines[first, 0], 0, (lines.shape[0] - first) * PANEL * sizeof(float))
-                for c in range(PANEL):
-                    lines[first + c, c] = 1
-                self.forward(&lines[0, 0], j, self.n_panels, PANEL, &work[0])
-                add_squares(&lines[first, 0], self.m - first, &norms[first])
-        return result[self.m - count:self.m]
-
-
-cdef void add_squares(const float *lines, Py_ssize_t m, double *norms_out) noexcept nogil:
-    cdef Py_ssize_t i, c
-    for i in range(m):
-        for c in range(PANEL):
-            norms_out[c] += <double>lines[i * PANEL + c] * lines[i * PANEL + c]
+            self.substitute(&x[0, 0], k, size, &counts[0], &work[0], &sums[0])
+        return np.array(result[:, :self.m].T, np.float64, order="C")

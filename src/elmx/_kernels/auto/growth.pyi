@@ -1,18 +1,19 @@
-import numpy as np
-from numpy.typing import NDArray
-
+from elmx._kernels.auto.inputs import RampNodes
 from elmx._typing import Float32Array, Floats, Indices, Int32Array
 
+N_PARENTS: int
+N_BINS: int
+
 def best_ramps(
-    bins: NDArray[np.uint8],
+    parents: RampNodes,
+    inputs: Float32Array,
     n_bins: Int32Array,
-    parents: Float32Array,
     gradients: Float32Array,
-    parent_outputs: Int32Array,
-    weights: Float32Array,
-    choices: Int32Array,
+    hessians: Float32Array,
+    columns: Int32Array,
     spans: Floats,
     alpha: float,
-    margins: Floats,
-) -> tuple[Int32Array, Float32Array, Float32Array]: ...
+    margin: float,
+    column_signs: Int32Array,
+) -> Float32Array: ...
 def forward_select(gram: Floats, correlations: Floats, n_wanted: int) -> Indices: ...

@@ -1,4 +1,4 @@
-"""The two searches that grow a layer of ramp nodes."""
+"""The searches that grow a layer of ramp nodes."""
 
 import numpy as np
 
@@ -6,134 +6,81 @@ from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 from scipy.linalg.cython_blas cimport dgemv
 
-from elmx._kernels.simd cimport blas_int
+from elmx._kernels.auto.nodes cimport Walk, aligned
+from elmx._kernels.simd cimport ELMX_BINS, ELMX_PARENTS, blas_int, elmx_cell, elmx_ramps
+
+N_PARENTS = ELMX_PARENTS
+N_BINS = ELMX_BINS
 
 cdef enum:
-    MAX_BINS = 256
-    # Runs of rows in one bin would wait on each other in a single histogram.
-    COPIES = 4
-
-# Sums over the bins below some bin b, of g, g·b, h, h·b and h·b².
-ctypedef struct Moments:
-    double g, gb, h, hb, hbb
-
-ctypedef struct Ramp:
-    double gain, slope, offset
-    int input
+    TILE_ROWS = 256
+    # So many rows' terms stay in the level 2 cache while each column reads them.
+    TERM_ROWS = 2048
+    CELL = 2 * ELMX_PARENTS
 
 
-def best_ramps(const unsigned char[:, ::1] bins, const int[::1] n_bins,
-               const float[:, ::1] parents, const float[:, ::1] gradients,
-               const int[::1] parent_outputs, const float[::1] weights,
-               const int[:, ::1] choices, const double[:, :, ::1] spans, double alpha,
-               const double[::1] margins):
-    """For each parent node p, the ramp φ that maximises (Σ g·p·φ)² / (Σ w·(p·φ)² + alpha).
+def best_ramps(parents, const float[:, :] inputs not None, const int[::1] n_bins not None,
+               const float[::1] gradients not None, const float[::1] hessians not None,
+               const int[::1] columns not None, const double[:, ::1] spans not None, float alpha,
+               float margin, const int[::1] column_signs not None):
+    """For each parent node p and column, the rising ramp φ that best divides p.
 
-    Parent i tries, on each input in ``choices[i]``, a rising and a falling ramp over each of
-    ``spans[i]``: a start and an end, as shares of the input's bins. It takes g from line
-    ``parent_outputs[i]`` of `gradients`. On the best input it then tries every single-bin step,
-    and takes one that gains more by that output's entry of `margins`.
+    Its gain is twice the fall in the loss from a ridge Newton step on p·φ and p·(1 − φ), less that
+    from a step on p. There must be `N_PARENTS` parents, and inputs are rounded to their bins. A
+    ramp is tried over each of `spans`: a start and an end, as shares of the bins. So is every
+    single-bin step, whose gain is `margin` less. Where a column's sign is 1 or −1, the step must
+    rise or fall with it.
 
-    Returns the inputs (−1 for none), slopes and offsets.
+    Returns the gains, slopes and offsets, each of shape (columns, parents).
     """
-    cdef Py_ssize_t i, c, r, count, n = bins.shape[1], n_parents = parents.shape[0]
-    if not (
-        n == parents.shape[1] == gradients.shape[1] == weights.shape[0] and n > 0
-        and n_parents == parent_outputs.shape[0] == choices.shape[0] == spans.shape[0]
-        and n_bins.shape[0] == bins.shape[0] and spans.shape[2] == 2
-        and margins.shape[0] == gradients.shape[0]
-        and within(choices, bins.shape[0]) and within(parent_outputs, gradients.shape[0])
-        and within(n_bins, MAX_BINS + 1)
-    ):
-        raise ValueError("The arrays do not match each other.")
-    inputs = np.empty(n_parents, np.int32)
-    slopes, offsets = np.empty((2, n_parents), np.float32)
-    cdef int[::1] inputs_out = inputs
-    cdef float[::1] slopes_out = slopes, offsets_out = offsets
-    cdef int[::1] active = np.empty(n, np.int32)
-    cdef float[:, ::1] terms = np.empty((n, 2), np.float32)
-    cdef Moments[MAX_BINS + 1] below, best_below
-    cdef Ramp best
-    cdef float value
-    cdef int input, low, high, last
-    with nogil:
-        for i in range(n_parents):
-            count = 0
-            for r in range(n):
-                active[count] = r
-                count += parents[i, r] > 0
-            for c in range(count):
-                r = active[c]
-                value = parents[i, r]
-                terms[c, 0] = value * gradients[parent_outputs[i], r]
-                terms[c, 1] = value * value * weights[r]
-            best = Ramp(0, 0, 1, -1)
-            for c in range(choices.shape[1]):
-                input = choices[i, c]
-                if n_bins[input] > 1:
-                    accumulate(&bins[input, 0], n_bins[input], &active[0], &terms[0, 0], count,
-                               below)
-                    for r in range(spans.shape[1] if n_bins[input] > 2 else 1):
-                        last = n_bins[input] - 1
-                        low = <int>min(max(spans[i, r, 0] * last, 0), last - 1)
-                        high = <int>max(min(spans[i, r, 1] * last + 1, last), low + 1)
-                        try_span(below, n_bins[input], low, high, alpha, input, &best)
-                    if best.input == input:
-                        memcpy(best_below, below, (n_bins[input] + 1) * sizeof(Moments))
-            if best.input >= 0:
-                best.gain += margins[parent_outputs[i]]
-                for low in range(n_bins[best.input] - 1):
-                    try_span(best_below, n_bins[best.input], low, low + 1, alpha, best.input, &best)
-            inputs_out[i], slopes_out[i], offsets_out[i] = best.input, best.slope, best.offset
-    return inputs, slopes, offsets
-
-
-cdef bint within(values, Py_ssize_t limit) except -1:
-    values = np.asarray(values)
-    return 0 <= values.min() and values.max() < limit
-
-
-cdef void accumulate(const unsigned char *bins, int n_bins, const int *active, const float *terms,
-                     Py_ssize_t count, Moments *below) noexcept nogil:
-    cdef float[MAX_BINS * COPIES * 2] histogram
-    cdef float *cell
-    cdef float g, h
-    cdef Py_ssize_t c
-    cdef Moments sums = Moments(0, 0, 0, 0, 0)
-    memset(histogram, 0, n_bins * COPIES * 2 * sizeof(float))
-    for c in range(count):
-        cell = histogram + 2 * (COPIES * bins[active[c]] + c % COPIES)
-        g, h = cell[0] + terms[2 * c], cell[1] + terms[2 * c + 1]
-        cell[0], cell[1] = g, h
-    below[0] = sums
-    for c in range(n_bins):
-        cell = histogram + 2 * COPIES * c
-        g, h = (cell[0] + cell[2]) + (cell[4] + cell[6]), (cell[1] + cell[3]) + (cell[5] + cell[7])
-        sums.g += g
-        sums.gb += <double>g * c
-        sums.h += h
-        sums.hb += <double>h * c
-        sums.hbb += <double>h * c * c
-        below[c + 1] = sums
-
-
-cdef inline void try_span(const Moments *below, int n_bins, int low, int high, double alpha,
-                          int input, Ramp *best) noexcept nogil:
-    cdef Moments foot = below[low + 1], top = below[high], total = below[n_bins]
-    cdef double slope = 1.0 / (high - low), h = top.h - foot.h, hb = top.hb - foot.hb
-    # The rising ramp's sums of g·φ, h·φ and h·φ². The falling one is 1 − φ.
-    cdef double along = (top.gb - foot.gb - low * (top.g - foot.g)) * slope + total.g - top.g
-    cdef double mass = (hb - low * h) * slope + total.h - top.h
-    cdef double norm = (
-        (top.hbb - foot.hbb - 2.0 * low * hb + low * low * h) * slope * slope + total.h - top.h
+    cdef Walk walk = Walk(parents, inputs, TILE_ROWS, ELMX_PARENTS)
+    cdef Py_ssize_t c, p, held = 0, n = inputs.shape[1], n_columns = columns.shape[0]
+    cdef bint fits = (
+        walk.m == ELMX_PARENTS and n_columns > 0 < n
+        and n == gradients.shape[0] == hessians.shape[0]
+        and inputs.shape[0] == n_bins.shape[0] == column_signs.shape[0]
+        and spans.shape[0] > 0 and spans.shape[1] == 2
     )
-    cdef double rising = along * along / (norm + alpha)
-    cdef double falling = (total.g - along) ** 2 / (total.h - 2 * mass + norm + alpha)
-    # The margin keeps rounding from choosing between two ramps that are equal on these rows.
-    if rising > best.gain * (1 + 1e-4):
-        best[0] = Ramp(rising, slope, -low * slope, input)
-    if falling > best.gain * (1 + 1e-4):
-        best[0] = Ramp(falling, -slope, high * slope, input)
+    for c in range(n_columns):
+        fits = fits and 0 <= columns[c] < inputs.shape[0] and 0 < n_bins[columns[c]] <= ELMX_BINS
+    if not fits:
+        raise ValueError("The arrays do not match each other.")
+    cdef float[::1] term_values = aligned(min(n, TERM_ROWS) * CELL)
+    cdef float[::1] histogram_values = aligned((n_columns + 3) * ELMX_BINS * CELL)
+    cdef elmx_cell *terms = <elmx_cell *>&term_values[0]
+    cdef elmx_cell *histograms = <elmx_cell *>&histogram_values[0]
+    result = np.zeros((3, n_columns, ELMX_PARENTS), np.float32)
+    cdef float[:, :, ::1] found = result
+    cdef const float *lines[4]
+    cdef elmx_ramps best
+    cdef int column
+    with nogil:
+        for c in range(n_columns + 3):
+            column = columns[min(c, n_columns - 1)]
+            memset(histograms + c * ELMX_BINS, 0, n_bins[column] * sizeof(elmx_cell))
+        while walk.advance():
+            walk.fill(0, ELMX_PARENTS)
+            walk.kernels.parent_terms(walk.values, walk.count, walk.ld, &gradients[walk.start],
+                                      &hessians[walk.start], terms + held)
+            held += walk.count
+            if held < TERM_ROWS and walk.start + walk.count < n:
+                continue
+            for c in range(0, n_columns, 4):
+                for p in range(4):
+                    column = columns[min(c + p, n_columns - 1)]
+                    lines[p] = &inputs[column, walk.start + walk.count - held]
+                walk.kernels.histograms(terms, held, lines, histograms + c * ELMX_BINS)
+            held = 0
+        for c in range(n_columns):
+            column = columns[c]
+            if n_bins[column] < 2:
+                continue
+            walk.kernels.scan(histograms + c * ELMX_BINS, n_bins[column], &spans[0, 0],
+                              spans.shape[0], column_signs[column], alpha, margin, &best)
+            for p in range(ELMX_PARENTS):
+                found[0, c, p], found[1, c, p] = best.gain[p], best.slope[p]
+                found[2, c, p] = best.offset[p]
+    return result
 
 
 def forward_select(const double[:, ::1] gram, correlations, Py_ssize_t n_wanted):

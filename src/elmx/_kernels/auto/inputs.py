@@ -33,14 +33,14 @@ class RampNodes:
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def __getitem__(self, which: Indices) -> RampNodes:
+    def __getitem__(self, which: slice | Indices) -> RampNodes:
         return RampNodes(self.inputs[which], self.slopes[which], self.offsets[which])
 
     def __add__(self, other: RampNodes) -> RampNodes:
         return RampNodes(
-            np.vstack([self.inputs, other.inputs]),
-            np.vstack([self.slopes, other.slopes]),
-            np.vstack([self.offsets, other.offsets]),
+            np.concatenate([self.inputs, other.inputs]),
+            np.concatenate([self.slopes, other.slopes]),
+            np.concatenate([self.offsets, other.offsets]),
         )
 
 

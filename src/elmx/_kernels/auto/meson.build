@@ -1,4 +1,4 @@
-foreach name : ['factor', 'growth', 'knots', 'nodes']
+foreach name : ['factor', 'growth', 'keys', 'knots', 'nodes', 'sparse']
   py.extension_module(
     name,
     name + '.pyx',
@@ -16,7 +16,9 @@ py.install_sources(
   'factor.pyi',
   'growth.pyi',
   'inputs.py',
+  'keys.pyi',
   'knots.pyi',
   'nodes.pyi',
+  'sparse.pyi',
   subdir: 'elmx/_kernels/auto',
 )

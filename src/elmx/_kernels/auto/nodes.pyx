@@ -3,7 +3,7 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport sqrt
+from libc.math cimport sqrtf
 from libc.string cimport memcpy, memset
 
 from elmx._kernels.simd cimport (
@@ -14,7 +14,6 @@ from elmx._kernels.simd cimport (
     ELMX_NODE_MATERN,
     ELMX_NODE_ROWS,
     active_kernels,
-    elmx_kernels,
 )
 
 cdef enum:
@@ -23,6 +22,7 @@ cdef enum:
     # Long lines suit Gram sums. The other jobs want a tile that stays in the nearer caches.
     GRAM_ROWS = 512
     SHORT_ROWS = 128
+    FEW_NODES = 32
 
 KINDS = {
     "ramp": RAMPS,
@@ -43,60 +43,86 @@ cdef float[::1] aligned(Py_ssize_t n_values):
 
 @cython.final
 cdef class Walk:
-    """One pass over the rows. The tile has a free line, the nodes' lines, then `extra` more."""
+    """One pass over the rows. The tile has a free line, then room for `width` nodes' lines."""
 
-    cdef elmx_kernels kernels
-    cdef const float[:, :] source
-    cdef const float[:, ::1] centres, slopes, offsets
-    cdef const int[:, ::1] which
-    cdef float[::1] inputs, tile
-    cdef float *values
-    cdef int kind, m, capacity, count, padded
-    cdef Py_ssize_t start, ld
-
-    def __init__(self, nodes, const float[:, :] source not None, int capacity, int extra=0):
+    def __init__(self, nodes, const float[:, :] source not None, int capacity, int width):
         cdef Py_ssize_t depth = source.shape[0]
         self.kernels = active_kernels(True)
         self.kind, self.m, self.source = KINDS[nodes.kind], len(nodes), source
         if self.m < 1 or depth < 1 or (source.shape[1] > 1 and source.strides[1] != 4):
             raise ValueError("There must be a node and an input, and each line must be contiguous.")
+        self.used, self.n_used = np.arange(depth, dtype=np.int32), depth
         if self.kind == RAMPS:
-            self.which, self.slopes, self.offsets = nodes.inputs, nodes.slopes, nodes.offsets
-            fits = nodes.inputs.shape == nodes.slopes.shape == nodes.offsets.shape
-            fits = fits and nodes.inputs.max() < depth
-        elif self.kind == LINEAR:
-            fits = self.m == depth
-        else:
+            self.bind_ramps(nodes)
+        elif self.kind != LINEAR:
             self.centres = nodes.centres
-            fits = self.centres.shape[1] == depth
-        if not fits:
+        if self.kind != RAMPS and depth != (
+            self.m if self.kind == LINEAR else self.centres.shape[1]
+        ):
             raise ValueError("The nodes do not match their inputs.")
         self.capacity = min(capacity, round_up(max(source.shape[1], 1)))
-        # Float32Array an odd number of cache lines apart do not evict each other.
+        # Lines an odd number of cache lines apart do not evict each other.
         self.ld = self.capacity + 16
-        self.inputs = aligned(depth * self.ld)
-        self.tile = aligned((1 + self.m + extra) * self.ld)
+        self.inputs = aligned((self.n_used + 1) * self.ld)
+        self.tile = aligned((1 + width) * self.ld)
         self.values = &self.tile[self.ld]
 
+    cdef void bind_ramps(self, nodes) except *:
+        """Move each node's ramps to the front, and read only the inputs that they use."""
+        cdef const int[:, ::1] inputs = nodes.inputs
+        cdef const float[:, ::1] slopes = nodes.slopes, offsets = nodes.offsets
+        cdef int[::1] slot = np.zeros(self.source.shape[0], np.int32)
+        cdef int i, k, kept, input
+        if not nodes.inputs.shape == nodes.slopes.shape == nodes.offsets.shape:
+            raise ValueError("The nodes do not match their inputs.")
+        self.which = np.empty_like(nodes.inputs)
+        self.slopes, self.offsets = np.empty_like(nodes.slopes), np.empty_like(nodes.slopes)
+        self.n_used = 0
+        for i in range(self.m):
+            kept = 0
+            for k in range(inputs.shape[1]):
+                input = inputs[i, k]
+                self.which[i, k] = -1
+                if input >= slot.shape[0]:
+                    raise ValueError("The nodes do not match their inputs.")
+                if input < 0:
+                    continue
+                if not slot[input]:
+                    self.used[self.n_used] = input
+                    self.n_used += 1
+                    slot[input] = self.n_used
+                self.which[i, kept] = slot[input] - 1
+                self.slopes[i, kept], self.offsets[i, kept] = slopes[i, k], offsets[i, k]
+                kept += 1
+
     cdef bint advance(self) noexcept nogil:
-        """Compute the nodes' values on the next rows. False when there are none."""
-        cdef Py_ssize_t k, depth = self.source.shape[0], ld = self.ld
-        cdef float *inputs = self.values if self.kind == LINEAR else &self.inputs[0]
+        """Read the next rows. False when there are none."""
+        cdef Py_ssize_t k
         self.start += self.count
         self.count = min(self.capacity, self.source.shape[1] - self.start)
         if self.count == 0:
             return False
         self.padded = round_up(self.count)
-        for k in range(depth):
-            memcpy(inputs + k * ld, &self.source[k, self.start], self.count * sizeof(float))
-            memset(inputs + k * ld + self.count, 0, (self.padded - self.count) * sizeof(float))
-        if self.kind == RAMPS:
-            self.kernels.ramps(&self.which[0, 0], &self.slopes[0, 0], &self.offsets[0, 0], self.m,
-                               self.which.shape[1], inputs, ld, self.values, self.padded, ld)
-        elif self.kind != LINEAR:
-            self.kernels.radial(self.kind, &self.centres[0, 0], self.m, depth, inputs,
-                                self.values, self.padded, ld)
+        for k in range(self.n_used):
+            self.load(&self.source[self.used[k], 0], &self.inputs[k * self.ld])
         return True
+
+    cdef void load(self, const float *line, float *out) noexcept nogil:
+        """Copy the current rows of a line that covers them all, and pad them with zeros."""
+        memcpy(out, line + self.start, self.count * sizeof(float))
+        memset(out + self.count, 0, (self.padded - self.count) * sizeof(float))
+
+    cdef void fill(self, int first, int count) noexcept nogil:
+        """Compute `count` nodes' values on the current rows, from node `first` on."""
+        if self.kind == RAMPS:
+            self.kernels.ramps(&self.which[first, 0], &self.slopes[first, 0],
+                               &self.offsets[first, 0], count, self.which.shape[1],
+                               &self.inputs[0], self.ld, self.values, self.padded, self.ld)
+        elif self.kind == LINEAR:
+            memcpy(self.values, &self.inputs[first * self.ld], count * self.ld * sizeof(float))
+        else:
+            self.kernels.radial(self.kind, &self.centres[first, 0], count, self.n_used,
+                                &self.inputs[0], self.values, self.padded, self.ld)
 
 
 cdef inline Py_ssize_t round_up(Py_ssize_t n) noexcept nogil:
@@ -105,69 +131,104 @@ cdef inline Py_ssize_t round_up(Py_ssize_t n) noexcept nogil:
 
 def hidden(nodes, inputs):
     """The nodes' values, of shape (nodes, rows), for inputs of shape (inputs, rows)."""
-    cdef Walk walk = Walk(nodes, inputs, GRAM_ROWS)
+    cdef Walk walk = Walk(nodes, inputs, SHORT_ROWS, FEW_NODES)
     cdef Py_ssize_t i
     result = np.empty((walk.m, inputs.shape[1]), np.float32)
     cdef float[:, ::1] lines = result
     with nogil:
         while walk.advance():
             for i in range(walk.m):
-                memcpy(&lines[i, walk.start], walk.values + i * walk.ld, walk.count * sizeof(float))
+                if i % FEW_NODES == 0:
+                    walk.fill(i, min(FEW_NODES, walk.m - i))
+                memcpy(&lines[i, walk.start], walk.values + i % FEW_NODES * walk.ld,
+                       walk.count * sizeof(float))
     return result
 
 
 def outputs(nodes, inputs, const double[:, ::1] coef not None):
-    """``coef[0] + H @ coef[1:]``. A row's result does not depend on the rows around it."""
-    cdef Walk walk = Walk(nodes, inputs, SHORT_ROWS)
-    cdef Py_ssize_t j, r, k = coef.shape[1]
+    """``coef[0] + H @ coef[1:]``, of shape (outputs, rows), summed in float64.
+
+    A row's result does not depend on the rows around it.
+    """
+    cdef Walk walk = Walk(nodes, inputs, SHORT_ROWS, FEW_NODES)
+    cdef Py_ssize_t i, j, r, first, count, k = coef.shape[1]
     if coef.shape[0] != walk.m + 1 or k < 1:
         raise ValueError("The output weights do not match the nodes.")
-    result = np.empty((inputs.shape[1], k))
-    cdef double[:, ::1] rows = result
+    result = np.empty((k, inputs.shape[1]))
+    cdef double[:, ::1] totals = result
     cdef double[:, ::1] lines = np.empty((k, walk.ld))
     with nogil:
         while walk.advance():
-            walk.kernels.weigh(&coef[1, 0], walk.m, k, walk.values, &lines[0, 0], walk.padded,
-                               walk.ld)
-            for r in range(walk.count):
-                for j in range(k):
-                    rows[walk.start + r, j] = coef[0, j] + lines[j, r]
+            memset(&lines[0, 0], 0, k * walk.ld * sizeof(double))
+            for i in range((walk.m + FEW_NODES - 1) // FEW_NODES):
+                first = i * FEW_NODES
+                count = min(FEW_NODES, walk.m - first)
+                walk.fill(first, count)
+                walk.kernels.weigh(&coef[1 + first, 0], count, k, walk.values, &lines[0, 0],
+                                   walk.padded, walk.ld)
+            for j in range(k):
+                for r in range(walk.count):
+                    totals[j, walk.start + r] = coef[0, j] + lines[j, r]
     return result
 
 
-def add_gram(nodes, inputs, const float[::1] shifts not None, const double[::1] weights not None,
-             const double[:, ::1] targets not None, double[:, ::1] sums_out not None, int known=0):
-    """Add HᵀWH, and TᵀWH below it, where H is a column of ones and then the nodes less `shifts`.
-
-    Only the lower triangle of HᵀWH means anything, and its first `known` rows are left alone.
-    """
-    cdef int k = targets.shape[1]
-    cdef Walk walk = Walk(nodes, inputs, GRAM_ROWS, k)
-    cdef elmx_kernels products = walk.kernels
-    cdef int j, r, width = walk.m + 1
-    cdef Py_ssize_t ld = walk.ld
-    if not (
-        shifts.shape[0] == walk.m and weights.shape[0] == targets.shape[0] == inputs.shape[1]
-        and sums_out.shape[0] == width + k and sums_out.shape[1] == width
-        and 0 <= known < width and k > 0
-    ):
-        raise ValueError("The shifts, weights, targets or sums have the wrong shape.")
-    cdef float *roots = &walk.tile[0]
-    cdef float *fresh = roots + known * ld
-    cdef float *target_lines = roots + width * ld
+def add_outputs(nodes, inputs, const float[:, ::1] coef not None, float[:, :] totals_out not None):
+    """Add what `outputs` gives to `totals_out`, more quickly and in float32."""
+    cdef Walk walk = Walk(nodes, inputs, SHORT_ROWS, len(nodes))
+    cdef int j, r, k = coef.shape[1]
+    if not (coef.shape[0] == walk.m + 1 and k > 0 and are_lines(totals_out, k, inputs.shape[1])):
+        raise ValueError("The output weights or totals do not match the nodes.")
+    cdef float[::1] lines = aligned(k * walk.ld)
+    cdef float *total
     with nogil:
         while walk.advance():
+            walk.fill(0, walk.m)
+            walk.kernels.combine(&coef[1, 0], 1, k, k, walk.m, walk.values, &lines[0], walk.padded,
+                                 walk.ld)
+            for j in range(k):
+                total = &totals_out[j, walk.start]
+                for r in range(walk.count):
+                    total[r] += coef[0, j] + lines[j * walk.ld + r]
+
+
+cdef bint are_lines(const float[:, :] lines, Py_ssize_t count, Py_ssize_t n_rows) noexcept:
+    return (lines.shape[0] == count and lines.shape[1] == n_rows
+            and (n_rows < 2 or lines.strides[1] == 4))
+
+
+def newton_sums(nodes, inputs, const float[:, :] gradients not None,
+                const float[:, :] hessians not None):
+    """HᵀDH for each line D of `hessians`, and Hᵀg for each line g of `gradients`.
+
+    H is a column of ones, then the nodes. Only the lower triangles mean anything.
+    """
+    cdef Walk walk = Walk(nodes, inputs, GRAM_ROWS, len(nodes))
+    cdef int j, r, width = walk.m + 1, k = gradients.shape[0], n_grams = hessians.shape[0]
+    cdef Py_ssize_t ld = walk.ld, n = inputs.shape[1]
+    if not (k > 0 < n_grams and are_lines(gradients, k, n) and are_lines(hessians, n_grams, n)):
+        raise ValueError("The gradients or Hessians have the wrong shape.")
+    result = np.zeros((n_grams, width, width)), np.zeros((k, width))
+    cdef double[:, :, ::1] grams = result[0]
+    cdef double[:, ::1] slopes = result[1]
+    cdef float[::1] lines = aligned(k * ld)
+    # The last Hessian scales the tile in place.
+    cdef float[::1] copy = aligned(width * ld) if n_grams > 1 else walk.tile
+    cdef float *ones = &walk.tile[0]
+    cdef float *scaled
+    with nogil:
+        while walk.advance():
+            walk.fill(0, walk.m)
             for r in range(walk.padded):
-                roots[r] = sqrt(weights[walk.start + r]) if r < walk.count else 0
-                for j in range(k):
-                    target_lines[j * ld + r] = (
-                        targets[walk.start + r, j] * roots[r] if r < walk.count else 0
-                    )
-            walk.kernels.standardise(walk.values, walk.m, walk.padded, ld, &shifts[0], roots)
-            if known:
-                products.cross(fresh, width - known, roots, known, walk.padded, ld,
-                               &sums_out[known, 0], width)
-            products.cross(fresh, width - known, fresh, width - known, walk.padded, ld,
-                           &sums_out[known, known], width)
-            products.cross(target_lines, k, roots, width, walk.padded, ld, &sums_out[width, 0],
-                           width)
+                ones[r] = 1
+            for j in range(k):
+                walk.load(&gradients[j, 0], &lines[j * ld])
+            walk.kernels.cross(&lines[0], k, ones, width, walk.padded, ld, &slopes[0, 0], width)
+            for j in range(n_grams):
+                scaled = &copy[0] if j < n_grams - 1 else ones
+                walk.load(&hessians[j, 0], scaled)
+                for r in range(walk.padded):
+                    scaled[r] = sqrtf(scaled[r])
+                walk.kernels.scaled_copy(walk.values, walk.m, walk.padded, ld, scaled, scaled + ld)
+                walk.kernels.cross(scaled, width, scaled, width, walk.padded, ld, &grams[j, 0, 0],
+                                   width)
+    return result

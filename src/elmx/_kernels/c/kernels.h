@@ -39,6 +39,19 @@ enum {
     ELMX_NODE_GAUSSIAN       /* exp(-r^2 / 2) */
 };
 
+/* The nodes that one search for ramps extends, the bins of a column, and the sparse fits that
+ * are solved together. */
+enum { ELMX_PARENTS = 16, ELMX_BINS = 128, ELMX_FITS = 8 };
+
+/* For each parent node p, sums over rows of gradient * p and Hessian * p^2. */
+typedef struct {
+    float g[ELMX_PARENTS], h[ELMX_PARENTS];
+} elmx_cell;
+
+typedef struct {
+    float gain[ELMX_PARENTS], slope[ELMX_PARENTS], offset[ELMX_PARENTS];
+} elmx_ramps;
+
 typedef struct {
     int kind;
     double s0, a, c, sigma; /* FAF only */
@@ -65,15 +78,35 @@ typedef struct {
     void (*radial)(int kind, const float *centres, int m, int depth, const float *inputs,
                    float *out, int n, ptrdiff_t ld);
     /* m products of up to `depth` ramps clip(slope * input + offset, 0, 1). An input of -1
-     * means no ramp. */
+     * ends a product. */
     void (*ramps)(const int *which, const float *slopes, const float *offsets, int m, int depth,
                   const float *inputs, ptrdiff_t input_ld, float *out, int n, ptrdiff_t ld);
-    /* lines[i][r] = (lines[i][r] - shifts[i]) * factors[r] */
-    void (*standardise)(float *lines, int m, int n, ptrdiff_t ld, const float *shifts,
-                        const float *factors);
-    /* out[j][r] = sum over i of coef[i * k + j] * lines[i][r], summed in float64. */
+    /* out[i][r] = lines[i][r] * factors[r] */
+    void (*scaled_copy)(const float *lines, int m, int n, ptrdiff_t ld, const float *factors,
+                        float *out);
+    /* out[j][r] += sum over i of coef[i * k + j] * lines[i][r], summed in float64. */
     void (*weigh)(const double *coef, int m, int k, const float *lines, double *out, int n,
                   ptrdiff_t ld);
+    /* One cell for each of n rows, from a line per parent. */
+    void (*parent_terms)(const float *parents, int n, ptrdiff_t ld, const float *gradients,
+                         const float *hessians, elmx_cell *terms);
+    /* Add each row's cell to the nearest bin of four columns, which have ELMX_BINS cells each. */
+    void (*histograms)(const elmx_cell *terms, int n, const float *const inputs[4], elmx_cell *out);
+    /* Each parent's best ramp on one column. growth.pyx says which ones are tried. */
+    void (*scan)(const elmx_cell *histogram, int n_bins, const double *spans, int n_spans,
+                 float sign, float alpha, float margin, elmx_ramps *out);
+    /* With H in CSR form: rows = H coef, and totals += H^T (factors * rows). Either output may
+     * be NULL. Without coef, the rows are 1. */
+    void (*sparse_product)(const int *starts, const int *nodes, const float *values, ptrdiff_t n,
+                           const float *coef, const float *factors, float *rows, float *totals);
+    /* The steps of preconditioned conjugate gradients, on m values for each fit. `descend` moves
+     * x and gives the residuals' scaled norms. `redirect` makes the next direction, and starts
+     * its product with the penalty's part. */
+    void (*dots)(const float *a, const float *b, ptrdiff_t m, float *out);
+    void (*descend)(const float *step, const float *direction, const float *product,
+                    const float *scale, ptrdiff_t m, float *x, float *residual, float *norms);
+    void (*redirect)(const float *kept, const float *residual, const float *scale, float alpha,
+                      ptrdiff_t m, float *direction, float *product);
 } elmx_kernels;
 
 /* Level 0 is the baseline, 1 is AVX2 with FMA, and 2 is AVX-512. */

@@ -88,33 +88,32 @@ static void radial(int kind, const float *centres, int m, int depth, const float
 static void ramps(const int *which, const float *slopes, const float *offsets, int m, int depth,
                   const float *inputs, ptrdiff_t input_ld, float *out, int n, ptrdiff_t ld)
 {
-    for (ptrdiff_t i = 0; i < m; i++) {
-        float *restrict line = out + i * ld;
-        for (int r = 0; r < n; r++)
-            line[r] = 1;
-        for (ptrdiff_t k = i * depth; k < (i + 1) * depth; k++) {
-            if (which[k] < 0)
-                continue;
-            const float *x = inputs + which[k] * input_ld, slope = slopes[k], offset = offsets[k];
-            for (int r = 0; r < n; r++) {
-                float ramp = slope * x[r] + offset;
-                /* Rounding must not leave a trace at the foot: most values are exactly 0. */
-                ramp = ramp < 1e-4f ? 0 : ramp;
-                line[r] *= ramp > 1 ? 1 : ramp;
+    for (ptrdiff_t i = 0; i < m; i++)
+        for (int first = 0; first < n; first += ELMX_NODE_ROWS) {
+            float product[ELMX_NODE_ROWS];
+            KEEP_LOOP for (int r = 0; r < ELMX_NODE_ROWS; r++)
+                product[r] = 1;
+            for (ptrdiff_t k = i * depth; k < (i + 1) * depth && which[k] >= 0; k++) {
+                const float *x = inputs + which[k] * input_ld + first;
+                const float slope = slopes[k], offset = offsets[k];
+                KEEP_LOOP for (int r = 0; r < ELMX_NODE_ROWS; r++) {
+                    float ramp = slope * x[r] + offset;
+                    ramp = ramp < 1 ? ramp : 1;
+                    /* Rounding must not leave a trace at the foot: most values are exactly 0. */
+                    product[r] = ramp < 1e-4f ? 0 : product[r] * ramp;
+                }
             }
+            KEEP_LOOP for (int r = 0; r < ELMX_NODE_ROWS; r++)
+                out[i * ld + first + r] = product[r];
         }
-    }
 }
 
-static void standardise(float *lines, int m, int n, ptrdiff_t ld, const float *shifts,
-                        const float *factors)
+static void scaled_copy(const float *lines, int m, int n, ptrdiff_t ld, const float *factors,
+                        float *out)
 {
-    for (ptrdiff_t i = 0; i < m; i++) {
-        float *restrict line = lines + i * ld;
-        const float shift = shifts[i];
+    for (ptrdiff_t i = 0; i < m; i++)
         for (int r = 0; r < n; r++)
-            line[r] = (line[r] - shift) * factors[r];
-    }
+            out[i * ld + r] = lines[i * ld + r] * factors[r];
 }
 
 static void weigh(const double *coef, int m, int k, const float *lines, double *out, int n,
@@ -122,7 +121,8 @@ static void weigh(const double *coef, int m, int k, const float *lines, double *
 {
     for (int first = 0; first < n; first += ELMX_NODE_ROWS)
         for (ptrdiff_t j = 0; j < k; j++) {
-            double sums[ELMX_NODE_ROWS] = {0};
+            double sums[ELMX_NODE_ROWS];
+            memcpy(sums, out + j * ld + first, sizeof sums);
             for (ptrdiff_t i = 0; i < m; i++)
                 for (int r = 0; r < ELMX_NODE_ROWS; r++)
                     sums[r] += coef[i * k + j] * lines[i * ld + first + r];

@@ -15,6 +15,8 @@ typedef double real;
 #endif
 #if BITS == 32
 #include "nodes.h"
+#include "growth.h"
+#include "sparse.h"
 #endif
 
 const elmx_kernels VARIANT = {
@@ -28,7 +30,14 @@ const elmx_kernels VARIANT = {
 #if BITS == 32
     .radial = radial,
     .ramps = ramps,
-    .standardise = standardise,
+    .scaled_copy = scaled_copy,
     .weigh = weigh,
+    .parent_terms = parent_terms,
+    .histograms = histograms,
+    .scan = scan,
+    .sparse_product = sparse_product,
+    .dots = dots,
+    .descend = descend,
+    .redirect = redirect,
 #endif
 };

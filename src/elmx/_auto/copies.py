@@ -1,0 +1,82 @@
+"""Finds the rows that are copies of others, as after upsampling or a careless join.
+
+A held-out row with a copy in training would flatter every member, so copies become one row with
+more weight. But some tables repeat themselves by nature, and so will their new rows.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from elmx._auto.columns import Columns
+from elmx._kernels.auto.keys import KeyTable
+from elmx._typing import Floats, Indices
+
+Hashes = NDArray[np.uint64]
+
+_SAMPLE_ROWS = 2000
+
+
+def mixed(hashes: Hashes, lines: np.ndarray) -> Hashes:
+    """The rows' hashes, with more of their cells, of shape (columns, rows), mixed in."""
+    hashes = hashes.copy()
+    for line in lines:
+        # Adding zero turns −0 into 0.
+        hashes += np.add(line, 0.0, dtype=np.float64).view(np.uint64)
+        hashes ^= hashes >> np.uint64(32)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+    return hashes
+
+
+def _other_lines(columns: Columns) -> np.ndarray:
+    lines = [words.rows for words in columns.words]
+    if columns.matrix is not None:
+        lines.append(columns.matrix @ np.sin(np.arange(1.0, columns.matrix.shape[1] + 1) ** 2))
+    return np.reshape(lines, (len(lines), len(columns)))
+
+
+def row_hashes(columns: Columns) -> Hashes:
+    hashes = np.zeros(len(columns), np.uint64)
+    for lines in (columns.numbers, columns.codes, _other_lines(columns)):
+        hashes = mixed(hashes, lines)
+    return hashes
+
+
+def _numbered(hashes: Hashes) -> NDArray[np.int32]:
+    return KeyTable().add((hashes >> np.uint64(1)).view(np.int64))
+
+
+def _could_repeat_by_chance(distinct: Columns) -> bool:
+    """Whether rows would often match if the columns were drawn independently."""
+    matches, some = float(len(distinct)), distinct[:_SAMPLE_ROWS]
+    for line in (*some.numbers, *some.codes, *_other_lines(some)):
+        values, counts = np.unique(line, return_counts=True)
+        is_continuous = 2 * len(values) > len(some) and (values % 1 > 0).any()
+        matches *= 0 if is_continuous else np.square(counts / len(some)).sum()
+        if matches < 0.5:
+            return False
+    return True
+
+
+def merge_copies(
+    columns: Columns, hashes: Hashes, keys: np.ndarray, weights: Floats
+) -> tuple[Indices, Floats]:
+    """The rows to keep, and their weights. Copies agree in `hashes`, and in the lines of `keys`."""
+    everything = np.arange(len(weights)), weights
+    kinds = _numbered(mixed(hashes, keys))
+    counts = np.bincount(kinds)
+    if len(counts) == len(weights):
+        return everything
+    first = np.empty(len(counts), np.intp)
+    first[kinds[::-1]] = everything[0][::-1]
+    repeats = counts[counts > 1]
+    # Upsampling treats rows alike. In nature most are single, and a few are very common.
+    heavy_tailed = 2 * len(repeats) < len(counts) and repeats.std() > 0.75 * repeats.mean()
+    if counts.min() < counts.max() and heavy_tailed:
+        return everything
+    n_features = _numbered(hashes).max() + 1
+    by_chance = counts.min() < counts.max() or counts[0] > 10 or n_features < len(counts)
+    if len(counts) < 5 or (by_chance and _could_repeat_by_chance(columns[first])):
+        return everything
+    return first, np.bincount(kinds, weights).astype(np.float64)

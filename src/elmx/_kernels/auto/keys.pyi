@@ -1,0 +1,16 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from elmx._typing import Int32Array
+
+class KeyTable:
+    def keys(self) -> NDArray[np.int64]: ...
+    def add(self, keys: NDArray[np.int64]) -> Int32Array: ...
+    def find(self, keys: NDArray[np.int64]) -> Int32Array: ...
+
+def word_keys(
+    texts: list[str], characters: NDArray[np.uint32]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...
+def distinct_entries(
+    starts: NDArray[np.int64], nodes: Int32Array, n_nodes: int
+) -> tuple[Int32Array, Int32Array]: ...
