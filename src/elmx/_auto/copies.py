@@ -16,6 +16,7 @@ from elmx._typing import Floats, Indices
 Hashes = NDArray[np.uint64]
 
 _SAMPLE_ROWS = 2000
+_MOST_COPIES = 100
 
 
 def mixed(hashes: Hashes, lines: np.ndarray) -> Hashes:
@@ -66,6 +67,14 @@ def merge_copies(
     everything = np.arange(len(weights)), weights
     kinds = _numbered(mixed(hashes, keys))
     counts = np.bincount(kinds)
+    # A few very common rows, such as wholly blank ones, say nothing of the others. Merged, each
+    # would outweigh a whole fold.
+    common = counts > max(_MOST_COPIES, len(weights) / 200)
+    if common.any() and 2 * counts[common].sum() < len(weights):
+        kinds = _numbered(
+            2 * np.where(common[kinds], len(counts) + everything[0], kinds).astype(np.uint64)
+        )
+        counts = np.bincount(kinds)
     if len(counts) == len(weights):
         return everything
     first = np.empty(len(counts), np.intp)
