@@ -60,7 +60,7 @@ EFFORTS = {
     "balanced": Effort(
         folds_below=((1500, 4), (4000, 3), (float("inf"), 2)),
         stages=Stages(
-            rate=0.3, width=35, n_rounds=4, n_rows=10_000, patience=8, tol=2e-4, most_blocks=200
+            rate=0.3, width=35, n_rounds=4, n_rows=10_000, patience=5, tol=2e-4, most_blocks=200
         ),
         tol=3e-3,
         patience=1,

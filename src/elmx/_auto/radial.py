@@ -33,8 +33,10 @@ _ALPHA_RANGE = (2e-4, 1e3)
 _SPLIT_ROWS = 200
 # The penalty is tried on parts that hold about this many held-out rows.
 _TRIAL_ROWS = 800
-# The rest of a long table is fitted only if the trial's gain is this many standard errors.
-_LEAST_EVIDENCE = 1.2
+# The rest of a long table is fitted only if the trial's gain is this many standard errors, and
+# more where the rest is dear.
+_LEAST_EVIDENCE = 1.0
+_DEAR_ROWS = 30_000
 # In columns times rows, for the centres.
 _MOST_CENTRE_VALUES = 1 << 25
 _MOST_COLUMNS = 400
@@ -204,10 +206,11 @@ class Radial:
     def _is_promising(self, scores: np.ndarray, rows: Indices, pilot: Pilot) -> bool:
         """A score test: whether a move from the pilot towards these scores lowers the loss."""
         start = pilot.scores[0][:, rows]
+        bar = _LEAST_EVIDENCE + min(len(self.data.weights) / _DEAR_ROWS, 1.5)
         gains = (self.data.loss.gradient(self.data.y[:, rows], start) * (start - scores)).sum(
             axis=0
         ) * self.data.weights[rows]
-        return bool(gains.sum() > _LEAST_EVIDENCE * np.linalg.norm(gains))
+        return bool(gains.sum() > bar * np.linalg.norm(gains))
 
     def fit(self, pilot: Pilot, workers: Workers) -> Fit | None:
         workers.check_time()

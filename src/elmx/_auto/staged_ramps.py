@@ -100,7 +100,7 @@ class StagedRamps:
             blocks.append(steps[1, :, n_shared:].T)
             if chooser.offer((len(ramps), shared), state.held_out()):
                 np.copyto(scores, state.scores)
-            wait, losses = stages.patience + block // 8, chooser.losses
+            wait, losses = stages.patience + block // 6, chooser.losses
             # Once next to nothing is left of the loss, even a large share of it is no gain.
             least = stages.tol * wait * max(min(losses), _NEGLIGIBLE * losses[0])
             stalled = block >= wait and min(losses[:-wait]) - min(losses) <= least
