@@ -54,6 +54,8 @@ def in_python(cells):
         (["12A", "14A", "15A", "16A", "17A"], "categorical", None),
         (["1 year", "2 years", "3 years", "4 years", "5 years", "10+ years"], "categorical", None),
         (["2010-11", "2011-12", "2012-13"], "categorical", None),
+        ([f"{n}-{n + 4}" for n in range(0, 150, 5)] * 2, "categorical", None),
+        (["none", "missing"], "categorical", None),
         (["36 months", "60 months"], "categorical", None),
         (["5 stars, would buy again", "1 star", "10:30 is late"], "categorical", None),
     ],

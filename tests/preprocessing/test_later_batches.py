@@ -48,6 +48,11 @@ def fitted(cells, **settings):
         (LONG, [10**17 + 1], LONG[1:2]),
         (LONG, pd.array([10**17 + 1, None], "Int64"), [LONG[1], None]),
         (["2024-01-31", "never", "soon"], pd.to_datetime(["2024-01-31"]), ["2024-01-31"]),
+        (
+            pd.Categorical(TIMES.tz_localize("Asia/Tokyo")),
+            ["2024-01-13T00:00Z"],
+            TIMES[:1].tz_localize("Asia/Tokyo"),
+        ),
         (["NA", "EU"], [None], ["NA"]),
         (["EU", None], ["#N/A"], [None]),
         ([1.5, 2000.0], ["$1,200.50", "2,5", r"\N"], [1200.5, 2.5, None]),
@@ -143,6 +148,14 @@ def test_a_share_of_rows_needs_enough_rows(trained, given, message):
 )
 def test_what_training_predicts_is_quiet(trained, given):
     assert len(fitted(trained).transform(column(given))) == len(given)
+
+
+@pytest.mark.parametrize("cells", [TIMES.tz_localize("Asia/Tokyo"), TIMES - TIMES[0]])
+def test_times_that_are_declared_categories_match_as_objects(cells):
+    encoder = fitted(cells, categorical_features=["a"])
+    assert_array_equal(
+        encoder.transform([{"a": cell} for cell in cells]), encoder.transform(column(cells))
+    )
 
 
 def test_groups_and_text_may_be_all_new():

@@ -55,8 +55,13 @@ class Model:
     @property
     def unused(self) -> dict[str, str]:
         """The columns that the model ignores, each with the reason."""
-        kinds = _kinds(self.estimator)
-        return {name: kind for name, kind in kinds.items() if kind in ("identifier", "empty")}
+        # AutoELM reads the words of some text that is no use as categories.
+        words = getattr(getattr(_steps(self.estimator)[0], "_sources", None), "words", ())
+        return {
+            name: kind
+            for position, (name, kind) in enumerate(_kinds(self.estimator).items())
+            if kind in ("identifier", "empty") and position not in words
+        }
 
     @property
     def categorical(self) -> dict[str, CategoricalEncoder]:

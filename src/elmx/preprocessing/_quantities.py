@@ -13,7 +13,7 @@ from elmx._typing import Floats, Indices
 from elmx._utils.column_warning import shown, warn_of_column
 from elmx._utils.text import quoted
 from elmx.preprocessing._categories import is_identifier
-from elmx.preprocessing._cells.blanks import is_missing, means_nothing
+from elmx.preprocessing._cells.blanks import NULL_MARKS, is_missing
 from elmx.preprocessing._cells.inference import Survey, learned_format, survey_cells
 from elmx.preprocessing._cells.numbers import DURATION, STORED, TRUTH, without_bound
 from elmx.preprocessing._cells.reading import (
@@ -226,7 +226,8 @@ def _strays(objects: Sequence[Any], survey: Survey) -> list[Any]:
 
 
 def _is_blank(objects: Sequence[Any]) -> bool:
-    return all(means_nothing(c) if isinstance(c, str) else is_missing(c) for c in objects)
+    """Words such as "none" and "missing" may be categories, where there are no numbers."""
+    return all(c.strip() in NULL_MARKS if isinstance(c, str) else is_missing(c) for c in objects)
 
 
 def _have_one_width(objects: Sequence[Any]) -> bool:

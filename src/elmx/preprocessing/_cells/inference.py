@@ -21,7 +21,7 @@ _MANY_VALUES = 20
 _FEWEST_WITH_A_WORD = 5
 _DIGIT = re.compile(r"\d")
 _DECIMAL = re.compile(r"-?\d+[.,]\d+")
-_LIKE_A_QUANTITY = re.compile(r"\s*[<>≤≥=(+−$€£¥₹-]{0,3} ?\d[\d.,:/' -]*([%)+$€£¥₹]| \w{1,3})?\s*")
+_LIKE_A_QUANTITY = re.compile(r"\s*[<>≤≥=(+−$€£¥₹-]{0,3} ?\d[\d.,' ]*([%)+$€£¥₹]| \w{1,3})?\s*")
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,13 @@ import numpy as np
 
 from elmx.preprocessing._cells.blanks import NULL_MARKS, is_missing
 from elmx.preprocessing._cells.numbers import DURATION, TRUTH, parse_number
-from elmx.preprocessing._cells.times import LONGEST_TEXT, ZONED, parse_date
+from elmx.preprocessing._cells.times import LONGEST_TEXT, parse_date
 
 # A float of this size, or a spreadsheet's cell, may have lost a code's last digits.
 _INEXACT = 1e15
 _PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
+_NUMPY_DURATION = re.compile(r"(-?[0-9]+) (|milli|micro|nano)seconds")
+_PER_SECOND = {"": 1, "milli": 10**3, "micro": 10**6, "nano": 10**9}
 _WHOLE_NUMBER = re.compile(r"(?:\+|(-))?0*([0-9]+)(?:[.,]0+)?")
 
 
@@ -50,9 +52,11 @@ def _spelling_key(label: str) -> Hashable:
         return text
     if match := _WHOLE_NUMBER.fullmatch(text):
         return "".join(match.groups(""))
-    first, second, mark = parse_date(label)
+    first, second, _ = parse_date(label)
     if first == second:
-        return "date", first, mark == ZONED
+        return "date", first
+    if match := _NUMPY_DURATION.fullmatch(text):
+        return DURATION, int(match[1]) / _PER_SECOND[match[2]]
     seconds, _, mark = parse_number(label)
     return (DURATION, seconds) if mark == DURATION else text
 

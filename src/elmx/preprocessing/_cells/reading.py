@@ -141,7 +141,7 @@ class Reading:
         yield (
             "century",
             self.marked(FUTURE),
-            "has a two-digit year, which is read as one in the future. Write years in full",
+            "has a two-digit year, read as one in the future. Write years in full",
         )
         if zone:
             yield (
