@@ -296,3 +296,15 @@ def test_limits(monkeypatch):
         pq.write_table(pa.table({"x": ["a" * length, "b"], "y": [1, 2]}), "a.parquet")
         with pytest.raises(UserError, match="a cell of over 100 characters"):
             cells_of("a.parquet")
+
+
+def test_free_text_reaches_a_model_that_reads_its_words(succeed, rng):
+    words = rng.choice(["good", "bad", "fine", "cheap", "slow", "new", "old", "big"], (300, 7))
+    X = pd.DataFrame({"review": [" ".join(row) for row in words], "age": np.arange(300) % 9})
+    X.assign(y=(words == "good").sum(axis=1) + rng.random(300)).to_csv("a.csv", index=False)
+    out = succeed("fit", "a.csv", "--target", "y", "--set", "effort=fast", "-o", "m").out
+    assert "Not used" not in out
+    result = succeed("predict", "m", "a.csv")
+    assert result.err == ""
+    assert result.table["prediction"].std() > 0.5
+    assert_allclose(result.table["prediction"], elmx.load("m").predict(X), rtol=1e-5)
