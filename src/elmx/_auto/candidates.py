@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
 from elmx._auto.blend import HeldOut, blend_weights
 from elmx._auto.efforts import KERNELS, Effort
-from elmx._auto.joint_ramps import JointRamps
+from elmx._auto.joint_ramps import Joint
 from elmx._auto.linear import Linear
 from elmx._auto.radial import Radial
-from elmx._auto.staged_ramps import StagedRamps
+from elmx._auto.staged_ramps import Staged
 from elmx._auto.training_set import Fit, Learner, Pilot, TrainingSet
 from elmx._typing import Float32Array
 from elmx._utils.parallel import OutOfTime, Workers
@@ -22,6 +23,7 @@ STAGED = "ramp products"
 # With a time limit, the first ramps leave this share of it for the other kinds.
 _SPARE_TIME = 0.3
 _LEAST_WEIGHT = 0.02
+# A gain is counted as this many standard errors less than it was measured.
 _SURE = 0.7
 # On a table this short every kind is cheap, and the rows are too few to rule one out.
 _SHORT_TABLE = 4000
@@ -39,61 +41,52 @@ class Candidate:
 
 @dataclass
 class _Kind:
+    """With `needs_radial`, it is tried only once another radial kind has been worth its time."""
+
     description: str
-    learners: list[Learner]
+    learner: Learner
     fits_left: int
     needs_radial: bool = False
-    credit: float = 0
+    credit: int = 0
+
+    def judge(self, gain: float, effort: Effort) -> bool:
+        """Whether to fit it again, after this gain. A large one buys more chances."""
+        self.fits_left -= 1
+        if gain > effort.tol:
+            self.credit = min(max(self.credit, int(gain / (4 * effort.tol))), effort.patience)
+        else:
+            self.credit -= 1
+        return self.fits_left > 0 and self.credit >= 0
 
 
 def _kinds(
     folds: list[TrainingSet], pilot: Pilot, effort: Effort, rng: np.random.Generator
 ) -> list[_Kind]:
-    def kind(
-        description: str, make: Callable[[TrainingSet, np.random.Generator], Learner], count: int
-    ) -> _Kind:
-        seeds = rng.integers(2**63, size=len(folds))
-        return _Kind(
-            description,
-            [
-                make(data, np.random.default_rng(seed))
-                for data, seed in zip(folds, seeds, strict=True)
-                if count
-            ],
-            count,
-        )
-
-    def radial(metric: str, count: int) -> _Kind:
-        made = kind(
-            f"radial nodes, {metric}",
-            lambda data, rng: Radial(data, metric, KERNELS[metric], effort.part_sizes, rng),
-            count,
-        )
-        return replace(made, needs_radial=metric != "stretched" and not is_short)
-
     first, stages = folds[0], effort.stages
     is_short = len(first.weights) < _SHORT_TABLE
     is_intricate = len(pilot.ramps) > _INTRICATE_BLOCKS * stages.width
     jointly = (
         (is_short or is_intricate) and first.y.size <= effort.most_joint and not first.signs.any()
     )
-    # One fold has no other to be averaged with.
+    # A split by time, or the user's own, is one fold, with no others to be averaged with.
     n_staged = effort.n_staged * max(effort.n_folds(10**9) // len(folds), 1) - 1
     kinds = [
-        kind(
-            "ramp products, with a trend",
-            lambda data, rng: StagedRamps(data, stages, rng, "trend"),
-            first.trend is not None,
+        _Kind(
+            f"{STAGED}, with a trend", Staged(folds, stages, rng, "trend"), first.trend is not None
         ),
-        kind(
-            "ramp products, without time",
-            lambda data, rng: StagedRamps(data, stages, rng, "none"),
-            bool(first.time),
+        _Kind(f"{STAGED}, without time", Staged(folds, stages, rng, "none"), bool(first.time)),
+        _Kind("linear nodes", Linear(folds), 1),
+        _Kind(f"{STAGED}, solved jointly", Joint(folds, rng), effort.n_joint * jointly),
+        *(
+            _Kind(
+                f"radial nodes, {metric}",
+                Radial(folds, metric, KERNELS[metric], effort.part_sizes, rng),
+                count,
+                needs_radial=metric != "stretched" and not is_short,
+            )
+            for metric, count in effort.n_radial.items()
         ),
-        kind("linear nodes", lambda data, _: Linear(data), 1),
-        kind("ramp products, solved jointly", JointRamps, effort.n_joint * jointly),
-        *(radial(metric, count) for metric, count in effort.n_radial.items()),
-        kind(STAGED, lambda data, rng: StagedRamps(data, stages, rng), n_staged),
+        _Kind(STAGED, Staged(folds, stages, rng), n_staged),
     ]
     return [kind for kind in kinds if kind.fits_left]
 
@@ -150,49 +143,26 @@ class Pool:
         self._losses = losses
         return gain - _SURE * error
 
-    @staticmethod
-    def _next_fit(task: tuple[Learner, Pilot], workers: Workers) -> Fit | None:
-        return task[0].fit(task[1], workers)
-
     def fill(self, rng: np.random.Generator, progress: Callable[[float], None]) -> None:
         """At the deadline, the blend is the best so far. The first ramps always finish."""
-        workers, folds, effort = self.workers, self.folds, self.effort
-        seeds = rng.integers(2**63, size=len(folds))
-        n_waves = -(-len(folds) // workers.n_threads)
-        seconds = (1 - _SPARE_TIME) * (workers.deadline - time.monotonic()) / n_waves
-
-        def first(index: int, inner: Workers) -> tuple[Fit, Pilot]:
-            learner = StagedRamps(folds[index], effort.stages, np.random.default_rng(seeds[index]))
-            return learner.grow(inner.until(time.monotonic() + seconds))
-
-        fits, self.pilots = zip(*workers.share(first, range(len(folds))), strict=True)
-        self._offer(STAGED, list(fits))
-        kinds, n_done, radial_won = _kinds(folds, self.pilots[0], effort, rng), 2, False
-        while kinds:
-            progress(n_done / (n_done + sum(kind.fits_left for kind in kinds)))
-            kind = kinds.pop(0)
-            if kind.needs_radial and not radial_won:
-                continue
-            try:
-                found = workers.share(
-                    self._next_fit, list(zip(kind.learners, self.pilots, strict=True))
-                )
-            except OutOfTime:
-                break
-            complete = [fit for fit in found if fit is not None]
-            if len(complete) < len(folds):
-                continue
-            gain = self._offer(kind.description, complete)
-            radial_won |= gain > effort.tol and isinstance(kind.learners[0], Radial)
-            kind.fits_left, n_done = kind.fits_left - 1, n_done + 1
-            # A large gain buys a second chance.
-            kind.credit = (
-                min(max(kind.credit, gain // (4 * effort.tol)), effort.patience)
-                if gain > effort.tol
-                else kind.credit - 1
-            )
-            if kind.fits_left and kind.credit >= 0:
-                kinds.append(kind)
+        workers, effort, now = self.workers, self.effort, time.monotonic()
+        sooner = workers.until(now + (1 - _SPARE_TIME) * (workers.deadline - now))
+        grown = Staged(self.folds, effort.stages, rng).grow(sooner)
+        self.pilots = [pilot for _, pilot in grown]
+        self._offer(STAGED, [fit for fit, _ in grown])
+        kinds, n_done, radial_won = _kinds(self.folds, self.pilots[0], effort, rng), 2, False
+        with suppress(OutOfTime):
+            while kinds:
+                progress(n_done / (n_done + sum(kind.fits_left for kind in kinds)))
+                kind = kinds.pop(0)
+                if kind.needs_radial and not radial_won:
+                    continue
+                if (fits := kind.learner.fit(self.pilots, workers)) is None:
+                    continue
+                gain, n_done = self._offer(kind.description, fits), n_done + 1
+                radial_won |= gain > effort.tol and isinstance(kind.learner, Radial)
+                if kind.judge(gain, effort):
+                    kinds.append(kind)
         progress(1.0)
 
     def scores(self) -> Float32Array:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from elmx._auto.radial import KernelSpec, PartSizes
+from elmx._auto.kernel_ridge import KernelSpec
+from elmx._auto.radial import PartSizes
 from elmx._auto.staged_ramps import Stages
 
 KERNELS = {

@@ -13,6 +13,7 @@ py.install_sources(
   'importance.py',
   'intervals.py',
   'joint_ramps.py',
+  'kernel_ridge.py',
   'linear.py',
   'losses.py',
   'members.py',

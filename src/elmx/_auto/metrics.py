@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -73,6 +74,15 @@ def whitened(data: TrainingSet, columns: Int32Array) -> FeatureMap:
     return replace(view, projection=directions * stretch @ directions.T)
 
 
+def factored(kernel: Float32Array, ridge: Floats) -> Factor:
+    """Adds the likely size of float32 rounding to the ridge, and more if that proves too little."""
+    ridge, rounding = np.minimum(ridge, 1e9), 1e-7 * len(ridge)
+    for margin in (1, 10, 1000):
+        with suppress(np.linalg.LinAlgError):
+            return Factor(kernel, ridge + margin * rounding)
+    return Factor(kernel, ridge + len(ridge))
+
+
 def typical_distance(points: Float32Array, kind: str) -> float:
     distances = pdist(
         points[:, :_DISTANCE_ROWS].T, "cityblock" if kind == "manhattan" else "euclidean"
@@ -104,7 +114,7 @@ def learned(
         values = targets[:, rows] - targets[:, rows].mean(axis=1, keepdims=True)
         kernel = nodes.hidden(RadialNodes("matern", centres), points)
         ridge = _PILOT_ALPHA / np.maximum(data.weights[rows], 1e-3).astype(np.float64)
-        coef = Factor(kernel, ridge).solve(values.T)
+        coef = factored(kernel, ridge).solve(values.T)
         # Each row takes the gradient of a random signed sum of the outputs. A Matérn node's is a
         # Laplace node times the step to its centre.
         pulls = coef.astype(np.float32) @ rng.choice(

@@ -64,10 +64,15 @@ class Pilot:
 
 
 class Learner(Protocol):
-    """A kind of member, on one fold. The candidates are its fits, on every fold."""
+    """A kind of member. Each kind is one file with one such class."""
 
-    def fit(self, pilot: Pilot, workers: Workers) -> Fit | None:
-        """Another fit, which differs from the earlier ones, or None if there is none to try."""
+    def fit(self, pilots: list[Pilot], workers: Workers) -> list[Fit] | None:
+        """One fit for each fold, unlike the earlier ones, or None if there is no more to try."""
+
+
+def child_rngs(rng: np.random.Generator, count: int) -> list[np.random.Generator]:
+    """One for each task, so that the draws do not depend on which thread runs first."""
+    return [np.random.default_rng(seed) for seed in rng.integers(2**63, size=count)]
 
 
 class Chooser(Generic[Option]):
