@@ -13,7 +13,7 @@ from elmx._auto.intervals import refuse_coverage, typical_sizes
 from elmx._auto.members import GlobalMember
 from elmx._typing import Floats, Indices, Int32Array
 
-_LOG_FLOOR = 1e-3
+LOG_FLOOR = 1e-3
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Format1Calibration:
     logarithmic: float
 
     def __call__(self, outputs: Floats) -> Floats:
-        logarithms = np.log(np.maximum(outputs, 0) + _LOG_FLOOR)
+        logarithms = np.log(np.maximum(outputs, 0) + LOG_FLOOR)
         return softmax(self.linear * outputs + self.logarithmic * logarithms, axis=0)
 
 

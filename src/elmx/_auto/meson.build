@@ -24,6 +24,7 @@ py.install_sources(
   'refit.py',
   'sparse_nodes.py',
   'staged_ramps.py',
+  'table_model.py',
   'target_encoding.py',
   'targets.py',
   'tasks.py',

@@ -21,8 +21,8 @@ def to_onnx(model: Any) -> onnx.ModelProto:
     Parameters
     ----------
     model : estimator
-        A fitted ELM, RVFL, LEA or QEC estimator, or a `Pipeline` of elmx's transformers and one
-        of these.
+        A fitted AutoELM, ELM, RVFL, LEA or QEC estimator. All but AutoELM may follow elmx's
+        transformers in a `Pipeline`.
 
     Returns
     -------
@@ -37,7 +37,7 @@ def to_onnx(model: Any) -> onnx.ModelProto:
     TypeError
         For a kind of model that cannot be exported.
     ValueError
-        For a column or a class label that a graph cannot hold.
+        For a column or a class label that a graph cannot hold, such as text read as words.
 
     Examples
     --------

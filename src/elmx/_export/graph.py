@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -14,7 +14,7 @@ import onnx
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import helper, numpy_helper
 
-# Old enough for runtimes from 2023 on. Only the look-up of text needs the second domain.
+# Old enough for runtimes from 2023 on. Only look-ups need the second domain.
 _OPSETS = {"": 18, "ai.onnx.ml": 3}
 _IR_VERSION = 8
 # A protocol buffer holds 2 GiB, and the nodes need some of that.
@@ -48,7 +48,7 @@ class Value:
     __truediv__, __rtruediv__ = _operator("Div"), _operator("Div", reflected=True)
     __matmul__ = _operator("MatMul")
     __lt__, __ge__ = _operator("Less", dtype=bool), _operator("GreaterOrEqual", dtype=bool)
-    equals = _operator("Equal", dtype=bool)
+    __gt__, equals = _operator("Greater", dtype=bool), _operator("Equal", dtype=bool)
 
     def like(self, other: Any) -> Value:
         """`other` as a value, which has this one's dtype if it was a constant."""
@@ -70,7 +70,7 @@ class Value:
         return self.graph.op("Where", condition, self, self.like(otherwise), dtype=self.dtype)
 
     def reduce(self, kind: str, axis: int, keepdims: bool = False) -> Value:
-        """`kind` is "Sum", "Mean", "Max" or "Min"."""
+        """`kind` ends the name of an operator, as "Sum" does ReduceSum."""
         return self.graph.op(f"Reduce{kind}", self, [axis], keepdims=keepdims)
 
     def argmax(self, axis: int, keepdims: bool = False) -> Value:
@@ -85,9 +85,18 @@ class Value:
         """From (rows,) to (rows, 1)."""
         return self.graph.op("Unsqueeze", self, [1])
 
-    def look_up(self, positions: dict[str, int], default: int) -> Value:
-        """Each string's entry in `positions`."""
-        table = {"keys_strings": list(positions), "values_int64s": list(positions.values())}
+    @property
+    def T(self) -> Value:
+        return self.apply("Transpose")
+
+    def length(self, axis: int = 0) -> Value:
+        """Of shape (1,)."""
+        return self.graph.op("Shape", self, dtype=np.int64, start=axis, end=axis + 1)
+
+    def look_up(self, positions: Mapping[Any, int], default: int) -> Value:
+        """The entry in `positions` of each string or integer."""
+        keys = "keys_strings" if self.dtype == object else "keys_int64s"
+        table = {keys: list(positions), "values_int64s": list(positions.values())}
         return self.graph.op(
             "LabelEncoder",
             self,
@@ -108,8 +117,10 @@ class Graph:
     def __init__(self, reserved: Collection[str]) -> None:
         taken = set(reserved)
         self._names = (name for name in map("_{}".format, itertools.count()) if name not in taken)
-        self._proto = onnx.GraphProto(name="elmx")
+        # New nodes go to the scope, which is a loop's body while that is being written.
+        self._proto = self._scope = onnx.GraphProto(name="elmx")
         self._constants: dict[Any, Value] = {}
+        self._domains = {""}
         self._n_bytes = 0
 
     def input(
@@ -148,14 +159,44 @@ class Graph:
             self, next(self._names), values[0].dtype if dtype is None else np.dtype(dtype)
         )
         names = [value.name for value in values]
-        self._proto.node.append(helper.make_node(kind, names, [result.name], **attributes))
+        self._scope.node.append(helper.make_node(kind, names, [result.name], **attributes))
+        self._domains.add(attributes.get("domain", ""))
         return result
 
     def hstack(self, matrices: Sequence[Value]) -> Value:
         return self.op("Concat", *matrices, axis=1)
 
+    def vstack(self, matrices: Sequence[Value]) -> Value:
+        return self.op("Concat", *matrices, axis=0)
+
+    def scan(self, body: Callable[..., Value], *sequences: Value) -> Value:
+        """`body` of the sequences' first items, then of their second ones and so on, stacked."""
+        outer, inner = self._scope, onnx.GraphProto(name=next(self._names))
+        items = [Value(self, next(self._names), each.dtype) for each in sequences]
+        self._scope = inner
+        result = body(*items).apply("Identity")
+        self._scope = outer
+        for declared, values in ((inner.input, items), (inner.output, [result])):
+            declared.extend(
+                helper.make_tensor_value_info(v.name, _tensor_type(v.dtype), None) for v in values
+            )
+        return self.op(
+            "Scan", *sequences, dtype=result.dtype, body=inner, num_scan_inputs=len(sequences)
+        )
+
+    def in_blocks(self, body: Callable[..., Value], matrices: Sequence[Value], most: int) -> Value:
+        """`body` of up to `most` rows of the matrices at a time. It gives a row for each."""
+        n_rows = matrices[0].length()
+        n_blocks = n_rows / most + 1
+        size = ((n_rows + n_blocks - 1) / n_blocks).apply("Max", 1)
+        # Rows of zeros fill out the last block.
+        pads = (n_blocks * size - n_rows) * [0, 0, 1, 0]
+        shape = self.vstack([n_blocks, size, self.constant([-1])])
+        blocks = (each.apply("Pad", pads).apply("Reshape", shape) for each in matrices)
+        return self.op("Slice", self.scan(body, *blocks).apply("Flatten", axis=2), [0], n_rows)
+
     def model(self, metadata: dict[str, str]) -> onnx.ModelProto:
-        domains = sorted({node.domain for node in self._proto.node})
+        domains = sorted(self._domains)
         model = helper.make_model(
             self._proto,
             ir_version=_IR_VERSION,

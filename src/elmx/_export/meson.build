@@ -1,5 +1,8 @@
 py.install_sources(
   '__init__.py',
+  'auto.py',
+  'auto_features.py',
+  'auto_members.py',
   'columns.py',
   'graph.py',
   'inputs.py',

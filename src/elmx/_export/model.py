@@ -13,7 +13,9 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from elmx._export import networks
+from elmx._auto.format1 import Format1Model
+from elmx._auto.table_model import TableModel
+from elmx._export import auto, networks
 from elmx._export.graph import Graph, Value
 from elmx._export.inputs import OUTPUT_NAMES, PREDICTION, PROBABILITIES, ROWS, numeric_inputs
 from elmx._export.table_encoder import encoded_matrix
@@ -29,9 +31,13 @@ CONVERTERS: dict[type, Callable[[Any, Value], Value]] = {
     Network: networks.network_outputs,
     RVFLNetwork: networks.rvfl_outputs,
     SoftCutoff: networks.probabilities,
+    Format1Model: auto.format1_outputs,
 }
 # Stages that read raw columns. One of these comes first, and declares the graph's inputs.
-READERS: dict[type, Callable[[Any, Graph], Value]] = {EncodedColumns: encoded_matrix}
+READERS: dict[type, Callable[[Any, Graph], Value]] = {
+    EncodedColumns: encoded_matrix,
+    TableModel: auto.table_outputs,
+}
 
 
 def _steps(model: Any) -> Iterator[Any]:
@@ -50,8 +56,8 @@ def _stages(step: Any, is_first: bool) -> list[Any]:
         stages = step.__elmx_export__()
     if stages is None or any(type(stage) not in CONVERTERS | READERS for stage in stages):
         raise TypeError(
-            f"Cannot export a {type(step).__name__} to ONNX. The ELM, RVFL, LEA and QEC estimators "
-            "can be exported, alone or in a pipeline after elmx's own transformers."
+            f"Cannot export a {type(step).__name__} to ONNX. AutoELM can be exported, and so can "
+            "the ELM, RVFL, LEA and QEC estimators, alone or after elmx's own transformers."
         )
     if type(stages[0]) in READERS and not is_first:
         raise TypeError(f"To be exported, a {type(step).__name__} must be a pipeline's first step.")

@@ -27,6 +27,7 @@ from elmx._auto.holdout import Structure
 from elmx._auto.importance import importances
 from elmx._auto.losses import SquaredError
 from elmx._auto.refit import NewtonSums, Refit
+from elmx._auto.table_model import TableModel
 from elmx._auto.training import Problem, Training, train
 from elmx._data.partitions import Batch, PartitionedTable
 from elmx._typing import Floats, Indices
@@ -295,6 +296,12 @@ class AutoELM(Estimator):
         )
         reader.finish()
         return result
+
+    def __elmx_export__(self) -> list[Any]:
+        (table,) = [None] if self.encoder_ is None else self.encoder_.__elmx_export__()
+        if self._format1:
+            return [table, self._format1]
+        return [TableModel(self._ensemble, self._sources, table, self.n_features_in_)]
 
     def __elmx_fit_partitions__(self, table: PartitionedTable, **options: Any) -> None:
         size = min(_SAMPLE_ROWS, max(2000, _SAMPLE_VALUES // table.n_columns))

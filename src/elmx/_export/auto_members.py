@@ -1,0 +1,137 @@
+"""AutoELM's members as ONNX operators. As in the kernels, nodes are float32 and their sums float64.
+
+Bins have shape (columns, rows), and scores (outputs, rows).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+
+import numpy as np
+
+from elmx._auto.members import (
+    CENTRE_UNIT,
+    FeatureMap,
+    GlobalMember,
+    Member,
+    Partition,
+    RadialLayer,
+)
+from elmx._export.graph import Value
+from elmx._kernels.auto.inputs import RadialNodes, RampNodes
+from elmx._typing import Float32Array
+
+
+def _decay(distance: Value) -> Value:
+    return distance.apply("Neg").apply("Exp")
+
+
+def _matern(squared: Value) -> Value:
+    distance = squared.apply("Sqrt")
+    return (1 + distance) * _decay(distance)
+
+
+# For each kind of node, how the differences from its centre are summed, and its value at that sum.
+_PROFILES: dict[str, tuple[str, Callable[[Value], Value]]] = {
+    "manhattan": ("L1", _decay),
+    "laplace": ("SumSquare", lambda squared: _decay(squared.apply("Sqrt"))),
+    "matern": ("SumSquare", _matern),
+    "gaussian": ("SumSquare", lambda squared: _decay(0.5 * squared)),
+}
+
+
+def _mapped(view: FeatureMap, X_binned: Value) -> Value:
+    n_lines, n_levels = view.levels.shape
+    places, levels = X_binned.take(view.columns), X_binned.like(view.levels.ravel())
+    whole = places.apply("Floor").apply("Min", n_levels - 2)
+    low = whole.astype(np.int64) + n_levels * np.arange(n_lines)[:, None]
+    below = levels.take(low)
+    lines = below + (places - whole) * (levels.take(low + 1) - below)
+    if view.projection is None:
+        return lines
+    return (X_binned.graph.constant(view.projection) @ lines.astype(np.float64)).astype(np.float32)
+
+
+def _ramps(nodes: RampNodes, X_binned: Value) -> Value:
+    factors = []
+    for inputs, slopes, offsets in zip(
+        nodes.inputs.T, nodes.slopes.T, nodes.offsets.T, strict=True
+    ):
+        absent = inputs[:, None] < 0
+        ramps = X_binned.take(inputs) * np.where(absent, 0, slopes[:, None])
+        ramps += np.where(absent, 1, offsets[:, None])
+        factors.append(ramps.apply("ThresholdedRelu", alpha=1e-4).apply("Clip", 0, 1))
+    return reduce(Value.__mul__, factors)
+
+
+def _row_outputs(kind: str, row: Value, centres: Value, coef: Value) -> Value:
+    """No standard operator gives pairwise distances, so the nodes meet one row at a time."""
+    total, profile = _PROFILES[kind]
+    return profile((centres - row).reduce(total, 1)).astype(np.float64) @ coef.astype(np.float64)
+
+
+def _global_scores(member: GlobalMember, X_binned: Value) -> Value:
+    graph, nodes, view = X_binned.graph, member.layer.nodes, member.layer.view
+    inputs = X_binned if view is None else _mapped(view, X_binned)
+    intercept, coef = member.coef[:1].T, member.coef[1:]
+    if isinstance(nodes, RadialNodes):
+        weights = graph.constant(nodes.centres), graph.constant(coef)
+        return (
+            graph.scan(lambda row: _row_outputs(nodes.kind, row, *weights), inputs.T).T + intercept
+        )
+    hidden = _ramps(nodes, inputs) if isinstance(nodes, RampNodes) else inputs
+    return graph.constant(coef.T) @ hidden.astype(np.float64) + intercept
+
+
+def _parts(partition: Partition, rows: Value) -> Value:
+    """Each row's part, of shape (rows, 1)."""
+    graph, n_inner = rows.graph, len(partition.splits)
+    splits, thresholds = graph.constant(partition.splits), rows.like(partition.thresholds)
+    at = graph.op("Expand", 0, graph.vstack([rows.length(), graph.constant([1])]))
+    for _ in range(n_inner.bit_length()):
+        is_right = rows.apply("GatherElements", splits.take(at), axis=1) > thresholds.take(at)
+        at = 2 * at + 1 + is_right.astype(np.int64)
+    return at - n_inner
+
+
+def _soft_log(values: Value, sharpness: float) -> Value:
+    sharp = (sharpness * values).apply("Max", -60)
+    softplus = sharp.apply("Max", 0) + (1 + _decay(sharp.apply("Abs"))).apply("Log")
+    # There the sum with 1 has lost its digits, and the logarithm undoes the exponential.
+    return sharp.where(sharp < -18, softplus.apply("Log"))
+
+
+def _layer_scores(layer: RadialLayer, centres: Float32Array, X_binned: Value) -> Value:
+    graph, rows = X_binned.graph, _mapped(layer.view, X_binned).T
+    points = (
+        layer.view(centres).T[layer.order] * layer.factors.repeat(np.diff(layer.starts))[:, None]
+    )
+    weights, parts = (
+        [graph.constant(points), graph.constant(layer.coef)],
+        _parts(layer.partition, rows),
+    )
+    rows *= graph.constant(layer.factors).take(parts)
+
+    def in_own_part(row: Value, start: Value, stop: Value) -> Value:
+        return _row_outputs(
+            layer.kind, row, *(each.apply("Slice", start, stop) for each in weights)
+        )
+
+    if len(layer.factors) == 1:
+        scores = graph.scan(lambda row: _row_outputs(layer.kind, row, *weights), rows)
+    else:
+        starts = graph.constant(layer.starts, np.int64)
+        scores = graph.scan(in_own_part, rows, starts.take(parts), starts.take(parts + 1))
+    scores += scores.like(layer.intercepts).take(parts.take(0, axis=1))
+    if layer.sharpness:
+        others = _soft_log(1 - scores, layer.sharpness) if layer.coef.shape[1] == 1 else 0
+        scores = _soft_log(scores, layer.sharpness) - others
+    return layer.weight * scores.T
+
+
+def member_scores(member: Member, X_binned: Value) -> Value:
+    if isinstance(member, GlobalMember):
+        return _global_scores(member, X_binned)
+    centres, own = member.centres * CENTRE_UNIT, X_binned.take(member.columns)
+    return reduce(Value.__add__, (_layer_scores(layer, centres, own) for layer in member.layers))
