@@ -11,6 +11,7 @@ from elmx._config import show_config
 from elmx._export import to_onnx
 from elmx._utils.column_warning import ColumnWarning
 from elmx.estimators._auto import AutoELMClassifier, AutoELMRegressor
+from elmx.estimators._auto_explanation import Explanation
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
 from elmx.estimators._hidden_layer import HiddenLayer
 from elmx.estimators._lea import LEAEnsembleClassifier, LEAEnsembleRegressor
@@ -31,6 +32,7 @@ __all__ = [
     "ColumnWarning",
     "ELMClassifier",
     "ELMRegressor",
+    "Explanation",
     "HiddenLayer",
     "LEAEnsembleClassifier",
     "LEAEnsembleRegressor",

@@ -18,6 +18,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
+from elmx._auto.background import training_background
 from elmx._auto.candidates import Pool
 from elmx._auto.columns import Columns, ColumnSources
 from elmx._auto.efforts import EFFORTS
@@ -35,6 +36,7 @@ from elmx._utils.feature_names import validate_columns
 from elmx._utils.outliers import warn_of_huge_weights
 from elmx._utils.parallel import Workers, even_slices
 from elmx._utils.validation import check_count, check_number, check_option, check_weights, make_rng
+from elmx.estimators._auto_explanation import Explanation, explain
 from elmx.estimators._auto_summary import candidate_records, notes, summary_text
 from elmx.estimators._auto_table import (
     BatchReader,
@@ -71,6 +73,7 @@ class AutoELM(Estimator):
     _saved_as: ClassVar = {
         "ensemble": "_ensemble",
         "sources": "_sources",
+        "background": "_background",
         "unchecked": "_unchecked",
         "records": "_records",
         "notes": "_notes",
@@ -174,6 +177,10 @@ class AutoELM(Estimator):
             )
             self._records = candidate_records(training, error)
             self._finish(training, rng, workers)
+            fitted = training.problem
+            self._background = training_background(
+                fitted, self._own_weights(fitted.y, fitted.weights)
+            )
             self.feature_importances_ = importances(
                 training, self._sources, self.n_features_in_, workers
             )
@@ -350,6 +357,39 @@ class AutoELM(Estimator):
             if self.encoder_ is None
             else [self.encoder_.column_kinds_[name] for name in self._names()]
         )
+
+    def explain(self, X: Any, background: Any = None) -> Explanation:
+        """Each column's part in each row's prediction, as interventional Shapley values.
+
+        They are in the units of the prediction, which for classes is the probability, and always
+        add up. A row's values do not depend on the other rows of X, or on the thread count.
+
+        Parameters
+        ----------
+        X : data frame, array-like, list of dicts or sparse matrix of shape (n_rows, n_features)
+        background : the same, optional
+            The rows to compare with. By default, the model's own sample of up to 100 training
+            rows. The time grows with their number, up to 1,000, to which more are thinned.
+
+        Returns
+        -------
+        elmx.Explanation
+
+        References
+        ----------
+        Lundberg and Lee, "A unified approach to interpreting model predictions", NeurIPS, 2017.
+
+        Examples
+        --------
+        >>> import elmx
+        >>> from sklearn.datasets import make_friedman1
+        >>> X, y = make_friedman1(300, random_state=0)
+        >>> model = elmx.AutoELMRegressor(effort="fast", random_state=0).fit(X, y)
+        >>> model.explain(X[:3]).values.shape
+        (3, 10)
+        """
+        check_is_fitted(self)
+        return explain(self, X, background)
 
     def summary(self) -> str:
         """The members tried, the main columns, and how the rows were held out.

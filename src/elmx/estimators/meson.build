@@ -2,6 +2,7 @@ py.install_sources(
   '__init__.py',
   '_auto.py',
   '_auto_base.py',
+  '_auto_explanation.py',
   '_auto_summary.py',
   '_auto_table.py',
   '_base.py',

@@ -15,6 +15,7 @@ from elmx._auto.intervals import Intervals
 from elmx._auto.sparse_nodes import CategoryNodes, MatrixNodes, SparseLayer, WordNodes
 from elmx.estimators._auto import AutoELMClassifier, AutoELMRegressor
 from elmx.estimators._auto_summary import CandidateRecord
+from elmx.persistence._auto_background import BACKGROUND
 from elmx.persistence._auto_format1 import FORMAT_1_MODEL
 from elmx.persistence._auto_members import GLOBAL_MEMBER, MEMBER
 from elmx.persistence._estimator import FEATURES, EstimatorSchema, task_fields
@@ -185,6 +186,7 @@ _SHARED: dict[str, Field] = {
             folds=Many(_FOLD, container=tuple),
         )
     ),
+    "background": Optional(BACKGROUND),
     "unchecked": Many(COUNT, container=tuple),
     "records": Many(_CANDIDATE, container=tuple),
     "notes": Many(TEXT, container=tuple),
@@ -217,6 +219,8 @@ def _check_sources(state: dict[str, Any]) -> None:
     typed = blank_columns(encoder)
     require(all(typed[j].numbers is not None for j in sources.numbers), "columns of numbers")
     require(all(typed[j].codes is not None for j in sources.codes), "columns of categories")
+    for codes, j in zip(state["background"].codes, sources.codes, strict=True):
+        require(codes.max() < typed[j].n_categories, "known categories in the background")
     for fold in state["ensemble"].folds:
         for column, offset in fold.features.lookups:
             require(
@@ -236,6 +240,7 @@ def _check_model(state: dict[str, Any], reader: Reader) -> None:
             isinstance(state["ensemble"].loss, losses.BinaryLogLoss) == is_classifier,
             "a loss for the task",
         )
+        require(state["background"], "background rows")
         _check_sources(state)
         return
     require(encoder is not None and not state["ensemble"], "one engine only")

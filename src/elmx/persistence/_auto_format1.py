@@ -75,6 +75,7 @@ def auto_from_1(state: dict[str, Any]) -> None:
         "format1": old,
         "ensemble": None,
         "sources": None,
+        "background": None,
         "unchecked": [],
         "notes": [],
         "baseline_error_": None,

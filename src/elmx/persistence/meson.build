@@ -1,6 +1,7 @@
 py.install_sources(
   '__init__.py',
   '_auto.py',
+  '_auto_background.py',
   '_auto_format1.py',
   '_auto_members.py',
   '_container.py',
