@@ -18,7 +18,6 @@ cdef extern from "c/kernels.h" nogil:
         ELMX_NODE_ROWS
         ELMX_NODE_MANHATTAN
         ELMX_NODE_LAPLACE
-        ELMX_NODE_LAPLACE_SLOPE
         ELMX_NODE_MATERN
         ELMX_NODE_GAUSSIAN
         ELMX_PARENTS

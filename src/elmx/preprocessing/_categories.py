@@ -68,7 +68,9 @@ def fit_categories(
         statistics,
         levels=tuple(map(label_of, cells.levels)),
         blank_as=blank_as,
-        blank_share=counts[labels.index(blank_as)] / counts.sum() if blank_as in labels else 0.0,
+        blank_share=float(counts[labels.index(blank_as)] / counts.sum())
+        if blank_as in labels
+        else 0.0,
         unseen_share=_unseen_share(labels, counts),
     )
     ranks = encoder.ranks(texts, positions)

@@ -9,7 +9,6 @@ from libc.string cimport memcpy, memset
 from elmx._kernels.simd cimport (
     ELMX_NODE_GAUSSIAN,
     ELMX_NODE_LAPLACE,
-    ELMX_NODE_LAPLACE_SLOPE,
     ELMX_NODE_MANHATTAN,
     ELMX_NODE_MATERN,
     ELMX_NODE_ROWS,
@@ -29,7 +28,6 @@ KINDS = {
     "linear": LINEAR,
     "manhattan": ELMX_NODE_MANHATTAN,
     "laplace": ELMX_NODE_LAPLACE,
-    "laplace_slope": ELMX_NODE_LAPLACE_SLOPE,
     "matern": ELMX_NODE_MATERN,
     "gaussian": ELMX_NODE_GAUSSIAN,
 }

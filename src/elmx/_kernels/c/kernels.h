@@ -34,7 +34,6 @@ enum {
 enum {
     ELMX_NODE_MANHATTAN,     /* exp(-r), r being the sum of absolute differences */
     ELMX_NODE_LAPLACE,       /* exp(-r) */
-    ELMX_NODE_LAPLACE_SLOPE, /* exp(-r) / r, and 0 at the centre */
     ELMX_NODE_MATERN,        /* (1 + r) exp(-r) */
     ELMX_NODE_GAUSSIAN       /* exp(-r^2 / 2) */
 };

@@ -60,8 +60,6 @@ static void apply_profile(int kind, float *line, int n)
         EACH(line[r] = bounded_exp(-sum));
     case ELMX_NODE_LAPLACE:
         EACH(line[r] = bounded_exp(-sqrtf(sum)));
-    case ELMX_NODE_LAPLACE_SLOPE:
-        EACH(line[r] = sum > 1e-8f ? bounded_exp(-sqrtf(sum)) / sqrtf(sum) : 0);
     case ELMX_NODE_MATERN:
         EACH(line[r] = (1 + sqrtf(sum)) * bounded_exp(-sqrtf(sum)));
     case ELMX_NODE_GAUSSIAN:
