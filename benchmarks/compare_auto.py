@@ -1,194 +1,159 @@
-"""Compare AutoELM with default boosted trees and random forests on 15 tables.
+"""Compare AutoELM with LightGBM and CatBoost, on one thread and in CPU seconds.
 
 Each measurement is appended to a CSV file, and one that is already there is not repeated, so an
-interrupted run resumes. ``compare_auto_report`` turns the file into tables and a plot.
+interrupted run resumes. ``compare_auto_report`` turns the file into tables and a picture.
 
     python -m benchmarks.compare_auto --results build/auto.csv
 """
 
 import argparse
-import csv
+import tempfile
 import time
-from collections.abc import Callable
-from functools import partial
+import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import ensemble
-from sklearn.compose import make_column_transformer
-from sklearn.metrics import log_loss
-from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
 from threadpoolctl import threadpool_limits
 
-from benchmarks.tables import DATA_DIR
-from elmx import AutoELMClassifier, AutoELMRegressor
+import elmx
+from benchmarks import auto_jobs
+from benchmarks.auto_jobs import POWER, QUANTILE, RISING, SUITES
 
-REGRESSION = ("abalone", "ames", "boston", "california", "census_house_8l", "concrete", "cpu_act")
-CLASSIFICATION = (
-    "adult",
-    "letter",
-    "pima",
-    "satellite",
-    "segment",
-    "shuttle",
-    "spambase",
-    "vehicle",
-)
-FIELDS = (
-    "method",
-    "table",
-    "split",
-    "threads",
-    "rows",
-    "error",
-    "estimated_error",
-    "log_loss",
-    "coverage",
-    "fit_seconds",
-    "fit_cpu_seconds",
-    "predict_seconds",
-    "predict_cpu_seconds",
-)
+EFFORTS = ("fast", "balanced", "best")
+METHODS = (*EFFORTS, "lightgbm", "lightgbm_stopped", "catboost")
+KEY = ["suite", "table", "loss", "seed", "method"]
+MEASURES = ["value", "fit", "predict", "bytes", "estimate", "coverage"]
 
 
-def load_table(name: str) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return the features, with text columns as categories, and the target."""
-    path = next(DATA_DIR.glob(f"{name}.csv*"), None)
-    if path is None:
-        raise SystemExit(f"{DATA_DIR} has no table {name}. Set ELMX_DATA to its folder.")
-    frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
-    target = frame.pop("target").to_numpy()
-    text = frame.select_dtypes(exclude="number").columns
-    return frame.astype(dict.fromkeys(text, "category")), target
+def for_trees(X, train):
+    """What people prepare for a booster: parts of dates, categories, and 30 topics of each text."""
+    prepared = {}
+    for name, column in X.items():
+        if column.dtype.kind == "M":
+            prepared[name] = (column - pd.Timestamp(0)).dt.total_seconds()
+            for part in ("month", "day", "dayofweek", "hour"):
+                prepared[name, part] = getattr(column.dt, part)
+            continue
+        if column.dtype.kind in "biuf":
+            prepared[name] = column.astype(float)
+            continue
+        column = column.fillna("na").astype(str)
+        seen = column.iloc[train]
+        if seen.nunique() > 100 and seen[:2000].str.count(" ").mean() >= 1.5:
+            words = TfidfVectorizer(min_df=2, sublinear_tf=True)
+            topics = TruncatedSVD(30, random_state=0).fit(words.fit_transform(seen))
+            for index, topic in enumerate(topics.transform(words.transform(column)).T):
+                prepared[name, index] = topic
+        if seen.nunique() < 0.9 * len(seen):
+            prepared[name] = column.astype("category")
+    return pd.DataFrame({f"c{j}": values for j, values in enumerate(prepared.values())}), [
+        *prepared
+    ]
 
 
-def split_table(X: pd.DataFrame, y: np.ndarray, classify: bool, seed: int) -> list[Any]:
-    return train_test_split(
-        X, y, test_size=0.25, random_state=seed, stratify=y if classify else None
-    )
+def entrant(method, job, X, y, train):
+    """A model, the table as it takes it, the rows that it fits, and more arguments for `fit`."""
+    task = "Classifier" if job.classify else "Regressor"
+    rising = RISING[job.table] if job.suite == "monotone" else []
+    if method in EFFORTS:
+        settings = {"effort": method, "monotonic_cst": dict.fromkeys(rising, 1)}
+        if job.suite == "losses":
+            settings |= {"loss": job.loss, "quantile": QUANTILE, "power": POWER}
+        model = getattr(elmx, "AutoELM" + task)(random_state=job.seed, n_jobs=1, **settings)
+        return model, X, train, {job.suite: job.column} if job.column else {}
+    table, sources = for_trees(X, train)
+    if method == "catboost":
+        import catboost
+
+        categories = list(table.select_dtypes("category"))
+        quiet = {"verbose": 0, "allow_writing_files": False}
+        booster = getattr(catboost, "CatBoost" + task)
+        model = booster(cat_features=categories, thread_count=1, random_seed=job.seed, **quiet)
+        return model, table, train, {}
+    import lightgbm
+
+    objective = {"squared_error": "l2", "absolute_error": "l1"}.get(job.loss, job.loss)
+    model = getattr(lightgbm, "LGBM" + task)(n_jobs=1, verbose=-1, random_state=job.seed)
+    model.set_params(objective=None if job.classify else objective)
+    if job.loss == "quantile":
+        model.set_params(alpha=QUANTILE)
+    if rising:
+        model.set_params(monotone_constraints=[int(source in rising) for source in sources])
+    if method == "lightgbm":
+        return model, table, train, {}
+    model.set_params(n_estimators=2000, learning_rate=0.05, colsample_bytree=0.7)
+    fit, check = (train[part] for part in auto_jobs.split(job, X.iloc[train], y[train], 0.125))
+    stopping = [lightgbm.early_stopping(50, verbose=False)]
+    return model, table, fit, {"eval_set": [(table.iloc[check], y[check])], "callbacks": stopping}
 
 
-def hist_gradient_boosting(classify: bool, text: list[str], seed: int, threads: int) -> Any:
-    # It takes category columns and blanks as they are, and its threads from threadpool_limits.
-    if classify:
-        return ensemble.HistGradientBoostingClassifier(random_state=seed)
-    return ensemble.HistGradientBoostingRegressor(random_state=seed)
-
-
-def random_forest(classify: bool, text: list[str], seed: int, threads: int) -> Any:
-    forest = ensemble.RandomForestClassifier if classify else ensemble.RandomForestRegressor
-    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    return make_pipeline(
-        make_column_transformer((one_hot, text), remainder="passthrough"),
-        forest(random_state=seed, n_jobs=threads),
-    )
-
-
-def catboost(classify: bool, text: list[str], seed: int, threads: int) -> Any:
-    from catboost import CatBoostClassifier, CatBoostRegressor
-
-    def name_blanks(X: pd.DataFrame) -> pd.DataFrame:
-        # CatBoost refuses a blank in a categorical column.
-        return X.astype(dict.fromkeys(text, object)).fillna(dict.fromkeys(text, "(blank)"))
-
-    booster = CatBoostClassifier if classify else CatBoostRegressor
-    return make_pipeline(
-        FunctionTransformer(name_blanks),
-        booster(
-            cat_features=text,
-            random_seed=seed,
-            thread_count=threads,
-            verbose=False,
-            allow_writing_files=False,
-        ),
-    )
-
-
-def auto_elm(effort: str, classify: bool, text: list[str], seed: int, threads: int) -> Any:
-    auto = AutoELMClassifier if classify else AutoELMRegressor
-    return auto(effort=effort, random_state=seed, n_jobs=threads)
-
-
-METHODS: dict[str, Callable[[bool, list[str], int, int], Any]] = {
-    "fast": partial(auto_elm, "fast"),
-    "balanced": partial(auto_elm, "balanced"),
-    "best": partial(auto_elm, "best"),
-    "hgb": hist_gradient_boosting,
-    "forest": random_forest,
-    "catboost": catboost,
-}
-
-
-def timed(stage: str, call: Callable[[], Any], record_out: dict[str, Any]) -> Any:
-    wall, cpu = time.perf_counter(), time.process_time()
-    result = call()
-    record_out[f"{stage}_seconds"] = time.perf_counter() - wall
-    record_out[f"{stage}_cpu_seconds"] = time.process_time() - cpu
-    return result
-
-
-def measure(
-    method: str, X: pd.DataFrame, y: np.ndarray, classify: bool, seed: int, threads: int
-) -> dict[str, Any]:
-    """Fit one method on one split, and return its errors and times."""
-    X_train, X_test, y_train, y_test = split_table(X, y, classify, seed)
-    model = METHODS[method](classify, list(X.select_dtypes("category")), seed, threads)
-    record: dict[str, Any] = {"rows": len(y)}
-    with threadpool_limits(threads):
-        timed("fit", lambda: model.fit(X_train, y_train), record)
-        predicted = np.ravel(timed("predict", lambda: model.predict(X_test), record))
-        unit = 1.0 if classify else np.std(y)
-        if classify:
-            record["error"] = np.mean(predicted != y_test)
-            record["log_loss"] = log_loss(y_test, model.predict_proba(X_test), labels=np.unique(y))
+def saved_bytes(method, model):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model")
+        if method in EFFORTS:
+            elmx.save(model, path)
         else:
-            record["error"] = np.sqrt(np.mean((predicted - y_test) ** 2)) / unit
-        if hasattr(model, "predict_interval"):
-            lower, upper = model.predict_interval(X_test, coverage=0.9).T
-            record["coverage"] = np.mean((lower <= y_test) & (y_test <= upper))
-        if hasattr(model, "estimated_error_"):
-            record["estimated_error"] = model.estimated_error_ / unit
-    return record
+            getattr(model, "booster_", model).save_model(str(path))
+        return path.stat().st_size
 
 
-def finished_runs(results: Path) -> set[tuple[str, str, int, int]]:
-    if not results.exists():
-        results.parent.mkdir(parents=True, exist_ok=True)
-        results.write_text(",".join(FIELDS) + "\n")
-    with results.open(newline="") as file:
-        return {
-            (row["method"], row["table"], int(row["split"]), int(row["threads"]))
-            for row in csv.DictReader(file)
-        }
+def measure(method, job, X, y):
+    train, test = auto_jobs.split(job, X, y, 0.25)
+    model, table, rows, arguments = entrant(method, job, X, y, train)
+    X_fit, X_test = table.iloc[rows], table.iloc[test]
+    start = time.process_time()
+    model.fit(X_fit, y[rows], **arguments)
+    fitted = time.process_time()
+    predicted = (model.predict_proba if job.classify else model.predict)(X_test)
+    found = {"fit": fitted - start, "predict": time.process_time() - fitted}
+    found |= {
+        "value": auto_jobs.loss_of(job, y[test], predicted),
+        "bytes": saved_bytes(method, model),
+    }
+    if method in EFFORTS:
+        floor = 0.01 * (job.loss == "misclassified")
+        found["estimate"] = (model.estimated_error_ + floor) / (
+            model.error(X_test, y[test]) + floor
+        )
+    if method in EFFORTS and not job.classify:
+        lower, upper = model.predict_interval(X_test).T
+        found["coverage"] = np.mean((lower <= y[test]) & (y[test] <= upper))
+    return found
 
 
-def main() -> None:
-    tables = REGRESSION + CLASSIFICATION
-    parser = argparse.ArgumentParser(description="Compare AutoELM with tree ensembles.")
+def is_entered(method, job):
+    """The other efforts and CatBoost's defaults take part only where the split is random."""
+    return job.suite in ("plain", "small") or method in ("balanced", "lightgbm_stopped")
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Compare AutoELM with boosted trees.")
     parser.add_argument("--results", type=Path, required=True, help="CSV file to append to")
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
-    parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
-    parser.add_argument("--splits", type=int, default=3)
-    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    parser.add_argument("--tables", nargs="+", help="only these")
     args = parser.parse_args()
 
-    finished = finished_runs(args.results)
-    for table in args.tables:
-        X, y = load_table(table)
-        for split in range(args.splits):
-            for method in args.methods:
-                key = (method, table, split, args.threads)
-                if key in finished:
-                    continue
-                record = measure(method, X, y, table in CLASSIFICATION, split, args.threads)
-                record.update(zip(FIELDS, key, strict=False))
-                with args.results.open("a", newline="") as file:
-                    csv.DictWriter(file, FIELDS, lineterminator="\n").writerow(record)
-                print(*key[:3], f"{record['error']:.4f} {record['fit_seconds']:.1f} s", flush=True)
+    if not args.results.exists():
+        args.results.parent.mkdir(parents=True, exist_ok=True)
+        args.results.write_text(",".join(KEY + MEASURES) + "\n")
+    done = set(pd.read_csv(args.results)[KEY].itertuples(index=False, name=None))
+    warnings.simplefilter("ignore")
+    for job in (job for suite in args.suites for job in auto_jobs.jobs(suite)):
+        key = job.suite, job.table, job.loss, job.seed
+        methods = [m for m in args.methods if is_entered(m, job) and (*key, m) not in done]
+        if not methods or job.table not in (args.tables or [job.table]):
+            continue
+        X, y = auto_jobs.load(job)
+        for method in methods:
+            with threadpool_limits(1):
+                found = measure(method, job, X, y)
+            row = pd.DataFrame([[*key, method, *map(found.get, MEASURES)]])
+            row.to_csv(args.results, mode="a", header=False, index=False)
+            print(*key, method, f"{found['value']:.5g} in {found['fit']:.1f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,130 +1,99 @@
-"""Turn the measurements of `compare_auto` into Markdown tables and a plot of error against time.
+"""Turn the results of ``compare_auto`` into Markdown tables, and a picture of loss against time.
 
 python -m benchmarks.compare_auto_report build/auto.csv --plot docs/img/auto.svg
 """
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from matplotlib import rc_context
-from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, ScalarFormatter
 
-from benchmarks.compare_auto import CLASSIFICATION
+from benchmarks.timing import geometric_mean, print_table
 
 NAMES = {
     "fast": "AutoELM, fast",
     "balanced": "AutoELM",
     "best": "AutoELM, best",
-    "hgb": "HistGradientBoosting",
-    "forest": "Random forest",
+    "lightgbm": "LightGBM",
+    "lightgbm_stopped": "LightGBM, stopped",
     "catboost": "CatBoost",
 }
-EFFORTS = ("fast", "balanced", "best")
-# Added to each share misclassified, so that a nearly solved table does not decide a ratio.
-ERROR_OFFSET = 0.01
+REFERENCE = "lightgbm_stopped"
 
 
-def by_table(runs, measure):
-    """The mean over the splits, with a row per table and a column per method."""
-    means = runs.pivot_table(measure, "table", "method", sort=False)
-    return means[[method for method in NAMES if method in means]]
+def by_method(results, measure):
+    """One row for each job, with the mean over its splits, and one column for each method."""
+    table = results.pivot_table(measure, ["table", "loss"], "method")
+    return table[[method for method in NAMES if method in table]]
 
 
-def geometric_mean(frame):
-    return np.exp(np.log(frame).mean())
+def _cell(value, digits=3):
+    return "" if np.isnan(value) else f"{value:.{digits}f}"
 
 
-def ratios(values, peer):
-    return values.div(values[peer], axis=0)
+def overview(results):
+    """Geometric means over the jobs, of each method's measures over the reference's."""
+    columns = {}
+    for measure in ("value", "fit", "predict", "bytes"):
+        table = by_method(results, measure)
+        columns[measure] = table.div(table[REFERENCE], axis=0).apply(geometric_mean)
+    return pd.DataFrame(columns).assign(seconds=by_method(results, "fit").apply(geometric_mean))
 
 
-def offset_errors(runs):
-    errors = by_table(runs, "error")
-    return errors.add(ERROR_OFFSET * errors.index.isin(CLASSIFICATION), axis=0)
-
-
-def overview(runs):
-    errors, losses = offset_errors(runs), by_table(runs, "log_loss")
-    columns = {
-        "Error ÷ HGB's": geometric_mean(ratios(errors, "hgb")),
-        "Worst table": ratios(errors, "hgb").max(),
-        "Error ÷ CatBoost's": geometric_mean(ratios(errors, "catboost")),
-        "Log loss ÷ HGB's": geometric_mean(ratios(losses, "hgb")),
-        "The median table": ratios(losses, "hgb").median(),
-        "Fit, s": geometric_mean(by_table(runs, "fit_cpu_seconds")),
-        "Predict, s": geometric_mean(by_table(runs, "predict_cpu_seconds")),
-    }
-    return pd.DataFrame(columns).rename(index=NAMES)
-
-
-def honesty(runs):
-    default = runs[runs.method == "balanced"].groupby("table", sort=False)
-    columns = {
-        "Estimated error": default.estimated_error.mean(),
-        "Test error": default.error.mean(),
-        "Coverage": default.coverage.mean(),
-        "Lowest split": default.coverage.min(),
-        "Highest split": default.coverage.max(),
-    }
-    return pd.DataFrame(columns)
-
-
-def markdown(frame, corner, digits):
-    lines = [[corner, *frame.rename(columns=NAMES)], ["---"] + ["---:"] * frame.shape[1]]
-    for name, row in frame.iterrows():
-        lines.append([name, *("" if np.isnan(value) else f"{value:.{digits}f}" for value in row)])
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-
-def plot(summary, path):
-    figure = Figure(figsize=(6.4, 3.8), layout="constrained")
-    axes = figure.subplots()
-    ours = summary.index.isin([NAMES[effort] for effort in EFFORTS])
-    seconds, errors = summary["Fit, s"], summary["Error ÷ HGB's"]
-    axes.plot(seconds[ours], errors[ours], "o-", color="tab:blue")
-    axes.plot(seconds[~ours], errors[~ours], "s", color="tab:gray")
-    for name in summary.index:
-        axes.annotate(name, (seconds[name], errors[name]), (6, 5), textcoords="offset points")
-    axes.set(
-        xscale="log",
-        xlim=(seconds.min() / 1.5, seconds.max() * 3),
-        xlabel="CPU seconds to fit (geometric mean over the tables)",
-        ylabel="Error ÷ HistGradientBoosting's",
+def print_suite(suite, results):
+    print(f"\n## {suite}")
+    header = ["Method", "Loss", "Fit time", "Predict time", "File size", "Fit, s"]
+    rows = overview(results).iterrows()
+    print_table(
+        header, [[NAMES[m], _cell(r.iloc[0]), *(_cell(v, 2) for v in r.iloc[1:])] for m, r in rows]
     )
-    axes.margins(y=0.12)
-    axes.set_xticks([tick for tick in (0.1, 0.3, 1, 3, 10, 30) if axes.viewLim.containsx(tick)])
-    axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
-    axes.spines[["top", "right"]].set_visible(False)
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "elmx"}):
-        figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
+    losses, ours = by_method(results, "value"), results[results.method == "balanced"]
+    table = losses.drop(columns=REFERENCE).div(losses[REFERENCE], axis=0).rename(columns=NAMES)
+    for title, measure in (("Fit time", "fit"), ("File size", "bytes")):
+        measured = by_method(results, measure)
+        table[title] = measured["balanced"] / measured[REFERENCE]
+    table = table.join(ours.groupby(["table", "loss"])[["estimate", "coverage"]].mean())
+    table.loc[("Mean", ""), :] = np.exp(np.log(table).mean())
+    print_table(
+        ["Table", "Loss", *table], [[*job, *map(_cell, row)] for job, row in table.iterrows()]
+    )
+
+
+def plot(results, path):
+    from matplotlib import pyplot, ticker
+
+    points = overview(results)
+    points["change"] = 100 * (points["value"] - 1)
+    figure, ax = pyplot.subplots(figsize=(6.4, 3.4), layout="constrained")
+    ours = points.loc[points.index.intersection(["fast", "balanced", "best"])]
+    ax.plot(ours["seconds"], ours["change"], "o-", color="#1f6fb2")
+    theirs = points.drop(ours.index)
+    ax.plot(theirs["seconds"], theirs["change"], "s", color="#6b7280")
+    for method, point in points.iterrows():
+        place = point["seconds"], point["change"]
+        ax.annotate(NAMES[method], place, (0, 7), textcoords="offset points", ha="center")
+    ax.set(xscale="log", xlabel="fit time, CPU seconds", ylabel="loss beside stopped LightGBM's")
+    ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_major_formatter("{x:+.0f}%")
+    ax.margins(0.13)
+    ax.spines[["top", "right"]].set_visible(False)
+    with pyplot.rc_context({"svg.fonttype": "none", "svg.hashsalt": "elmx"}):
+        figure.savefig(
+            path, metadata={"Date": None, "Creator": None} if path.endswith("svg") else None
+        )
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("results", type=Path)
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--plot", type=Path, help="image file to write")
+    parser = argparse.ArgumentParser(description="Report on the results of compare_auto.")
+    parser.add_argument("results")
+    parser.add_argument("--plot", help="where to save the picture of the plain suite")
     args = parser.parse_args()
-    runs = pd.read_csv(args.results)
-    runs = runs[runs.threads == args.threads]
-    if not {"balanced", "hgb", "catboost"} <= set(runs.method):
-        parser.error("the results must include the methods balanced, hgb and catboost")
-    if not runs.groupby(["table", "split"]).size().eq(runs.method.nunique()).all():
-        parser.error("some methods lack a table or a split; run compare_auto to the end")
-
-    tables = [
-        markdown(overview(runs), "Method", 3),
-        markdown(by_table(runs, "error"), "Error", 4),
-        markdown(by_table(runs, "log_loss"), "Log loss", 4),
-        markdown(by_table(runs, "fit_cpu_seconds"), "Fit, s", 2),
-        markdown(honesty(runs), "RowSource", 4),
-    ]
-    print(*tables, sep="\n\n")
+    results = pd.read_csv(args.results)
+    for suite, rows in results.groupby("suite", sort=False):
+        print_suite(suite, rows)
     if args.plot:
-        plot(overview(runs), args.plot)
+        plot(results[results.suite == "plain"], args.plot)
 
 
 if __name__ == "__main__":

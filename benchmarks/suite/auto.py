@@ -42,3 +42,15 @@ class EncodeTable:
         frame = frame.assign(few=text[:, 0], many=text[:, 1], day=(1000 * y).astype("M8[D]"))
         cells = text if form == "text array" else frame
         self.run = partial(TableEncoder(random_state=0).fit_transform, cells, y)
+
+
+@with_time_and_memory
+class AutoFitRawTable:
+    param_names = ("columns",)
+    params = (("categories", "text"),)
+
+    def setup(self, columns):
+        X, y = table(30_000)
+        cells = np.char.add("c", (40 * X[:, :4]).astype(int).astype(str))
+        frame = pd.DataFrame(cells if columns == "categories" else list(map(" ".join, cells)))
+        self.run = partial(elmx.AutoELMRegressor(random_state=0).fit, frame, y)
