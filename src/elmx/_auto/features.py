@@ -144,12 +144,17 @@ def _sparse_layers(
 def fit_features(
     columns: Columns, roles: ColumnRoles, targets: Targets, workers: Workers
 ) -> tuple[DenseFeatures, Float32Array]:
-    """The features of the final model, and the cross-fitted `learned` ones of the fold's rows."""
+    """The features of the final model, and the cross-fitted `learned` ones of the fold's rows.
+
+    `columns` are in the table's order, and `targets` in the fold's.
+    """
     fold = targets.fold
     blanks = np.flatnonzero(np.isnan(columns.numbers).any(axis=1))
     some = np.sort(columns.numbers[:, :_MEDIAN_ROWS])
     fills = np.nan_to_num(some[np.arange(len(some)), (~np.isnan(some)).sum(axis=1) // 2 - 1])
     cycles = [(j, *cycle) for j in roles.dates for cycle in _cycles(columns.numbers[j])]
+    # The numbers are most of a long table, and are not needed again.
+    columns = replace(columns, numbers=columns.numbers[:0])[fold.rows]
 
     residuals = -targets.loss.gradient(targets.y, targets.baselines[0][:, None].astype(np.float32))
     spreads = np.abs(residuals[:, : fold.n_train]).mean(axis=1)

@@ -119,7 +119,7 @@ def _with_trend(grid: QuantileGrid, feature: int, times: Floats) -> QuantileGrid
 
 def _prepare(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldModel, TrainingSet]:
     """The fold's encoding, with no members yet, and its rows in that encoding."""
-    columns, roles, n = problem.columns[fold.rows], problem.roles, len(fold.rows)
+    columns, roles, n = problem.columns, problem.roles, len(fold.rows)
     targets = Targets(
         problem.loss,
         fold,
@@ -129,7 +129,7 @@ def _prepare(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldModel,
     features, learned = fit_features(columns, roles, targets, workers)
     width = len(features.transform(columns[:1], learned[:, :1]))
     sample = slice(0, n, n // min(_GRID_ROWS, max(2**24 // width, 500)) + 1)
-    grid, scalings = fit_grid(features.transform(columns[sample], learned[:, sample]))
+    grid, scalings = fit_grid(features.transform(columns[fold.rows[sample]], learned[:, sample]))
     n_bins, trend = grid.n_knots, None
     time = tuple(np.flatnonzero(grid.columns == roles.time).tolist())
     if time and roles.time is not None:
@@ -138,7 +138,8 @@ def _prepare(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldModel,
     X_binned = np.empty((len(n_bins), n), np.float32)
 
     def fill(rows: slice) -> None:
-        X_binned[:, rows] = grid.transform(features.transform(columns[rows], learned[:, rows]))
+        dense = features.transform(columns[fold.rows[rows]], learned[:, rows])
+        X_binned[:, rows] = grid.transform(dense)
 
     workers.run(fill, row_tasks(n, 16 * width))
     signs = np.append(roles.signs, np.zeros(width - len(roles.signs), np.int32))[grid.columns]
