@@ -17,6 +17,7 @@ from elmx._utils.parallel import even_slices
 
 _N_PARTS = 4
 _N_STEPS = 8
+_N_BLOCKS = 12
 # The prior's standard deviations, for one weight and for their sum.
 _SPREADS = (0.3, 0.1)
 _CLASS_SPREADS = (0.4, 0.6)
@@ -44,6 +45,20 @@ class HeldOut:
         return self.loss.mean(self.y, scores, self.weights) * float(self.weights.sum())
 
 
+def design_effect(terms: Floats) -> float:
+    """How many times the variance of the lines' sums exceeds that of independent rows.
+
+    Rows of one group, or close in time, lie together and err together, so they are worth fewer.
+    """
+    if terms.shape[1] < _N_BLOCKS**2:
+        return 1.0
+    centred = terms - terms.mean(axis=1, keepdims=True)
+    blocks = np.add.reduceat(centred, np.arange(_N_BLOCKS) * terms.shape[1] // _N_BLOCKS, axis=1)
+    ratio = np.square(blocks).sum() / (np.square(centred).sum() + 1e-300)
+    # Chance alone can double it.
+    return max(float(ratio) - 1, 1.0)
+
+
 def _quadratic(
     moves: Float32Array, rows: HeldOut, scores: Float32Array
 ) -> tuple[Floats, Floats, float]:
@@ -61,7 +76,7 @@ def _quadratic(
     if not isinstance(rows.loss, BinaryLogLoss):
         # The sandwich estimate, which is large where a few wild rows would decide the weights.
         noise = np.square(slopes).sum() / (np.trace(gram) + 1e-30)
-    return gram, slopes.sum(axis=1), noise + 1e-9 * np.trace(gram) + 1e-20
+    return gram, slopes.sum(axis=1), noise * design_effect(slopes) + 1e-9 * np.trace(gram) + 1e-20
 
 
 def blend_weights(moves: Float32Array, rows: HeldOut, start: Floats | None = None) -> Floats:

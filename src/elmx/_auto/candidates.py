@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from elmx._auto.blend import HeldOut, blend_weights
+from elmx._auto.blend import HeldOut, blend_weights, design_effect
 from elmx._auto.efforts import KERNELS, Effort
 from elmx._auto.joint_ramps import Joint
 from elmx._auto.linear import Linear
@@ -132,7 +132,10 @@ class Pool:
             rows.loss.value(rows.y, rows.scores(moves, weights)).astype(np.float64) * rows.weights
         )
         gains = (self._losses - losses) / (self._losses.sum() + 1e-30)
-        gain, error = float(gains.sum()), float(gains.std() * np.sqrt(len(gains)))
+        gain, error = (
+            float(gains.sum()),
+            float(gains.std() * np.sqrt(len(gains) * design_effect(gains[None]))),
+        )
         # A member costs time and space for as long as the model lives, so it must be worth
         # keeping, unless the rows are too few to tell.
         if self.kept and (gain + error < self.effort.tol / 2 or weights[-1] < _LEAST_WEIGHT):

@@ -24,7 +24,7 @@ class Fold:
 
     Any between those do neither. Every member is fitted twice over: on the training rows, to be
     judged on the held-out ones, and on the first `n_final` rows, to be kept. `inner` numbers
-    each training row's fold for cross-fitting. Held-out rows of one group lie together.
+    each training row's fold for cross-fitting. Held-out rows lie in order of group, or of time.
     """
 
     rows: Indices
@@ -89,6 +89,8 @@ def _fold(
     first, last = np.flatnonzero(train), np.flatnonzero(held_out)
     if structure.groups is not None:
         last = last[np.argsort(structure.groups[last] * 0.6180339887 % 1, kind="stable")]
+    elif structure.time is not None:
+        last = last[np.argsort(structure.time[last], kind="stable")]
     rows = np.concatenate([first, np.flatnonzero(~train & ~held_out), last])
     if structure.time is not None and structure.groups is None:
         time = structure.time[first]
