@@ -59,7 +59,7 @@ EFFORTS = {
         part_sizes=PartSizes(first=320, most=1000, work=1e9),
     ),
     "balanced": Effort(
-        folds_below=((1500, 4), (4000, 3), (float("inf"), 2)),
+        folds_below=((1500, 6), (4000, 3), (float("inf"), 2)),
         stages=Stages(
             rate=0.3, width=35, n_rounds=4, n_rows=10_000, patience=5, tol=2e-4, most_blocks=200
         ),
