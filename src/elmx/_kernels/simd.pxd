@@ -51,6 +51,9 @@ cdef extern from "c/kernels.h" nogil:
                       ptrdiff_t, float *, int, ptrdiff_t) noexcept nogil
         void (*scaled_copy)(const float *, int, int, ptrdiff_t, const float *,
                             float *) noexcept nogil
+        int (*row_ramps)(const int *, const float *, const float *, int, int, const float *, int,
+                         float *) noexcept nogil
+        double (*row_weigh)(const double *, int, int, const float *) noexcept nogil
         void (*parent_terms)(const float *, int, ptrdiff_t, const float *, const float *,
                              elmx_cell *) noexcept nogil
         void (*histograms)(const elmx_cell *, int, const float **, elmx_cell *) noexcept nogil

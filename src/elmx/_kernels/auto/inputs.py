@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from functools import cached_property
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
 from elmx._typing import Float32Array, Indices, Int32Array
+
+# ELMX_NODE_ROWS, in kernels.h.
+TILE_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,15 @@ class RadialNodes:
 
     def __len__(self) -> int:
         return len(self.centres)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "tiles"}
+
+    @cached_property
+    def tiles(self) -> Float32Array:
+        """The centres laid out as rows are for a kernel, of shape (tiles, inputs, `TILE_ROWS`)."""
+        padded = np.pad(self.centres, [(0, -len(self) % TILE_ROWS), (0, 0)])
+        return padded.reshape(-1, TILE_ROWS, padded.shape[1]).transpose(0, 2, 1).copy()
 
 
 @dataclass(frozen=True)

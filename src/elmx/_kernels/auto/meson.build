@@ -1,4 +1,4 @@
-foreach name : ['factor', 'growth', 'keys', 'knots', 'nodes', 'sparse']
+foreach name : ['factor', 'few_rows', 'growth', 'keys', 'knots', 'nodes', 'sparse']
   py.extension_module(
     name,
     name + '.pyx',
@@ -14,6 +14,7 @@ endforeach
 py.install_sources(
   '__init__.py',
   'factor.pyi',
+  'few_rows.pyi',
   'growth.pyi',
   'inputs.py',
   'keys.pyi',

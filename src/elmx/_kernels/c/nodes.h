@@ -83,6 +83,23 @@ static void radial(int kind, const float *centres, int m, int depth, const float
     }
 }
 
+/* Spelt out, so that a row alone is rounded just as it is in a batch. */
+#ifdef FP_FAST_FMA
+#define multiply_add fma
+#define multiply_addf fmaf
+#else
+#define multiply_add(a, b, c) ((a) * (b) + (c))
+#define multiply_addf multiply_add
+#endif
+
+static inline float times_ramp(float product, float slope, float x, float offset)
+{
+    float ramp = multiply_addf(slope, x, offset);
+    ramp = ramp < 1 ? ramp : 1;
+    /* Rounding must not leave a trace at the foot: most values are exactly 0. */
+    return ramp < 1e-4f ? 0 : product * ramp;
+}
+
 static void ramps(const int *which, const float *slopes, const float *offsets, int m, int depth,
                   const float *inputs, ptrdiff_t input_ld, float *out, int n, ptrdiff_t ld)
 {
@@ -94,16 +111,28 @@ static void ramps(const int *which, const float *slopes, const float *offsets, i
             for (ptrdiff_t k = i * depth; k < (i + 1) * depth && which[k] >= 0; k++) {
                 const float *x = inputs + which[k] * input_ld + first;
                 const float slope = slopes[k], offset = offsets[k];
-                KEEP_LOOP for (int r = 0; r < ELMX_NODE_ROWS; r++) {
-                    float ramp = slope * x[r] + offset;
-                    ramp = ramp < 1 ? ramp : 1;
-                    /* Rounding must not leave a trace at the foot: most values are exactly 0. */
-                    product[r] = ramp < 1e-4f ? 0 : product[r] * ramp;
-                }
+                KEEP_LOOP for (int r = 0; r < ELMX_NODE_ROWS; r++)
+                    product[r] = times_ramp(product[r], slope, x[r], offset);
             }
             KEEP_LOOP for (int r = 0; r < ELMX_NODE_ROWS; r++)
                 out[i * ld + first + r] = product[r];
         }
+}
+
+static int row_ramps(const int *which, const float *slopes, const float *offsets, int m, int depth,
+                     const float *row, int n_inputs, float *out)
+{
+    for (ptrdiff_t i = 0; i < m; i++) {
+        float product = 1;
+        for (ptrdiff_t k = i * depth; k < (i + 1) * depth && product != 0; k++) {
+            if (which[k] >= n_inputs)
+                return 0;
+            if (which[k] >= 0)
+                product = times_ramp(product, slopes[k], row[which[k]], offsets[k]);
+        }
+        out[i] = product;
+    }
+    return 1;
 }
 
 static void scaled_copy(const float *lines, int m, int n, ptrdiff_t ld, const float *factors,
@@ -123,7 +152,15 @@ static void weigh(const double *coef, int m, int k, const float *lines, double *
             memcpy(sums, out + j * ld + first, sizeof sums);
             for (ptrdiff_t i = 0; i < m; i++)
                 for (int r = 0; r < ELMX_NODE_ROWS; r++)
-                    sums[r] += coef[i * k + j] * lines[i * ld + first + r];
+                    sums[r] = multiply_add(coef[i * k + j], lines[i * ld + first + r], sums[r]);
             memcpy(out + j * ld + first, sums, sizeof sums);
         }
+}
+
+static double row_weigh(const double *coef, int m, int k, const float *values)
+{
+    double sum = 0;
+    for (ptrdiff_t i = 0; i < m; i++)
+        sum = multiply_add(coef[i * k], values[i], sum);
+    return sum;
 }
