@@ -29,6 +29,24 @@ class AutoPredict:
         self.run = partial(model.predict, table(rows)[0])
 
 
+class AutoRecord:
+    """One raw record of 16 numbers and 16 categories."""
+
+    param_names = ("method",)
+    params = (("predict", "predict_interval"),)
+
+    def setup(self, method):
+        X, y = table(2000)
+        numbers = pd.DataFrame(X).add_prefix("x")
+        frame = numbers.join(numbers.map(lambda value: f"c{value:.0f}").add_prefix("code_"))
+        model = elmx.AutoELMRegressor(effort="fast", random_state=0).fit(frame, y)
+        self.run = partial(getattr(model, method), frame[:1].to_dict("records"))
+        self.run()
+
+    def time_record(self, method):
+        self.run()
+
+
 @with_time_and_memory
 class EncodeTable:
     param_names = ("form",)

@@ -30,8 +30,9 @@ def test_shapes_that_do_not_match(rng, kind):
         few_rows.outputs(layer, inputs, np.ones((len(H), 1)))
 
 
-def test_a_prediction_adds_nothing_to_a_pickle(rng):
-    layer, inputs, H = layer_and_values("matern", rng, 1)
+@pytest.mark.parametrize("kind", ["matern", "ramp"])
+def test_a_prediction_adds_nothing_to_a_pickle(rng, kind):
+    layer, inputs, H = layer_and_values(kind, rng, 1)
     before = pickle.dumps(layer)
     few_rows.outputs(layer, inputs, np.ones((len(H) + 1, 1)))
     assert pickle.dumps(layer) == before

@@ -16,15 +16,15 @@ cdef enum:
 
 cdef bint fill_ramps(nodes, const float *rows, int n, int depth, float *values,
                      Py_ssize_t ld) except -1:
-    cdef const int[:, ::1] which = nodes.inputs
-    cdef const float[:, ::1] slopes = nodes.slopes, offsets = nodes.offsets
+    cdef const int[:, ::1] which = nodes.lines[0]
+    cdef const float[:, ::1] slopes = nodes.lines[1], offsets = nodes.lines[2]
     cdef elmx_kernels kernels = active_kernels(True)
     cdef Py_ssize_t r
     cdef bint fits = nodes.inputs.shape == nodes.slopes.shape == nodes.offsets.shape
     with nogil:
         for r in range(n):
             fits = fits and kernels.row_ramps(&which[0, 0], &slopes[0, 0], &offsets[0, 0],
-                                              which.shape[0], which.shape[1], rows + r * depth,
+                                              which.shape[1], which.shape[0], rows + r * depth,
                                               depth, values + r * ld)
     return fits
 
@@ -56,7 +56,8 @@ cdef bint fill_radial(nodes, const float *rows, int n, int depth, float *values,
 def outputs(nodes, const float[:, :] inputs not None, const double[:, ::1] coef not None):
     """What `nodes.outputs` gives, to the last bit."""
     cdef Py_ssize_t j, r, m = len(nodes), depth = inputs.shape[0], n = inputs.shape[1]
-    cdef Py_ssize_t k = coef.shape[1], ld = (m + ELMX_NODE_ROWS - 1) // ELMX_NODE_ROWS * ELMX_NODE_ROWS
+    cdef Py_ssize_t k = coef.shape[1]
+    cdef Py_ssize_t ld = (m + ELMX_NODE_ROWS - 1) // ELMX_NODE_ROWS * ELMX_NODE_ROWS
     cdef elmx_kernels kernels = active_kernels(True)
     cdef bint fits
     if m < 1 or depth < 1 or k < 1 or coef.shape[0] != m + 1:

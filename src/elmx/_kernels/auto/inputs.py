@@ -46,6 +46,16 @@ class RampNodes:
     def __len__(self) -> int:
         return len(self.inputs)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "lines"}
+
+    @cached_property
+    def lines(self) -> tuple[Int32Array, Float32Array, Float32Array]:
+        """The three arrays transposed, with a ramp that is always 1 in place of no ramp."""
+        pairs = zip((self.inputs, self.slopes, self.offsets), (0, 0, 1), strict=True)
+        inputs, slopes, offsets = (np.where(self.inputs < 0, no, own).T.copy() for own, no in pairs)
+        return inputs, slopes, offsets
+
     def __getitem__(self, which: slice | Indices) -> RampNodes:
         return RampNodes(self.inputs[which], self.slopes[which], self.offsets[which])
 

@@ -86,8 +86,8 @@ typedef struct {
     /* out[j][r] += sum over i of coef[i * k + j] * lines[i][r], summed in float64. */
     void (*weigh)(const double *coef, int m, int k, const float *lines, double *out, int n,
                   ptrdiff_t ld);
-    /* `ramps` and `weigh` for one row, to the same last bit. `row_ramps` skips an input of -1, and
-     * returns 0 if it meets one that the row lacks. `row_weigh` gives the first output. */
+    /* `ramps` and `weigh` for one row, to the same last bit. `row_ramps` takes `depth` lines of m
+     * ramps, and returns 0 if the row lacks an input. `row_weigh` gives the first output. */
     int (*row_ramps)(const int *which, const float *slopes, const float *offsets, int m, int depth,
                      const float *row, int n_inputs, float *out);
     double (*row_weigh)(const double *coef, int m, int k, const float *values);

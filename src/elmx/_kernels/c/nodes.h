@@ -120,18 +120,18 @@ static void ramps(const int *which, const float *slopes, const float *offsets, i
 }
 
 static int row_ramps(const int *which, const float *slopes, const float *offsets, int m, int depth,
-                     const float *row, int n_inputs, float *out)
+                     const float *restrict row, int n_inputs, float *restrict out)
 {
-    for (ptrdiff_t i = 0; i < m; i++) {
-        float product = 1;
-        for (ptrdiff_t k = i * depth; k < (i + 1) * depth && product != 0; k++) {
-            if (which[k] >= n_inputs)
-                return 0;
-            if (which[k] >= 0)
-                product = times_ramp(product, slopes[k], row[which[k]], offsets[k]);
-        }
-        out[i] = product;
-    }
+    int is_outside = 0;
+    for (ptrdiff_t k = 0; k < (ptrdiff_t)m * depth; k++)
+        is_outside |= (unsigned)which[k] >= (unsigned)n_inputs;
+    if (is_outside)
+        return 0;
+    for (int i = 0; i < m; i++)
+        out[i] = 1;
+    for (int k = 0; k < depth; k++, which += m, slopes += m, offsets += m)
+        for (int i = 0; i < m; i++)
+            out[i] = times_ramp(out[i], slopes[i], row[which[i]], offsets[i]);
     return 1;
 }
 
