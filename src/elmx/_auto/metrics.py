@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import pdist
 
 from elmx._auto.members import FeatureMap
 from elmx._auto.training_set import Pilot, TrainingSet
@@ -21,7 +20,7 @@ from elmx._utils.parallel import Workers
 _STRONGEST_NODES = 1000
 _RANK_SHARE = 0.5
 _LEAST_STRETCH = 0.03
-_DISTANCE_ROWS = 48
+_DISTANCE_ROWS = 256
 _PILOT_ROWS = 1000
 _PILOT_ALPHA = 0.03
 _MOST_DIRECTIONS = 48
@@ -84,9 +83,9 @@ def factored(kernel: Float32Array, ridge: Floats) -> Factor:
 
 
 def typical_distance(points: Float32Array, kind: str) -> float:
-    distances = pdist(
-        points[:, :_DISTANCE_ROWS].T, "cityblock" if kind == "manhattan" else "euclidean"
-    )
+    """The mean over some pairs of the shuffled rows, without those that coincide."""
+    steps = np.abs(np.diff(points[:, :_DISTANCE_ROWS]))
+    distances = steps.sum(axis=0) if kind == "manhattan" else np.sqrt(np.square(steps).sum(axis=0))
     distances = distances[distances > 1e-5]
     return float(distances.mean()) if len(distances) else 1.0
 

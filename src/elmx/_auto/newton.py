@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
-from elmx._auto.losses import Loss
+from elmx._auto.losses import BinaryLogLoss, Loss
 from elmx._auto.tasks import row_tasks
 from elmx._auto.training_set import TrainingSet
-from elmx._kernels.auto import nodes
+from elmx._kernels.auto import derivatives, nodes
 from elmx._kernels.auto.inputs import Nodes
 from elmx._typing import Float32Array, Floats, Int32Array
 from elmx._utils.parallel import Workers
@@ -26,7 +26,7 @@ _MOST_HESSIANS = 32
 _LONGEST_STEP = 3.0
 # Rows for proposals are drawn from a window this many times their number.
 _WINDOW = 6
-_CURVE = 0.5
+_HESSIAN_BALANCE = 0.5
 _RIDGE = 100.0
 _LEAST_DISPERSION = 1e-4
 
@@ -122,6 +122,19 @@ class NewtonState:
         data, trains = self.data, rows.start < self.data.fold.n_train
         if rows.start >= data.fold.n_final:
             return
+        if isinstance(data.loss, BinaryLogLoss) and len(self.hessians) == len(data.y):
+            for fit in range(1 - trains, 2):
+                hessians = self.hessians if fit == 1 - trains else None
+                derivatives.log_loss(
+                    data.y,
+                    self.scores[fit],
+                    data.weights,
+                    rows.start,
+                    rows.stop,
+                    self.gradients[fit],
+                    hessians,
+                )
+            return
         self.gradients[1 - trains, :, rows], hessians = data.derivatives(
             self.scores[1 - trains], rows
         )
@@ -211,23 +224,8 @@ class NewtonState:
         n = self.data.fold.n_train
         span = min(n, _WINDOW * count)
         start = min(int(rng.integers(-(-n // span))) * span, n - span)
-        gradients, hessians = (
-            self.gradients[0, :, start : start + span],
-            self.hessians[:, start : start + span],
+        lines = self.data.X_binned, self.gradients[0], self.hessians
+        drawn = derivatives.draw_rows(
+            *lines, start, start + span, count, _HESSIAN_BALANCE, rng.random()
         )
-        energy, curvature = np.square(gradients).sum(axis=0), hessians.sum(axis=0)
-        need = np.sqrt(
-            energy + curvature * (_CURVE * energy.sum() / (curvature.sum() + 1e-30))
-        ) + np.float32(1e-15)
-        proba = np.minimum(need * (count / need.sum()), 1)
-        rows = np.flatnonzero(rng.random(span, np.float32) < proba)
-        if not len(rows):
-            rows = proba.argmax(keepdims=True)
-        factors = 1 / proba[rows]
-        X_binned = self.data.X_binned.take(rows + start, axis=1)
-        return ProposalRows(
-            X_binned,
-            gradients.take(rows, axis=1) * factors,
-            hessians.take(rows, axis=1) * factors,
-            span / n,
-        )
+        return ProposalRows(*drawn, span / n)

@@ -61,6 +61,8 @@ cdef extern from "c/kernels.h" nogil:
                      elmx_ramps *) noexcept nogil
         void (*sparse_product)(const int *, const int *, const float *, ptrdiff_t, const float *,
                                const float *, float *, float *) noexcept nogil
+        void (*log_loss)(int, const float *, const float *, const float *, int, ptrdiff_t, float *,
+                         float *) noexcept nogil
         void (*dots)(const float *, const float *, ptrdiff_t, float *) noexcept nogil
         void (*descend)(const float *, const float *, const float *, const float *, ptrdiff_t,
                         float *, float *, float *) noexcept nogil

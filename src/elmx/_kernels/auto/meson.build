@@ -1,4 +1,4 @@
-foreach name : ['factor', 'few_rows', 'growth', 'keys', 'knots', 'nodes', 'sparse']
+foreach name : ['derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'nodes', 'sparse']
   py.extension_module(
     name,
     name + '.pyx',
@@ -13,6 +13,7 @@ endforeach
 
 py.install_sources(
   '__init__.py',
+  'derivatives.pyi',
   'factor.pyi',
   'few_rows.pyi',
   'growth.pyi',

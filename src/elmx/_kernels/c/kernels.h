@@ -91,6 +91,9 @@ typedef struct {
     int (*row_ramps)(const int *which, const float *slopes, const float *offsets, int m, int depth,
                      const float *row, int n_inputs, float *out);
     double (*row_weigh)(const double *coef, int m, int k, const float *values);
+    /* The weighted gradients and Hessians of k lines of scores. `hessians` may be NULL. */
+    void (*log_loss)(int k, const float *scores, const float *y, const float *weights, int n,
+                     ptrdiff_t ld, float *gradients, float *hessians);
     /* One cell for each of n rows, from a line per parent. */
     void (*parent_terms)(const float *parents, int n, ptrdiff_t ld, const float *gradients,
                          const float *hessians, elmx_cell *terms);

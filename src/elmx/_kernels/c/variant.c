@@ -17,6 +17,7 @@ typedef double real;
 #include "nodes.h"
 #include "growth.h"
 #include "sparse.h"
+#include "log_loss.h"
 #endif
 
 const elmx_kernels VARIANT = {
@@ -39,6 +40,7 @@ const elmx_kernels VARIANT = {
     .scan = scan,
     .sparse_product = sparse_product,
     .dots = dots,
+    .log_loss = log_loss,
     .descend = descend,
     .redirect = redirect,
 #endif
