@@ -1,9 +1,10 @@
 """elmx beside plain NumPy and scikit-learn, as ratios within one run.
 
-python -m benchmarks.side_by_side [ensemble] [limit] [meta-qec] [one-row]
+python -m benchmarks.side_by_side [ensemble] [one-thread] [limit] [meta-qec] [one-row]
                                   [screening] [precision] [vehicle]
 """
 
+import time
 from functools import partial
 
 import numpy as np
@@ -51,24 +52,37 @@ def score_with_numpy(thetas, scaled):
     return [numpy_recipe.fitness(theta, *scaled) for theta in thetas]
 
 
-def ensemble():
-    """A whole default fit, against 20 NumPy candidates scaled to 2,100."""
+def against_the_recipe(time_recipe, time_fit, variants):
+    """Whole fits, the first with the defaults, against 20 NumPy candidates scaled to 2,100."""
     rows, ratios = [], []
     for name in ("boston", "abalone", "california", "satellite", "letter"):
         split = tables.paper_split(name, 42)
         recipe = partial(score_with_numpy, candidates(split, 20), tables.prepared(split))
-        numpy = at_best_blas_threads(recipe) * 2100 / 20
+        numpy = time_recipe(recipe) * 2100 / 20
         ours = [
-            best_seconds(partial(fit, default_ensemble(split.data, **settings), split), 3)
-            for settings in ({}, {"n_jobs": 1}, {"screening": False})
+            time_fit(partial(fit, default_ensemble(split.data, **settings), split))
+            for settings in variants.values()
         ]
         ratios.append([numpy / seconds for seconds in ours])
         rows.append(
             [name, f"{numpy:.1f} s", f"{ours[0]:.3f} s", *(f"{r:.0f}×" for r in ratios[-1])]
         )
     means = (f"{geometric_mean(column):.0f}×" for column in np.transpose(ratios))
-    header = ["Table", "NumPy", "elmx", "Speed-up", "On one thread", "Without screening"]
-    print_table(header, [*rows, ["Geometric mean", "", "", *means]])
+    print_table(["Table", "NumPy", "elmx", *variants], [*rows, ["Geometric mean", "", "", *means]])
+
+
+def ensemble():
+    """By the clock, on all the cores. It needs a machine that does nothing else."""
+    variants = {"Speed-up": {}, "On one thread": {"n_jobs": 1}}
+    against_the_recipe(at_best_blas_threads, partial(best_seconds, repeats=3), variants)
+
+
+def one_thread():
+    """By processor time, which other work on the machine disturbs far less."""
+    seconds = partial(best_seconds, repeats=3, clock=time.process_time)
+    variants = {"Speed-up": {"n_jobs": 1}, "Without screening": {"n_jobs": 1, "screening": False}}
+    with threadpool_limits(1):
+        against_the_recipe(seconds, seconds, variants)
 
 
 def activation_seconds(single):
@@ -203,5 +217,7 @@ def vehicle():
 if __name__ == "__main__":
     elmx.show_config()
     run_parts(
-        [ensemble, limit, meta_qec, one_row], __doc__, on_request=[screening, precision, vehicle]
+        [ensemble, one_thread, limit, meta_qec, one_row],
+        __doc__,
+        on_request=[screening, precision, vehicle],
     )

@@ -6,13 +6,13 @@ import time
 import numpy as np
 
 
-def best_seconds(function, repeats=5, budget=4.0):
+def best_seconds(function, repeats=5, budget=4.0, clock=time.perf_counter):
     """The least time of up to `repeats` calls, stopping once `budget` seconds are spent."""
     times = []
     while len(times) < repeats and sum(times) < budget:
-        start = time.perf_counter()
+        start = clock()
         function()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
