@@ -1,11 +1,14 @@
 import copy
 import re
+from pathlib import Path
 
 import pytest
 
 import elmx
 from elmx.preprocessing import TableEncoder
 from tests.cli.houses import houses
+
+FORMATS = Path(__file__).parents[1] / "persistence" / "formats"
 
 
 def test_shows_the_model(succeed, trained):
@@ -16,6 +19,22 @@ def test_shows_the_model(succeed, trained):
     assert "effort='fast'" in out
     assert re.search(rf"price +number +{model.feature_importances_[-1]:.1%}", out)
     assert model.summary() in out
+
+
+def test_says_what_training_data_the_file_holds(succeed, trained):
+    def held(path):
+        lines = succeed("inspect", path).out.split("Training data in this file:\n")[1]
+        return dict(re.split(r"  +", line.strip()) for line in lines.split("\n\n")[0].splitlines())
+
+    found = held(trained / "price")
+    members = [m for fold in elmx.load(trained / "price")._ensemble.folds for m in fold.members]
+    assert ("radial centres" in found) == any(hasattr(member, "centres") for member in members)
+    assert found["explanation background"].startswith("60 rows")
+    assert found["category names"] == "7 in full, from 'town', 'agent'"
+    assert {"quantiles", "residuals", "medians"} <= set(found)
+    assert not {"hashed words", "class labels"} & set(found)
+    assert {"radial centres", "quantiles"} <= set(held(FORMATS / "v1" / "AutoELMRegressor.elmx"))
+    assert list(held(FORMATS / "v1" / "ELMClassifier.elmx")) == ["rows", "class labels"]
 
 
 def test_a_file_that_holds_no_predictor(refuse):

@@ -10,17 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from elmx._kernels.auto import few_rows, knots, nodes
+from elmx._kernels.auto import knots, nodes
 from elmx._kernels.auto.inputs import Nodes, RadialNodes
 from elmx._typing import Float32Array, Floats, Indices, Int32Array
-
-# Up to this many rows, the time goes on filling out a tile of rows.
-_FEW_ROWS = 4
-
-
-def _outputs(layer: Nodes, inputs: Float32Array, coef: Floats) -> Floats:
-    is_few = inputs.shape[1] <= _FEW_ROWS and layer.kind != "linear"
-    return (few_rows if is_few else nodes).outputs(layer, inputs, coef)
 
 
 @dataclass(frozen=True)
@@ -64,7 +56,7 @@ class GlobalMember:
         return len(self.layer.nodes)
 
     def scores(self, X_binned: Float32Array) -> Floats:
-        return _outputs(self.layer.nodes, self.layer.inputs(X_binned), self.coef)
+        return nodes.outputs(self.layer.nodes, self.layer.inputs(X_binned), self.coef)
 
 
 # Centres are stored as whole multiples of this share of a bin.
@@ -130,22 +122,14 @@ class RadialLayer:
     def scores(self, X_binned: Float32Array, by_part: list[tuple[RadialNodes, Floats]]) -> Floats:
         inputs = self.view(X_binned)
         parts = self.partition.parts(inputs)
-
-        def outputs(part: int, own: Float32Array) -> Floats:
-            layer, coef = by_part[part]
-            if not len(layer):
-                return coef.T.repeat(own.shape[1], axis=1)
-            return _outputs(layer, own * self.factors[part], coef)
-
-        if len(parts) == 1 or len(by_part) == 1:
-            scores = outputs(0 if len(by_part) == 1 else parts[0], inputs)
-        else:
-            order, counts = np.argsort(parts, kind="stable"), np.bincount(parts)
-            inputs = inputs.take(order, axis=1)
-            scores, ends = np.empty((self.coef.shape[1], len(parts))), counts.cumsum()
-            for part in np.flatnonzero(counts).tolist():
-                own = slice(ends[part] - counts[part], ends[part])
-                scores[:, order[own]] = outputs(part, inputs[:, own])
+        order, counts = np.argsort(parts, kind="stable"), np.bincount(parts)
+        inputs = inputs.take(order, axis=1) * self.factors[parts[order]]
+        scores, ends = np.empty((self.coef.shape[1], len(parts))), counts.cumsum()
+        for part in np.flatnonzero(counts):
+            own, (layer, coef) = slice(ends[part] - counts[part], ends[part]), by_part[part]
+            scores[:, order[own]] = (
+                nodes.outputs(layer, inputs[:, own], coef) if len(layer) else coef.T
+            )
         return self.weight * (class_scores(scores, self.sharpness) if self.sharpness else scores)
 
 

@@ -11,6 +11,7 @@ import elmx
 from elmx.cli._messages import UserError
 from elmx.cli._reading.columns import TYPES, Column
 from elmx.cli._record import FitRecord
+from elmx.cli._scores import SCORE_NAMES
 from elmx.preprocessing import TableEncoder
 from elmx.preprocessing._column_encoders import (
     CategoricalEncoder,
@@ -53,20 +54,47 @@ class Model:
         return _encoder(self.estimator) is not None
 
     @property
+    def encoders(self) -> dict[str, ColumnEncoder]:
+        return _column_encoders(self.estimator)
+
+    @property
+    def texts(self) -> list[str]:
+        """The columns that AutoELM reads as words."""
+        sources, names = self._of_first_step("_sources"), list(_kinds(self.estimator))
+        return [names[position] for position in sources.words] if sources else []
+
+    @property
     def unused(self) -> dict[str, str]:
         """The columns that the model ignores, each with the reason."""
-        # AutoELM reads the words of some text that is no use as categories.
-        words = getattr(getattr(_steps(self.estimator)[0], "_sources", None), "words", ())
+        groups, texts = self._of_first_step("_unchecked") or (), self.texts
         return {
-            name: kind
+            name: "groups" if position in groups else kind
             for position, (name, kind) in enumerate(_kinds(self.estimator).items())
-            if kind in ("identifier", "empty") and position not in words
+            if (kind in ("identifier", "empty") or position in groups) and name not in texts
         }
 
     @property
     def categorical(self) -> dict[str, CategoricalEncoder]:
         pairs = _column_encoders(self.estimator).items()
         return {name: each for name, each in pairs if isinstance(each, CategoricalEncoder)}
+
+    @property
+    def error_name(self) -> str:
+        """What the held-out score measures."""
+        usual = SCORE_NAMES["error_rate" if self.is_classifier else "rmse"]
+        return getattr(self.final_step, "error_name_", usual)
+
+    @property
+    def has_own_loss(self) -> bool:
+        return self.error_name not in (SCORE_NAMES["error_rate"], SCORE_NAMES["rmse"])
+
+    def inputs_of_final_step(self, X: Any) -> Any:
+        for step in _steps(self.estimator)[:-1]:
+            X = step.transform(X)
+        return X
+
+    def _of_first_step(self, attribute: str) -> Any:
+        return getattr(_steps(self.estimator)[0], attribute, None)
 
     @property
     def blank_words(self) -> dict[str, tuple[str, ...]]:

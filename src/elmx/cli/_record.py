@@ -26,6 +26,10 @@ class FitRecord:
     n_rows: int | None = None
     held_out_error: float | None = None
     baseline_error: float | None = None
+    # The columns that these flags named.
+    weight: str | None = None
+    groups: str | None = None
+    time: str | None = None
 
     def to_metadata(self) -> dict[str, Any]:
         fields = asdict(self)
@@ -55,11 +59,12 @@ class FitRecord:
 
     def _is_sound(self) -> bool:
         errors = (self.held_out_error, self.baseline_error)
+        texts = (self.separator, self.weight, self.groups, self.time)
         return (
             all(_is_sound(column) for column in [*self.columns, self.target])
             and all(isinstance(words, list) for words in (self.blank, self.not_blank))
             and all(isinstance(word, str) for word in self.blank + self.not_blank)
-            and isinstance(self.separator, str | None)
+            and all(isinstance(text, str | None) for text in texts)
             and isinstance(self.notations, dict)
             and all(pair in _NOTATIONS for pair in self.notations.items())
             and isinstance(self.n_rows, int)

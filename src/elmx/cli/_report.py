@@ -1,5 +1,7 @@
 """Describe a training table and a fitted model to the user."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +9,6 @@ from elmx.cli._messages import counted, listed, print_table, printable, quoted
 from elmx.cli._model import Model
 from elmx.cli._reading.columns import Column
 from elmx.cli._reading.examples import Examples
-from elmx.cli._scores import SCORE_NAMES
 
 _NOTATIONS = {"comma": " (decimal comma)", "dmy": " (day first)", "mdy": " (month first)"}
 
@@ -43,15 +44,31 @@ def print_model(model: Model) -> None:
     print(f"Model: {model.name}")
     if unused := model.unused:
         print("Not used:", printable(", ".join(f"{name} ({why})" for name, why in unused.items())))
+    if texts := model.texts:
+        print("Read as words:", printable(", ".join(texts)))
+    if record.weight is not None:
+        print(f"Weighted by: {quoted(record.weight)}")
     if record.held_out_error is not None:
-        name = SCORE_NAMES["error_rate" if model.is_classifier else "rmse"]
+        ways = [("the latest rows by", record.time), ("whole groups of", record.groups)]
+        if held_out := [f"{way} {quoted(name)}" for way, name in ways if name is not None]:
+            print("Scored on:", ", in ".join(held_out))
         constant = "the commonest class" if model.is_classifier else "the mean"
+        constant = "the best constant" if model.has_own_loss else constant
         print(
-            f"Held-out {name}: {number(record.held_out_error)} "
+            f"Held-out {printable(model.error_name)}: {number(record.held_out_error)} "
             f"(baseline, always {constant}: {number(record.baseline_error)})"
         )
     elif record.target:
         print("Held-out score: none, as there were too few rows")
+
+
+def print_hints(model: Model) -> None:
+    """AutoELM's notes on a split that may flatter, with flags in place of its arguments."""
+    for line in (
+        model.estimator.summary().splitlines() if hasattr(model.estimator, "summary") else ()
+    ):
+        if line.startswith("Note: "):
+            print(re.sub(r"pass (time|groups)=", r"add --\1 ", line))
 
 
 def _extent(column: Column, values: pd.Series) -> str:

@@ -8,7 +8,9 @@ py.install_sources(
   '_record.py',
   '_report.py',
   '_scores.py',
+  '_settings.py',
   '_training.py',
+  '_training_data.py',
   subdir: 'elmx/cli',
 )
 

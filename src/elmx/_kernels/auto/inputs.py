@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar, TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from elmx._typing import Float32Array, Indices, Int32Array
-
-# ELMX_NODE_ROWS, in kernels.h.
-TILE_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -23,15 +19,6 @@ class RadialNodes:
 
     def __len__(self) -> int:
         return len(self.centres)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "tiles"}
-
-    @cached_property
-    def tiles(self) -> Float32Array:
-        """The centres laid out as rows are for a kernel, of shape (tiles, inputs, `TILE_ROWS`)."""
-        padded = np.pad(self.centres, [(0, -len(self) % TILE_ROWS), (0, 0)])
-        return padded.reshape(-1, TILE_ROWS, padded.shape[1]).transpose(0, 2, 1).copy()
 
 
 @dataclass(frozen=True)
@@ -45,16 +32,6 @@ class RampNodes:
 
     def __len__(self) -> int:
         return len(self.inputs)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "lines"}
-
-    @cached_property
-    def lines(self) -> tuple[Int32Array, Float32Array, Float32Array]:
-        """The three arrays transposed, with a ramp that is always 1 in place of no ramp."""
-        pairs = zip((self.inputs, self.slopes, self.offsets), (0, 0, 1), strict=True)
-        inputs, slopes, offsets = (np.where(self.inputs < 0, no, own).T.copy() for own, no in pairs)
-        return inputs, slopes, offsets
 
     def __getitem__(self, which: slice | Indices) -> RampNodes:
         return RampNodes(self.inputs[which], self.slopes[which], self.offsets[which])

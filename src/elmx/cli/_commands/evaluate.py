@@ -8,10 +8,16 @@ import math
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
-from elmx.cli._messages import UserError, print_table
+from elmx.cli._messages import UserError, print_table, quoted
 from elmx.cli._output import replacing
 from elmx.cli._reading.options import TABLE_HELP, ReadOptions, add_read_options
-from elmx.cli._scores import SCORE_NAMES, Scores, classification_scores, regression_scores
+from elmx.cli._scores import (
+    SCORE_NAMES,
+    Scores,
+    classification_scores,
+    fitted_losses,
+    regression_scores,
+)
 
 if TYPE_CHECKING:
     from elmx.cli._model import Model
@@ -26,6 +32,7 @@ def add_parser(subparsers: Any) -> None:
     add("model", metavar="MODEL", help="a model file")
     add("data", metavar="DATA", help=TABLE_HELP)
     add("--target", metavar="COLUMN", help="the true values (default: the target in training)")
+    add("--weight", metavar="COLUMN", help="what each row counts for (default: as in training)")
     add("--json", action="store_true", help="print the scores as JSON")
     add(
         "--plot",
@@ -49,13 +56,17 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(f"evaluate scores one target, and the model has {model.n_outputs}")
 
     with replacing(args.plot, [args.model, args.data]) if args.plot else nullcontext() as plot:
-        X, y, n_left_out = read_test_rows(model, args.data, options, target)
+        X, y, weight, n_left_out = read_test_rows(model, args.data, options, target, args.weight)
+        weights = None if weight is None else weight.to_numpy(float)
         predicted = model.estimator.predict(X).ravel()
         if model.is_classifier:
-            proba = model.estimator.predict_proba(X)
-            scores, baseline = classification_scores(y, predicted, model.estimator.classes_, proba)
+            classes, proba = model.estimator.classes_, model.estimator.predict_proba(X)
+            scores, baseline = classification_scores(y, predicted, classes, proba, weights)
         else:
-            scores, baseline = regression_scores(y, predicted)
+            scores, baseline = regression_scores(y, predicted, weights)
+        if model.has_own_loss:
+            inputs = model.inputs_of_final_step(X)
+            scores["loss"], baseline["loss"] = fitted_losses(model.final_step, inputs, y, weights)
         if plot:
             from elmx.cli._plot import save_plot
 
@@ -71,17 +82,21 @@ def run(args: argparse.Namespace) -> None:
             "scores": _finite(scores),
             "baseline": _finite(baseline),
         }
+        result |= {"loss": model.error_name} if model.has_own_loss else {}
+        result |= {} if weight is None else {"weight": weight.name}
         print(json.dumps(result, indent=2))
     else:
-        _print_scores(model, len(y), scores, baseline)
+        weighted = "" if weight is None else f", weighted by {quoted(str(weight.name))}"
+        print(f"Model: {model.name}\nRows: {len(y):,}{weighted}\n")
+        _print_scores(model, scores, baseline)
 
 
-def _print_scores(model: Model, n_rows: int, scores: Scores, baseline: Scores) -> None:
+def _print_scores(model: Model, scores: Scores, baseline: Scores) -> None:
     from elmx.cli._report import number
 
-    print(f"Model: {model.name}\nRows: {n_rows:,}\n")
+    names = SCORE_NAMES | {"loss": f"{model.error_name} (the fitted loss)"}
     rows = [
-        (SCORE_NAMES[key], number(score), number(baseline[key]))
+        (names[key], number(score), number(baseline[key]))
         for key, score in scores.items()
         if score is not None
     ]

@@ -16,6 +16,7 @@ _FAMILIES = {
     "qec": "QECELM",
     "meta-qec": "MetaQECELM",
 }
+_LOSSES = ("squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie")
 _CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
 
 
@@ -52,6 +53,20 @@ def add_parser(subparsers: Any) -> None:
         help=f"read a column as one of: {', '.join(COLUMN_TYPES)} (repeatable)",
     )
     add("--seed", type=_seed, default=0, metavar="N", help="for all random choices (default: 0)")
+    add("--weight", metavar="COLUMN", help="what each row counts for, such as its exposure")
+    add("--groups", metavar="COLUMN", help="each row's subject: whole groups are held out")
+    add("--time", metavar="COLUMN", help="each row's date or number: the latest are held out")
+
+    add = parser.add_argument_group("AutoELM only").add_argument
+    add("--loss", choices=_LOSSES, help="for regression (default: squared_error)")
+    add("--quantile", type=float, metavar="Q", help="for the quantile loss: between 0 and 1")
+    add("--power", type=float, metavar="P", help="for the Tweedie loss: from 1 to 2 (default: 1.5)")
+    for name, meaning in (
+        ("--increasing", "the prediction never falls as this column rises"),
+        ("--decreasing", "the prediction never rises as this column rises"),
+        ("--text", "read as words only this column, and any others named so"),
+    ):
+        add(name, action="append", default=[], metavar="COLUMN", help=f"{meaning} (repeatable)")
     add_read_options(parser)
     parser.set_defaults(run=run)
 
@@ -59,20 +74,28 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> None:
     from elmx.cli._output import replacing
     from elmx.cli._reading.examples import read_examples
+    from elmx.cli._reading.row_columns import RowColumns
     from elmx.cli._reading.table import open_table
-    from elmx.cli._report import print_examples, print_model
-    from elmx.cli._training import make_estimator, train
+    from elmx.cli._report import print_examples, print_hints, print_model
+    from elmx.cli._settings import column_settings, loss_settings, make_estimator
+    from elmx.cli._training import train
 
-    options = ReadOptions.from_args(args)
+    options, (settings, task) = ReadOptions.from_args(args), loss_settings(args)
+    named = RowColumns(args.weight, args.groups, args.time)
+    # A group's name would be a memory of its targets. AutoELM sees to that, and keeps its words.
+    drop = args.drop + [args.groups] * (args.groups is not None and args.model != "auto")
+    types = [(name, "category") for name in args.text] + args.type
     with replacing(args.output, [args.data]) as temporary:
         with open_table(args.data, options, [args.target]) as table:
-            examples = read_examples(table, options, args.target, args.drop, args.type, args.task)
-        estimator = make_estimator(_FAMILIES[args.model], examples.task, dict(args.set), args.seed)
+            by_flag = column_settings(args, table)
+            examples = read_examples(table, options, args.target, drop, types, task, named)
+        estimator = make_estimator(_FAMILIES[args.model], examples, settings, by_flag, args.seed)
         print_examples(examples)
         model = train(estimator, examples, args.seed)
         model.pass_on_formats(examples.notations)
         elmx.save(model.estimator, temporary, metadata=model.record.to_metadata())
     print_model(model)
+    print_hints(model)
     print(f"Saved to {printable(args.output)}")
 
 

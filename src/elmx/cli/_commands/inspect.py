@@ -7,7 +7,7 @@ from elmx.cli._messages import listed, print_table, printable, quoted
 
 
 def add_parser(subparsers: Any) -> None:
-    summary = "show a model's settings, columns and held-out score"
+    summary = "show a model's settings, columns, held-out score and training data"
     parser = subparsers.add_parser("inspect", help=summary, description=summary.capitalize() + ".")
     parser.add_argument("model", metavar="MODEL", help="a model file")
     parser.set_defaults(run=run)
@@ -16,6 +16,7 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> None:
     from elmx.cli._model import load_model
     from elmx.cli._report import print_model
+    from elmx.cli._training_data import training_data
 
     model = load_model(args.model)
     record, estimator = model.record, model.final_step
@@ -27,12 +28,14 @@ def run(args: argparse.Namespace) -> None:
     settings = ", ".join(f"{name}={value!r}" for name, value in estimator.get_params().items())
     print(f"Settings: {printable(settings)}\n")
 
-    unused = model.unused
+    kinds = dict.fromkeys(model.unused, "not used") | dict.fromkeys(model.texts, "words")
     rows = [["column" if model.has_names else "column (by position)", "type"]]
-    rows += [[c.name, "not used" if c.name in unused else c.type] for c in record.columns]
+    rows += [[c.name, kinds.get(c.name, c.type)] for c in record.columns]
     if hasattr(model.estimator, "feature_importances_"):
         shares = ["importance", *(f"{share:.1%}" for share in model.estimator.feature_importances_)]
         rows = [[*row, share] for row, share in zip(rows, shares, strict=True)]
     print_table(rows)
+    print("\nTraining data in this file:")
+    print_table([(f"  {kind}", content) for kind, content in training_data(model)])
     if hasattr(estimator, "summary"):
         print("", *map(printable, estimator.summary().splitlines()), sep="\n")

@@ -39,6 +39,13 @@ def add_parser(subparsers: Any) -> None:
         help="add bounds that hold this share of the targets (default: 0.9)",
     )
     add(
+        "--explain",
+        type=_count,
+        default=0,
+        metavar="N",
+        help="add each row's N main reasons: columns, and their effects on the prediction",
+    )
+    add(
         "--keep",
         action="append",
         default=[],
@@ -110,6 +117,13 @@ def _predicted_names(model: Model, args: argparse.Namespace) -> list[str]:
         names += [f"probability_{label}" for label in model.estimator.classes_]
     if args.interval:
         names += [bound + end for end in ends for bound in ("lower", "upper")]
+    if args.explain:
+        if not hasattr(model.estimator, "explain"):
+            raise UserError(f"--explain needs AutoELM by itself, and the model is {model.name}")
+        if model.n_outputs > 1:
+            raise UserError(f"--explain is for one target, and the model has {model.n_outputs}")
+        ranks = range(1, min(args.explain, len(model.record.columns) - len(model.unused)) + 1)
+        names += ["base_value", *(f"{kind}_{n}" for n in ranks for kind in ("reason", "effect"))]
     return names
 
 
@@ -119,14 +133,40 @@ def _predicted_columns(
     def columns_of(values: Any) -> list[list[Any]]:
         return np.reshape(values, (len(X), -1)).T.tolist()
 
-    columns = columns_of(model.estimator.predict(X))
+    predicted = model.estimator.predict(X)
+    columns = columns_of(predicted)
     if model.is_classifier:
         columns = [[escape(str(label)) for label in columns[0]]]
     if args.proba:
         columns += columns_of(model.estimator.predict_proba(X))
     if args.interval:
         columns += columns_of(model.estimator.predict_interval(X, coverage=args.interval))
+    if args.explain:
+        columns += _reasons(model, X, predicted, args.explain, escape)
     return columns
+
+
+def _reasons(
+    model: Model, X: Any, predicted: Any, count: int, escape: Callable[[str], str]
+) -> list[list[Any]]:
+    """The base values, then a column of names and one of effects for each rank."""
+    explanation, rows, unused = model.estimator.explain(X), np.arange(len(X)), model.unused
+    used = [j for j, name in enumerate(explanation.feature_names) if name not in unused]
+    names = np.array([escape(explanation.feature_names[j]) for j in used], object)
+    output = (
+        (predicted[:, None] == model.estimator.classes_).argmax(1) if model.is_classifier else 0
+    )
+    effects = np.atleast_3d(explanation.values)[rows, :, output][:, used]
+    columns = [explanation.base_values.reshape(len(X), -1)[rows, output].tolist()]
+    for chosen in np.argsort(-np.abs(effects), kind="stable").T[:count]:
+        columns += [names[chosen].tolist(), effects[rows, chosen].tolist()]
+    return columns
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
 
 
 def _coverage(text: str) -> float:

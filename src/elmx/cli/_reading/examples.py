@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from elmx._typing import Floats
 from elmx.cli._messages import UserError, counted, note, quoted
 from elmx.cli._reading.columns import Column, blank_words, infer_column
 from elmx.cli._reading.convert import Converter, as_categorical, tidied
 from elmx.cli._reading.options import ReadOptions
+from elmx.cli._reading.row_columns import RowColumns, check_time, check_weight
 from elmx.cli._reading.table import TableReader, cell_text
 from elmx.cli._reading.target import as_labels, infer_task, is_whole, rows_with_target
 from elmx.cli._record import FitRecord
@@ -31,6 +33,10 @@ class Examples:
     reason: str | None
     record: FitRecord
     notations: dict[Column, str]
+    weights: Floats | None
+    # These two may be columns of X as well.
+    groups: pd.Series | None
+    time: pd.Series | None
 
 
 def read_examples(
@@ -40,10 +46,16 @@ def read_examples(
     drop: Sequence[str],
     types: Sequence[tuple[str, str]],
     task: str | None,
+    named: RowColumns,
 ) -> Examples:
     at_target = table.find(target_name)
-    positions = _feature_positions(table, at_target, drop)
+    flagged = named.positions(table, at_target)
+    inputs = _feature_positions(table, at_target, drop, flagged.get("weight"))
+    positions = list(dict.fromkeys([*inputs, *flagged.values()]))
     declared = {table.find(name): type for name, type in types}
+    for flag, type in (("weight", "number"), ("groups", "category")):
+        if flag in flagged:
+            declared[flagged[flag]] = type
     cells = table.read_all([*positions, at_target])
     # The file's own word counts for less than the user's, and labels keep their type.
     stored = {p: levels for p, levels in table.source.categorical.items() if p in positions}
@@ -71,6 +83,15 @@ def read_examples(
     for position, levels in stored.items():
         if levels is not None and declared[position] == "category":
             X[table.names[position]] = _in_order(X[table.names[position]], levels)
+    found = {flag: X[table.names[position]] for flag, position in flagged.items()}
+    column_at, weights = dict(zip(positions, columns, strict=True)), None
+    if (at := flagged.get("weight")) is not None:
+        check_weight(found["weight"], cells[at], table.source)
+        weights = found["weight"].to_numpy(np.float64)
+    if (at := flagged.get("time")) is not None:
+        check_time(column_at[at], found["time"], cells[at], table.source)
+    columns = [column_at[position] for position in inputs]
+    X = X[[column.name for column in columns]]
     if y.nunique() < 2:
         raise UserError(f"the target {quoted(target.name)} has one value only: nothing to learn")
     task, reason = (task, None) if task else infer_task(y, target)
@@ -87,9 +108,11 @@ def read_examples(
         table.source.separator,
         converter.notations(),
         len(X),
+        **{flag: table.names[position] for flag, position in flagged.items()},  # type: ignore[arg-type]
     )
     values = as_labels(y) if task == "classification" else y.to_numpy()
-    return Examples(X, values, task, reason, record, converter.by_column)
+    groups, time = found.get("groups"), found.get("time")
+    return Examples(X, values, task, reason, record, converter.by_column, weights, groups, time)
 
 
 def _without_slips(values: pd.Series) -> pd.Series:
@@ -121,13 +144,17 @@ def _by_value(label: str) -> tuple[float, str]:
     return float(np.nan_to_num(parse_number(label)[0])), label
 
 
-def _feature_positions(table: TableReader, at_target: int, drop: Sequence[str]) -> list[int]:
+def _feature_positions(
+    table: TableReader, at_target: int, drop: Sequence[str], at_weight: int | None
+) -> list[int]:
     dropped = {position for name in drop for position in table.find_all(name)}
     if at_target in dropped:
         raise UserError(f"--drop names the target, {quoted(table.names[at_target])}")
     if unnamed := table.names.count(""):
         note(f"left out {counted(unnamed, 'column')} with no name")
-    names = [n for p, n in enumerate(table.names) if n and p not in dropped | {at_target}]
+    names = [
+        n for p, n in enumerate(table.names) if n and p not in {*dropped, at_target, at_weight}
+    ]
     if not names:
         raise UserError(f"{table.name} has no column to learn from, besides the target")
     return [table.find(name) for name in names]

@@ -43,7 +43,8 @@ class Features:
         # Another separator means another program wrote this file, perhaps in another country.
         notations = record.notations if table.source.separator == record.separator else {}
         self.converter = Converter(table.source, options, blanks, notations)
-        self._categorical = model.categorical
+        self._categorical = {n: each for n, each in model.categorical.items() if n not in unused}
+        self._texts = model.texts
         for name, encoder in self._categorical.items():
             self.converter.keep_categories(name, encoder.categories)
         for name, words in model.blank_words.items():
@@ -57,12 +58,12 @@ class Features:
     def frame(self, batch: Mapping[int, TextCells]) -> pd.DataFrame:
         return self._for_model(self.converter.frame(self._pairs(batch)), batch)
 
-    def frame_and_target(
-        self, batch: Mapping[int, TextCells], target: Column, cells: TextCells
-    ) -> tuple[pd.DataFrame, pd.Series]:
+    def frame_and_others(
+        self, batch: Mapping[int, TextCells], others: Mapping[Column, TextCells]
+    ) -> tuple[pd.DataFrame, list[pd.Series]]:
         """Converted together, since each may settle how the other's numbers are written."""
-        frame = self.converter.frame([*self._pairs(batch), (target, cells)])
-        values = frame.pop(target.name)
+        frame = self.converter.frame([*self._pairs(batch), *others.items()])
+        values = [frame[column.name] for column in others]
         return self._for_model(frame, batch), values
 
     def report_unseen(self) -> None:
@@ -84,7 +85,7 @@ class Features:
                     label for label in values.cat.categories if label not in encoder.matcher.exact
                 ]
                 # Free text is always new.
-                if new and encoder.unseen_share != 1:
+                if new and encoder.unseen_share != 1 and name not in self._texts:
                     self._remember_unseen(name, values[values.isin(new)])
         if not self._model.takes_blanks and frame.isna().any(axis=None):
             row, column = np.argwhere(frame.isna())[0]

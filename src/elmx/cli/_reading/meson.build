@@ -8,6 +8,7 @@ py.install_sources(
   'header.py',
   'options.py',
   'parquet.py',
+  'row_columns.py',
   'rows.py',
   'sources.py',
   'table.py',
