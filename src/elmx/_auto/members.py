@@ -11,8 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from elmx._kernels.auto import knots, nodes
-from elmx._kernels.auto.inputs import Nodes, RadialNodes
+from elmx._kernels.auto.few_rows import RowRadial, RowRamps
+from elmx._kernels.auto.inputs import Nodes, RadialNodes, RampNodes
 from elmx._typing import Float32Array, Floats, Indices, Int32Array
+
+# Up to this many rows, taking them one by one is quicker than filling out a tile of rows.
+_FEW_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,19 @@ class GlobalMember:
     def __len__(self) -> int:
         return len(self.layer.nodes)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_by_row"}
+
+    @cached_property
+    def _by_row(self) -> RowRamps | None:
+        ramps = self.layer.nodes
+        return RowRamps(ramps, self.coef) if isinstance(ramps, RampNodes) else None
+
     def scores(self, X_binned: Float32Array) -> Floats:
-        return nodes.outputs(self.layer.nodes, self.layer.inputs(X_binned), self.coef)
+        inputs = self.layer.inputs(X_binned)
+        if inputs.shape[1] <= _FEW_ROWS and self._by_row:
+            return self._by_row.outputs(inputs)
+        return nodes.outputs(self.layer.nodes, inputs, self.coef)
 
 
 # Centres are stored as whole multiples of this share of a bin.
@@ -130,7 +145,10 @@ class RadialLayer:
             scores[:, order[own]] = (
                 nodes.outputs(layer, inputs[:, own], coef) if len(layer) else coef.T
             )
-        return self.weight * (class_scores(scores, self.sharpness) if self.sharpness else scores)
+        return self.from_outputs(scores)
+
+    def from_outputs(self, outputs: Floats) -> Floats:
+        return self.weight * (class_scores(outputs, self.sharpness) if self.sharpness else outputs)
 
 
 @dataclass(frozen=True)
@@ -148,15 +166,26 @@ class RadialMember:
         return sum(len(layer.coef) for layer in self.layers)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "by_part"}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("by_part", "_by_row")
+        }
 
     @cached_property
     def by_part(self) -> list[list[tuple[RadialNodes, Floats]]]:
         centres = self.centres * CENTRE_UNIT
         return [layer.part_nodes(centres) for layer in self.layers]
 
+    @cached_property
+    def _by_row(self) -> list[tuple[RadialLayer, RowRadial]]:
+        centres = self.centres * CENTRE_UNIT
+        return [(layer, RowRadial(layer, layer.part_nodes(centres))) for layer in self.layers]
+
     def scores(self, X_binned: Float32Array) -> Floats:
-        own = X_binned[self.columns]
+        own = X_binned.take(self.columns, axis=0)
+        if own.shape[1] <= _FEW_ROWS:
+            return reduce(
+                np.add, [layer.from_outputs(by.outputs(own)) for layer, by in self._by_row]
+            )
         return reduce(
             np.add,
             (

@@ -270,6 +270,9 @@ class AutoELM(Estimator):
             raise
 
     def _in_pieces(self, n_rows: int, predict: Callable[[slice], NDArray[Any]]) -> NDArray[Any]:
+        # Nothing so small is worth a thread, or would make BLAS start one.
+        if n_rows == 1:
+            return predict(slice(0, 1))
         width = self.n_features_in_ if self.encoder_ is not None else len(self._sources.numbers)
         pieces = even_slices(n_rows, min(_PIECE_ROWS, max(256, _PIECE_VALUES // width)))
         with Workers(self.n_jobs if len(pieces) > 1 else 1) as workers:
@@ -288,7 +291,8 @@ class AutoELM(Estimator):
 
     def _map_outputs(self, X: Any, finish: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
         """`finish` of the outputs, which have shape (outputs, rows)."""
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
         if self._format1 is None:
             return self._map_rows(X, lambda columns: finish(self._ensemble.predict(columns)))
         assert self.encoder_ is not None

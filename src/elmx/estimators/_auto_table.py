@@ -68,6 +68,9 @@ class BatchReader:
     def read(self, rows: slice) -> Columns:
         n_rows = rows.stop - rows.start
         if self._reader is not None:
+            wanted = self._sources.numbers.tolist(), self._sources.codes.tolist()
+            if not self._texts and (stacked := self._reader.stacked(rows, *wanted)):
+                return Columns(*stacked)
             return as_columns(self._reader.read(rows, self._texts), self._sources, n_rows)
         if self._encoder is None:
             return matrix_columns(self._matrix[rows], self._sources)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from elmx._typing import Floats, Int32Array
 from elmx.preprocessing._cells.labels import LabelMatcher
 from elmx.preprocessing._cells.numbers import DURATION
 from elmx.preprocessing._cells.times import BLANK, MICROSECONDS_PER_DAY, ZONED, parse_date
@@ -88,20 +89,33 @@ class RecordReader:
 
     def read(self, records: Sequence[Mapping[str, Any]]) -> tuple[list[Any], list[int]]:
         """The columns, and the positions of those that must be read by the general rules."""
-        numbers = np.array(list(map(self._numbers, records)), np.float64, order="F").T
-        code_lists = list(map(self._codes, records))
-        codes = np.array(code_lists, np.int32, order="F").T
-        left = list(self._others)
-        if np.count_nonzero(unread := np.isinf(numbers)):
-            left += compress(self._numeric, np.ravel(unread.any(axis=1)))
-        if any(_NO_CODE in each for each in code_lists):
-            left += compress(self._categorical, (codes == _NO_CODE).any(axis=1))
+        numbers, codes, left = self._arrays(records)
         columns = [
             *map(TypedColumn, self._kinds, numbers),
             *map(TypedColumn, repeat("categorical"), repeat(None), codes, self._sizes),
             *[None] * len(self._others),
         ]
-        return [columns[index] for index in self._order], left
+        return [columns[index] for index in self._order], self._others + left
+
+    def stacked(
+        self, records: Sequence[Mapping[str, Any]], numeric: list[int], categorical: list[int]
+    ) -> tuple[Floats, Int32Array] | None:
+        """The numbers and codes of these columns, of shape (columns, rows), if they come so."""
+        if numeric != self._numeric or categorical != self._categorical:
+            return None
+        numbers, codes, left = self._arrays(records)
+        return None if left else (numbers, codes)
+
+    def _arrays(self, records: Sequence[Mapping[str, Any]]) -> tuple[Floats, Int32Array, list[int]]:
+        numbers = np.array(list(map(self._numbers, records)), np.float64, order="F").T
+        code_lists = list(map(self._codes, records))
+        codes = np.array(code_lists, np.int32, order="F").T
+        left: list[int] = []
+        if np.count_nonzero(unread := np.isinf(numbers)):
+            left += compress(self._numeric, np.ravel(unread.any(axis=1)))
+        if any(_NO_CODE in each for each in code_lists):
+            left += compress(self._categorical, (codes == _NO_CODE).any(axis=1))
+        return numbers, codes, left
 
     def _numbers(self, record: Mapping[str, Any]) -> list[Any]:
         cells = list(map(record.get, self._numeric_names))

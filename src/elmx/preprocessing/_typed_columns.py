@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from elmx._typing import Floats
+from elmx._typing import Floats, Int32Array
 from elmx._utils.feature_names import is_records, validate_columns
 from elmx._utils.validation import check_weights
 from elmx.preprocessing._categories import read_categories
@@ -104,6 +104,14 @@ class ColumnReader:
             else:
                 columns.append(self._typed(index, table.column(index), index in texts))
         return columns
+
+    def stacked(
+        self, rows: slice, numeric: list[int], categorical: list[int]
+    ) -> tuple[Floats, Int32Array] | None:
+        """A short cut for a few plain records: these columns' numbers and codes, as two arrays."""
+        if self._records is None:
+            return None
+        return self._encoder._record_reader.stacked(self._records[rows], numeric, categorical)
 
     def finish(self) -> None:
         """Warn of all that was found. Call it after the last `read`."""

@@ -34,6 +34,30 @@
         }                                                                                         \
     }
 
+/* With one centre, the time goes on waiting for the inputs. Asking a page ahead halves it. */
+#define LONE_DISTANCES(name, term)                                                                \
+    static void name(const float *centre, int depth, const float *inputs, float *out, int n,      \
+                     ptrdiff_t ld)                                                                \
+    {                                                                                             \
+        for (int first = 0; first < n; first += ELMX_NODE_ROWS) {                                 \
+            float a[ELMX_NODE_ROWS] = {0};                                                        \
+            for (int k = 0; k < depth; k++) {                                                     \
+                const float *x = inputs + k * ld + first;                                         \
+                for (size_t byte = 0; byte < sizeof a; byte += 64)                                \
+                    PREFETCH((uintptr_t)x + 4096 + byte);                                         \
+                KEEP_LOOP for (int r = 0; r < ELMX_NODE_ROWS; r++)                                \
+                    a[r] += term(x[r] - centre[k]);                                               \
+            }                                                                                     \
+            memcpy(out + first, a, sizeof a);                                                     \
+        }                                                                                         \
+    }
+
+#ifdef __GNUC__
+#define PREFETCH(address) __builtin_prefetch((const void *)(address))
+#else
+#define PREFETCH(address) (void)0
+#endif
+
 /* Unrolled before it is vectorised, the loop over rows would stay scalar. */
 #if defined(__GNUC__) && !defined(__clang__)
 #define KEEP_LOOP _Pragma("GCC unroll 4")
@@ -46,6 +70,8 @@ static inline float square(float x) { return x * x; }
 /* Differences, unlike expanded dot products, keep the nodes' matrix positive definite. */
 DISTANCES(absolute_distances, fabsf)
 DISTANCES(squared_distances, square)
+LONE_DISTANCES(lone_absolute_distances, fabsf)
+LONE_DISTANCES(lone_squared_distances, square)
 
 static void apply_profile(int kind, float *line, int n)
 {
@@ -76,8 +102,12 @@ static void radial(int kind, const float *centres, int m, int depth, const float
 {
     for (ptrdiff_t i = 0; i < m; i += 4) {
         const int count = m - i < 4 ? (int)(m - i) : 4;
-        (kind == ELMX_NODE_MANHATTAN ? absolute_distances : squared_distances)(
-            centres + i * depth, count, depth, inputs, out + i * ld, n, ld);
+        if (m == 1)
+            (kind == ELMX_NODE_MANHATTAN ? lone_absolute_distances : lone_squared_distances)(
+                centres, depth, inputs, out, n, ld);
+        else
+            (kind == ELMX_NODE_MANHATTAN ? absolute_distances : squared_distances)(
+                centres + i * depth, count, depth, inputs, out + i * ld, n, ld);
         for (int j = 0; j < count; j++)
             apply_profile(kind, out + (i + j) * ld, n);
     }
