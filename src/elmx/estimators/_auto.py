@@ -269,7 +269,7 @@ def _check_support(targets: Floats, weights: Floats, power: float, is_training: 
     if outside.any():
         row, output = np.argwhere(outside)[0]
         needed = "positive targets" if power == 2 else "targets that are not negative"
-        advice = ' Use loss="tweedie" for amounts that can be zero.' * (targets[row, output] == 0)
+        advice = ' Use loss="tweedie" for amounts that can be zero.' * (not targets[row, output])
         raise ValueError(
             f"The {name} loss needs {needed}, but y is {targets[row, output]:g} "
             f"in row {row} (counting from 0).{advice}"
