@@ -131,7 +131,7 @@ class Pool:
         losses = (
             rows.loss.value(rows.y, rows.scores(moves, weights)).astype(np.float64) * rows.weights
         )
-        gains = (self._losses - losses) / (self._losses.sum() + 1e-30)
+        gains = (self._losses - losses) / (rows.loss.bulk(self._losses) + 1e-30)
         gain, error = (
             float(gains.sum()),
             float(gains.std() * np.sqrt(len(gains) * design_effect(gains[None]))),

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from elmx._auto.holdout import Fold
-from elmx._auto.losses import Tweedie
+from elmx._auto.losses import Tweedie, capped
 from elmx._auto.members import GlobalMember, merged
 from elmx._auto.staged_ramps import StagedRamps, Stages
 from elmx._auto.training import Training
@@ -142,7 +142,8 @@ def _fit_sizer(
 def fit_intervals(training: Training, rng: np.random.Generator, workers: Workers) -> Intervals:
     problem, predictions = training.problem, training.ensemble.from_scores(training.scores)
     residuals, weights = problem.y[:, training.rows] - predictions, problem.weights[training.rows]
-    levels, scales = _bands(predictions, np.abs(residuals))
+    sizes = np.abs(residuals)
+    levels, scales = _bands(predictions, capped(sizes) if problem.loss.robust else sizes)
     residuals /= typical_sizes(predictions, levels, scales)
     sizer = None
     if modelled := _fit_sizer(training, np.abs(residuals), rng, workers):

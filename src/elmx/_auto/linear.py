@@ -20,11 +20,29 @@ _ALPHA_STEP = 5.0
 _N_ALPHAS = 8
 
 
-def fit_linear(data: TrainingSet, workers: Workers) -> Fit:
-    width = len(data.scalings.rank)
-    layer = Layer(
-        LinearNodes(width), FeatureMap(np.arange(width, dtype=np.int32), data.scalings.standard)
+def _view(data: TrainingSet) -> FeatureMap:
+    """A column's bins end with the last row's value, and so would a line along it.
+
+    So where the held-out rows lie beyond the training ones, as they do in time, a line that served
+    them would fail the rows to come. Such a column has no say, and the trend stands in for it.
+    """
+    levels, fold = data.scalings.standard, data.fold
+    train, held_out = (
+        data.X_binned[: len(levels), r] for r in (slice(fold.n_train), fold.held_out)
     )
+    beyond = (held_out > train.max(axis=1)[:, None]) | (held_out < train.min(axis=1)[:, None])
+    levels = levels * (beyond.mean(axis=1, keepdims=True) <= 0.5)
+    if data.trend is not None:
+        times = data.X_binned[data.trend]
+        line = (np.arange(levels.shape[1]) - times.mean()) / (times.std() + 1e-9)
+        levels = np.vstack([levels, line], dtype=np.float32)
+    return FeatureMap(np.arange(len(levels), dtype=np.int32), levels)
+
+
+def fit_linear(data: TrainingSet, workers: Workers) -> Fit:
+    view = _view(data)
+    width = len(view.columns)
+    layer = Layer(LinearNodes(width), view)
     state, inputs = NewtonState(data, workers), layer.inputs(data.X_binned)
     coef, chooser = np.zeros((2, len(data.y), width + 1)), Chooser[GlobalMember](data)
     # From heavy penalties down, each fit is a good start for the next.

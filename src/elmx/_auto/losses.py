@@ -21,10 +21,17 @@ Array: TypeAlias = NDArray[Any]
 _LARGEST_EXPONENT = 30.0
 _LEAST_PROBABILITY = 1e-6
 _SCALE_ROWS = 256
+_WILD = 4.0
 
 
 def _exp(scores: Array) -> Array:
     return np.exp(scores.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT))
+
+
+def capped(sizes: Array) -> Array:
+    """With the few that are far larger than the rest of their line cut down."""
+    usual = np.quantile(sizes, 0.9, axis=-1, keepdims=True)
+    return np.minimum(sizes, np.where(usual > 0, _WILD * usual, np.inf))
 
 
 def weighted_quantile(values: Array, level: float, weights: Array) -> Floats:
@@ -75,6 +82,13 @@ class Loss:
         """The weighted gradient and Hessian."""
         gradient = self.gradient(y, scores)
         return gradient * weights, self.hessian(y, scores, gradient) * weights
+
+    def bulk(self, values: Array) -> float:
+        """The sum of the rows' losses, against which a gain counts as large or small.
+
+        A robust fit does not try to lower the loss of a wild target, so that is capped.
+        """
+        return float((capped(values) if self.robust else values).sum(dtype=np.float64))
 
     def mean(self, y: Array, scores: Array, weights: Array) -> float:
         total = np.multiply(self.value(y, scores), weights, dtype=np.float64).sum()

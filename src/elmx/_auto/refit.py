@@ -60,23 +60,15 @@ class Refit:
         return cls(training.ensemble, ramps, weight_signs(ramps, data.signs), len(data.weights))
 
     def sums(self, columns: Columns, y: np.ndarray, weights: Floats) -> NewtonSums:
-        ensemble = self.ensemble
-        binned, y = ensemble.binned(columns), ensemble.standardised(y)
-        gradients, hessians = ensemble.loss.derivatives(
-            y, ensemble.scores(binned), weights / weights.max()
-        )
-        energy = (
-            np.square(gradients).mean(axis=0) / np.maximum(weights / weights.max(), 1e-30)
-        ).sum()
+        ensemble, used, top = self.ensemble, weights > 0, weights.max() or 1
+        # A row that does not count may have a target that the loss cannot take.
+        binned, y = ensemble.binned(columns), np.where(used, ensemble.standardised(y), 1)
+        gradients, hessians = ensemble.loss.derivatives(y, ensemble.scores(binned), weights / top)
+        energy = (np.square(gradients).mean(axis=0) / np.maximum(weights / top, 1e-30)).sum()
         lines = (np.ascontiguousarray(part, np.float32) for part in (gradients, hessians))
         grams, slopes = nodes.newton_sums(self.ramps, binned[0], *lines)
-        top = weights.max()
         return NewtonSums(
-            int(np.count_nonzero(weights)),
-            float(weights.sum()),
-            top * energy,
-            top * grams,
-            top * slopes,
+            int(used.sum()), float(weights.sum()), top * energy, top * grams, top * slopes
         )
 
     def stepped(self, sums: NewtonSums) -> Refit:

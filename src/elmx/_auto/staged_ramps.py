@@ -128,9 +128,10 @@ def grow_together(folds: list[StagedRamps], workers: Workers) -> list[tuple[Fit,
         if workers.is_late():
             break
         losses = np.sum([fold.chooser.losses for fold in folds], axis=0)
+        bulks = np.sum([fold.chooser.bulks for fold in folds], axis=0)
         wait = stages.patience + n_blocks // 6
         # Once next to nothing is left of the loss, even a large share of it is no gain.
-        least = stages.tol * wait * max(losses.min(), _NEGLIGIBLE * losses[0])
+        least = stages.tol * wait * max(bulks.min(), _NEGLIGIBLE * bulks[0])
         if n_blocks >= wait and losses[:-wait].min() - losses.min() <= least:
             break
         n_more = min(2 + n_blocks // 16, stages.most_blocks - n_blocks)

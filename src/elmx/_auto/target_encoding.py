@@ -9,8 +9,6 @@ from elmx._typing import Float32Array, Floats, Int32Array
 
 # A category's mean is pulled towards zero as if by at least, and at most, this many rows.
 _PRIOR_ROWS = (1.0, 50.0)
-# With this many rows to a category, a row's own target hardly moves the mean.
-_AMPLE_ROWS = 1000
 
 
 def encode_target(

@@ -92,6 +92,7 @@ class Chooser(Generic[Option]):
         self._least = [np.inf, np.inf]
         self.held_out = np.empty_like(self._y)
         self.losses: list[float] = []
+        self.bulks: list[float] = []
 
     def offer(self, option: Option, scores: np.ndarray, margin: float = 0) -> bool:
         """Whether this is the best so far, by more than the share `margin`."""
@@ -104,7 +105,8 @@ class Chooser(Generic[Option]):
         if sum(sums) < before or not self.losses:
             self.best = option
         self.losses.append(sum(sums))
-        return sum(sums) < before * (1 - margin)
+        self.bulks.append(self._loss.bulk(values))
+        return sum(sums) < before - margin * self.bulks[-1]
 
     def walk(
         self,

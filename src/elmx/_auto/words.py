@@ -52,7 +52,7 @@ class Words:
 def _meaning(character: str) -> int:
     category = unicodedata.category(character)
     if category[0] in "LNM":
-        return ord(character.lower()[0])
+        return ord(character.casefold()[0])
     return _WHOLE_WORD if category in ("So", "Sc") or character in "!?" else _GAP
 
 

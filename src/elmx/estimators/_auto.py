@@ -186,10 +186,6 @@ class AutoELMRegressor(Regressor, AutoELM):
     def _finish(self, training: Training, rng: np.random.Generator, workers: Workers) -> None:
         self._intervals = fit_intervals(training, rng, workers)
 
-    def __elmx_restore__(self, state: Mapping[str, Any]) -> None:
-        super().__elmx_restore__(state)
-        self._loss = losses.SquaredError() if self._format1 else self._ensemble.loss
-
     def predict(self, X: Any) -> Floats:
         """Predict the targets of X, in their own units and in the shape that `fit` saw.
 
@@ -303,6 +299,8 @@ class AutoELMClassifier(Classifier, AutoELM):
 
     class_weight: Mapping[Any, float] | str | None = None
 
+    _saved_as: ClassVar = {"class_weights": "_class_weights"}
+
     def _make_loss(self) -> losses.Loss:
         self.error_name_ = "share misclassified"
         return losses.BinaryLogLoss() if len(self.classes_) == 2 else losses.MultinomialLogLoss()
@@ -376,6 +374,10 @@ class AutoELMClassifier(Classifier, AutoELM):
             weights
             / np.where(self._class_weights > 0, self._class_weights, 1)[self._labels(y, 0.5)]
         )
+
+    def _own_baseline(self, scores: NDArray[Any]) -> NDArray[Any]:
+        shifts = np.log(np.where(self._class_weights > 0, self._class_weights, 1))
+        return scores - (np.diff(shifts) if len(shifts) == 2 else shifts)[:, None]
 
     def _proba(self, outputs: Floats) -> Floats:
         by_class = np.concatenate([1 - outputs, outputs]) if len(self.classes_) == 2 else outputs

@@ -26,7 +26,7 @@ from elmx._auto.ensemble import Ensemble
 from elmx._auto.format1 import Format1Model
 from elmx._auto.holdout import Structure
 from elmx._auto.importance import importances
-from elmx._auto.losses import SquaredError
+from elmx._auto.losses import Loss, SquaredError
 from elmx._auto.refit import NewtonSums, Refit
 from elmx._auto.table_model import TableModel
 from elmx._auto.training import Problem, Training, train
@@ -135,7 +135,7 @@ class AutoELM(Estimator):
             for new subjects: whole groups are then held out.
         time : str or array-like of shape (n_rows,), optional
             Dates or numbers, or the name of their column. Give it to predict later rows: the
-            latest are then held out. Along a named column, a steady trend can carry on.
+            latest are then held out. If X has that column, a steady trend can carry on.
         X_val, y_val : optional
             Rows to hold out in place of some of X's. They make the choices, and give the estimate
             and the intervals. The model is not fitted on them.
@@ -165,16 +165,15 @@ class AutoELM(Estimator):
                 problem = self._with_validation(problem, X_val, y_val)
             training = train(problem, EFFORTS[self.effort], rng, workers, progress)
             self._ensemble, rows = training.ensemble, training.pool.rows
+            self._loss: Loss = self._ensemble.loss
 
             def error(scores: NDArray[Any]) -> float:
                 return self._error(
                     self._ensemble, rows.y, scores, self._own_weights(rows.y, rows.weights)
                 )
 
-            self.estimated_error_, self.baseline_error_ = (
-                error(training.scores),
-                error(rows.baseline),
-            )
+            self.estimated_error_ = error(training.scores)
+            self.baseline_error_ = error(self._own_baseline(rows.baseline))
             self._records = candidate_records(training, error)
             self._finish(training, rng, workers)
             fitted = training.problem
@@ -197,6 +196,14 @@ class AutoELM(Estimator):
     def _own_weights(self, y: NDArray[Any], weights: NDArray[Any]) -> Floats:
         """The user's weights of some rows, up to a factor, from those that they were fitted by."""
         return weights
+
+    def _own_baseline(self, scores: NDArray[Any]) -> NDArray[Any]:
+        """The best constant scores under the user's weights, from those under the fit's."""
+        return scores
+
+    def __elmx_restore__(self, state: Mapping[str, Any]) -> None:
+        super().__elmx_restore__(state)
+        self._loss = SquaredError() if self._format1 else self._ensemble.loss
 
     def _checked_targets(
         self, y: Any, sample_weight: Any, n_rows: int, reset: bool
@@ -332,12 +339,8 @@ class AutoELM(Estimator):
 
             def sums(batch: Batch, refit: Refit) -> NewtonSums:
                 columns, y, _, weights = reader._new_rows(batch.X, batch.y, batch.weights)
+                pieces = even_slices(len(weights), _PIECE_ROWS)
                 with Workers(1):
-                    pieces = [
-                        rows
-                        for rows in even_slices(len(weights), _PIECE_ROWS)
-                        if weights[rows].any()
-                    ]
                     return reduce(
                         operator.add,
                         (refit.sums(columns[rows], y[:, rows], weights[rows]) for rows in pieces),
@@ -345,7 +348,7 @@ class AutoELM(Estimator):
 
             for _ in range(1 if isinstance(refit.ensemble.loss, SquaredError) else 2):
                 total = table.reduce_unsampled(size, partial(sums, refit=refit), operator.add)
-                refit = refit if total is None else refit.stepped(total)
+                refit = refit.stepped(total) if total and total.weight else refit
             self._ensemble = refit.ensemble
 
     def _names(self) -> list[str]:

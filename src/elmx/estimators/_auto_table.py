@@ -138,7 +138,10 @@ def _given_column(
     elif not hasattr(given, "columns"):
         given = np.reshape(np.asarray(given, None if hasattr(given, "dtype") else object), (-1, 1))
     encoder = TableEncoder(categorical_features=[0] if argument == "groups" else "auto")
-    return fit_columns(encoder, given, None)[0], None
+    try:
+        return fit_columns(encoder, given, None)[0], None
+    except ValueError as error:
+        raise ValueError(f"In {argument}: {error}") from error
 
 
 def _group_codes(column: TypedColumn, n_rows: int) -> Indices:
@@ -182,7 +185,7 @@ def _text_columns(
 def _structure(
     typed: list[TypedColumn], names: list[str], weights: Floats, groups: Any, time: Any
 ) -> tuple[Indices | None, int | None, Floats | None, int | None]:
-    """The groups' codes and the times, each with the position of the column that it names."""
+    """The groups' codes and the times, each with the position of its column, if any."""
     codes = group_column = times = time_column = None
     if groups is not None:
         column, group_column = _given_column("groups", groups, typed, names, len(weights))
@@ -190,6 +193,9 @@ def _structure(
     if time is not None:
         column, time_column = _given_column("time", time, typed, names, len(weights))
         times = _times(column, weights)
+        if time_column is None:
+            copies = (j for j, own in enumerate(typed) if np.array_equal(own.numbers, times))  # type: ignore[arg-type]
+            time_column = next(copies, None)
     return codes, group_column, times, time_column
 
 

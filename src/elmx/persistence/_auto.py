@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -157,9 +158,14 @@ class _Encoder(Optional):
         return super().read(node, reader)
 
 
+@dataclass
 class _Engine(Optional):
+    """A part that a model of release 0.1 lacks. An earlier part must have set the size `needs`."""
+
+    needs: str
+
     def read(self, node: Any, reader: Reader) -> Any:
-        require(node is None or "words" in reader.sizes, "the sources of the columns")
+        require(node is None or self.needs in reader.sizes, "the parts that this one reads")
         return super().read(node, reader)
 
 
@@ -184,7 +190,8 @@ _SHARED: dict[str, Field] = {
             center=Array("targets"),
             scale=Array("targets"),
             folds=Many(_FOLD, container=tuple),
-        )
+        ),
+        "words",
     ),
     "background": Optional(BACKGROUND),
     "unchecked": Many(COUNT, container=tuple),
@@ -212,9 +219,8 @@ def _check_sources(state: dict[str, Any]) -> None:
     """The encoder must give each column in the form in which the engine reads it."""
     sources, encoder = state["sources"], state["encoder_"]
     if encoder is None:
-        require(
-            not len(sources.codes) and not len(sources.words), "only numbers in a sparse matrix"
-        )
+        only_numbers = len(sources.numbers) and not len(sources.codes) + len(sources.words)
+        require(only_numbers, "numbers, and nothing else, in a sparse matrix")
         return
     typed = blank_columns(encoder)
     require(all(typed[j].numbers is not None for j in sources.numbers), "columns of numbers")
@@ -224,7 +230,7 @@ def _check_sources(state: dict[str, Any]) -> None:
     for fold in state["ensemble"].folds:
         for column, offset in fold.features.lookups:
             require(
-                offset + typed[sources.codes[column]].n_categories < len(fold.features.tables),
+                int(offset) + typed[sources.codes[column]].n_categories < len(fold.features.tables),
                 "an entry for each category",
             )
 
@@ -233,13 +239,12 @@ def _check_model(state: dict[str, Any], reader: Reader) -> None:
     encoder, old, is_classifier = state["encoder_"], state["format1"], "classes_" in state
     if encoder is not None:
         reader.bind("features", encoder.n_features_in_)
-    reader.bind("targets", 1 if len(state.get("classes_", ())) == 2 else reader.sizes["outputs"])
+    is_binary = len(state.get("classes_", ())) == 2
+    reader.bind("targets", 1 if is_binary else reader.sizes["outputs"])
     if old is None:
         require(state["ensemble"] and (is_classifier or state["intervals"]), "a fitted engine")
-        require(
-            isinstance(state["ensemble"].loss, losses.BinaryLogLoss) == is_classifier,
-            "a loss for the task",
-        )
+        links = ["logit" if is_binary else "softmax"] if is_classifier else ["identity", "log"]
+        require(state["ensemble"].loss.link in links, "a loss for the task")
         require(state["background"], "background rows")
         _check_sources(state)
         return
@@ -254,7 +259,7 @@ def _check_model(state: dict[str, Any], reader: Reader) -> None:
 AUTO_ESTIMATORS = [ENCODER] + [
     EstimatorSchema(cls, {**FEATURES, **task_fields(cls), **_SHARED, **own}, _check_model)
     for cls, own in [
-        (AutoELMRegressor, {"intervals": Optional(_INTERVALS)}),
-        (AutoELMClassifier, {}),
+        (AutoELMRegressor, {"intervals": _Engine(_INTERVALS, "lines")}),
+        (AutoELMClassifier, {"class_weights": Optional(Array("outputs"))}),
     ]
 ]

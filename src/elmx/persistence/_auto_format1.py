@@ -81,5 +81,4 @@ def auto_from_1(state: dict[str, Any]) -> None:
         "baseline_error_": None,
     }
     state["error_name_"] = "share misclassified" if is_classifier else "root mean squared error"
-    if not is_classifier:
-        state["intervals"] = None
+    state["class_weights" if is_classifier else "intervals"] = None

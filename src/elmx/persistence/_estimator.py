@@ -13,6 +13,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from elmx._utils.time_units import TIME_UNIT
+from elmx.persistence._container import ModelFileError
 from elmx.persistence._fields import (
     FLAG,
     TEXT,
@@ -28,6 +29,8 @@ from elmx.persistence._fields import (
     require,
     word,
 )
+
+_ITEMS = "__items__"
 
 
 class _TimeUnits(Many):
@@ -77,6 +80,9 @@ class _Parameters(Field):
     def write(self, value: Any, data: bytearray) -> dict[str, Any]:
         kept = {}
         for name, setting in value.items():
+            # JSON would turn keys such as classes and positions into text.
+            if isinstance(setting, dict) and not all(isinstance(key, str) for key in setting):
+                setting = {_ITEMS: [*setting.items()]}
             try:
                 kept[name] = json.loads(json.dumps(setting, default=_listed, allow_nan=False))
             except (TypeError, ValueError):
@@ -91,7 +97,16 @@ class _Parameters(Field):
         require(
             isinstance(node, dict) and set(node) <= self.names, "parameters that this elmx knows"
         )
-        return node
+        return {name: _keyed(setting) for name, setting in node.items()}
+
+
+def _keyed(setting: Any) -> Any:
+    if not (isinstance(setting, dict) and isinstance(setting.get(_ITEMS), list)):
+        return setting
+    try:
+        return dict(setting[_ITEMS])
+    except (TypeError, ValueError):
+        raise ModelFileError("expected pairs of a key and a value.") from None
 
 
 class EstimatorSchema(Record):
