@@ -31,7 +31,7 @@ def held_out_scores(problem, fold):
     return found
 
 
-@pytest.mark.parametrize("task", ["squared_error", "poisson", "absolute_error", "classes"])
+@pytest.mark.parametrize("task", ["squared_error", "poisson", "huber", "classes"])
 def test_changing_the_held_out_targets_changes_no_feature_or_held_out_score(rng, monkeypatch, task):
     # Sizes and penalties are meant to be chosen on those rows. Here the last option always wins.
     def take_the_last(self, option, scores, margin=0):

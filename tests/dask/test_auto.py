@@ -27,11 +27,11 @@ def fit_lazily(model, X, y, weights=None, **arguments):
 
 
 def test_a_table_within_the_sample_gives_the_local_model():
-    X, y = customers(20, 0)
+    X, y = customers(6, 0)
     for arguments in [
         {"groups": "customer"},
-        {"groups": np.arange(240) // 24, "time": "visit"},
-        {"time": np.arange(240)},
+        {"groups": np.arange(72) // 12, "time": "visit"},
+        {"time": np.arange(72)},
         dict(zip(["X_val", "y_val"], (X[:50], y[:50] + 1), strict=True)),
     ]:
         local, lazy = fast().fit(X, y, **arguments), fit_lazily(fast(), X, y, **arguments)
@@ -45,9 +45,9 @@ def test_groups_time_and_a_validation_set_beyond_the_sample(sample_rows):
     assert_allclose([model.estimated_error_, model.error(*customers(500, 1))], 1.07, atol=0.15)
     X, y = days(1461)
     assert fit_lazily(fast(), X[:1096], y[:1096], time="day").error(X[1096:], y[1096:]) < 6
-    X, new = X.sample(frac=1, random_state=0), np.arange(1461) % 5 == 0
-    X_val, y_val = dd.from_pandas(X[new], npartitions=2), y[X.index][new]
-    model = fit_lazily(fast(), X[~new], y[X.index][~new], X_val=X_val, y_val=y_val)
+    new = np.arange(1461) % 5 == 0
+    X_val, y_val = dd.from_pandas(X[new], npartitions=2), y[new]
+    model = fit_lazily(fast(), X[~new], y[~new], X_val=X_val, y_val=y_val)
     assert "the 293 rows of X_val" in model.summary()
     assert_allclose(model.error(X[new], y_val), model.estimated_error_, rtol=0.15)
 
@@ -91,7 +91,14 @@ def test_losses_weights_words_and_constraints_beyond_the_sample(rng, sample_rows
         )
     else:
         swept = model.predict(rows)
-        assert model.error(X[3000:], y[3000:]) < sampled.error(X[3000:], y[3000:])
+        # Each Huber fit has a threshold of its own, so their losses do not compare.
+        errors = [
+            np.abs(each.predict(X[3000:]) - y[3000:]).mean()
+            if model.loss == "huber"
+            else each.error(X[3000:], y[3000:])
+            for each in (model, sampled)
+        ]
+        assert errors[0] < errors[1]
     assert np.diff(swept.reshape(10, 99)).min() >= -1e-12
     if getattr(model, "quantile", None):
         assert_allclose(np.mean(y <= model.predict(X)), 0.9, atol=0.025)

@@ -1,11 +1,19 @@
 """Small fitted models of every kind that can be saved."""
 
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from unittest import mock
+
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import make_pipeline
 
 import elmx
+from elmx._auto.efforts import EFFORTS
+from tests.auto.tables import categories, fast, reviews
 from tests.estimators.catalogue import ESTIMATORS, name_of
 from tests.reference import as_classes, smooth_table
 
@@ -20,6 +28,54 @@ RAW = X.assign(
 )
 
 
+@cache
+def auto_models():
+    """Between them they use every field of AutoELM's. Each keeps every member that it tries."""
+    rng, n, effort = np.random.default_rng(0), 400, EFFORTS["fast"]
+    tiny = replace(
+        effort,
+        folds_below=((np.inf, 1),),
+        stages=replace(effort.stages, width=3, patience=2, most_blocks=2),
+        tol=-1e9,
+        n_joint=0,
+        n_radial={"stretched": 1, "learned": 1},
+        part_sizes=replace(effort.part_sizes, first=100, most=100),
+    )
+    (texts, liked), x = reviews(n, 0), rng.integers(9, size=n) / 4
+    shop, item = rng.integers(31, size=n), rng.integers(2, size=n)
+    frame = pd.DataFrame({"day": pd.date_range("2020", periods=n, freq="2D"), "x": x})
+    frame = frame.assign(shop=categories(shop), item=categories(item), review=texts)
+    y = x + 5 * liked + 3 * ((shop + item) % 2) + np.arange(n) / n
+    numbers = frame[["x"]].assign(z=item)[:100]
+    matrix = sparse.csr_array(np.column_stack([liked, item, x])[:100])
+    cases = {
+        "words": (fast(loss="tweedie"), frame, y, "day"),
+        "sparse": (fast(loss="huber"), matrix, (x + liked)[:100], None),
+        "quantiles": (fast(loss="quantile", quantile=0.8), numbers, np.c_[y, -x][:100], None),
+        "classes": (
+            fast(elmx.AutoELMClassifier, class_weight={1: 2}),
+            numbers,
+            np.int64(x[:100]),
+            None,
+        ),
+    }
+    with (
+        mock.patch.dict(EFFORTS, fast=tiny),
+        mock.patch(
+            "elmx._auto.candidates.blend_weights", lambda m, *_: np.full(len(m), 1 / len(m))
+        ),
+        mock.patch.multiple("elmx._auto.intervals", _FEWEST_MODELLED_ROWS=60, _LEAST_GAIN=-1e9),
+    ):
+        models = {
+            f"AutoELM-{name}": (model.fit(table, targets, time=time), table[:20])
+            for name, (model, table, targets, time) in cases.items()
+        }
+    for kind in ("Regressor", "Classifier"):
+        old = elmx.load(Path(__file__).parent / "formats" / "v1" / f"AutoELM{kind}.elmx")
+        models[f"AutoELM{kind}-format1"] = old, RAW
+    return models
+
+
 def fitted_models():
     """Each by name, with rows that it can predict."""
     models = {}
@@ -27,11 +83,11 @@ def fitted_models():
         y = as_classes(Y, ["x", "y", "z"]) if is_classifier(model) else Y
         models[name_of(model)] = clone(model).set_params(n_hidden=4).fit(X, y), X
     for kind, y in [(elmx.AutoELMRegressor, Y), (elmx.AutoELMClassifier, Y > 0)]:
-        models[kind.__name__] = kind(random_state=0).fit(RAW, y), RAW
+        models[kind.__name__] = fast(kind).fit(RAW, y), RAW
     models["HiddenLayer"] = elmx.HiddenLayer(n_hidden=4, random_state=0).fit(X), X
     encoder = elmx.preprocessing.TableEncoder(max_categories=3).set_output(transform="pandas")
     models["Pipeline"] = make_pipeline(encoder, elmx.ELMRegressor(n_hidden=4)).fit(RAW, Y), RAW
-    return models
+    return models | auto_models()
 
 
 def answers(model, X):
@@ -39,4 +95,5 @@ def answers(model, X):
     methods = ["predict_proba"] if is_classifier(model) else ["predict", "predict_interval"]
     if hasattr(model, "transform"):
         return model.transform(X)
-    return np.column_stack([getattr(model, name)(X) for name in methods if hasattr(model, name)])
+    found = [getattr(model, name)(X) for name in methods if hasattr(model, name)]
+    return np.column_stack([part.reshape(len(part), -1) for part in found])

@@ -4,13 +4,16 @@ import os
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import elmx
+from elmx.persistence import _container
 from tests.persistence.models import X, Y, answers, fitted_models
+from tests.persistence.test_bad_files import json_entries
 from tests.reference import as_classes
 
 MODELS = fitted_models()
@@ -29,7 +32,12 @@ def reloaded(model, path):
 def assert_same(a, b):
     assert type(a) is type(b) or (np.isscalar(a) and np.isscalar(b))
     if isinstance(a, BaseEstimator) or dataclasses.is_dataclass(a):
-        assert_same(vars(a), vars(b))
+        # A dataclass leaves its caches out of its state.
+        assert_same(
+            *(vars(c) if isinstance(c, BaseEstimator) else c.__getstate__() or {} for c in (a, b))
+        )
+    elif sparse.issparse(a):
+        assert_same(a.toarray(), b.toarray())
     elif isinstance(a, dict):
         assert a.keys() == b.keys()
         assert_same(list(a.values()), [b[key] for key in a])
@@ -45,6 +53,19 @@ def test_every_exported_estimator_is_covered():
         getattr(module, name) for module in (elmx, elmx.baselines) for name in module.__all__
     ]
     assert {kind.__name__ for kind in exported if hasattr(kind, "fit")} <= set(MODELS)
+
+
+def test_the_models_use_every_part_of_autoelms_schema(path):
+    found = set()
+    for name in [name for name in MODELS if "Auto" in name]:
+        elmx.save(MODELS[name][0], path)
+        for node, key in json_entries(_container.read(path)[0]["model"]):
+            if node[key] and not (isinstance(node[key], dict) and 0 in node[key].get("shape", ())):
+                found.add(node[key] if key == "type" else key)
+    assert found >= {"squared_error", "huber", "pinball", "tweedie", "binary", "multinomial"}
+    assert found >= {"ramp", "linear", "radial", "splits", "projection", "sizer", "format1"}
+    assert found >= {"idf", "multipliers", "matrix", "blanks", "cycles", "flags", "lookups"}
+    assert "with a trend" in MODELS["AutoELM-words"][0].summary()
 
 
 @pytest.mark.parametrize("name", MODELS)

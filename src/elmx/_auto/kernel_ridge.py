@@ -14,6 +14,7 @@ from elmx._kernels.auto import nodes
 from elmx._kernels.auto.inputs import RadialNodes
 from elmx._typing import Float32Array, Floats, Indices
 
+_LONGEST_STEP = 5.0
 _SPLIT_ROWS = 100
 
 
@@ -109,6 +110,11 @@ class RidgeProblem:
             hessians[:, data.fold.n_train :] = later[:, data.fold.n_train :]
             weights = hessians.mean(axis=0)
             weights += 0.01 * weights[: data.fold.n_train].mean() * data.weights
+            if data.loss.link == "log":
+                # A rare large target would ask for a step whose exponential is absurd.
+                pulls = np.hstack([first[:, : data.fold.n_train], second[:, data.fold.n_train :]])
+                weights = np.maximum(weights, np.abs(pulls).max(axis=0) / _LONGEST_STEP)
+                second = second.clip(-2 * _LONGEST_STEP * weights, 2 * _LONGEST_STEP * weights)
             self.targets = -np.array([first, second]) / weights
             if not spec.residual:
                 self.targets += pilot.scores

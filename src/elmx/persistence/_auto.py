@@ -256,10 +256,11 @@ def _check_model(state: dict[str, Any], reader: Reader) -> None:
     )
 
 
+_OWN: dict[type, dict[str, Field]] = {
+    AutoELMRegressor: {"intervals": _Engine(_INTERVALS, "lines")},
+    AutoELMClassifier: {"class_weights": Optional(Array("outputs"))},
+}
 AUTO_ESTIMATORS = [ENCODER] + [
     EstimatorSchema(cls, {**FEATURES, **task_fields(cls), **_SHARED, **own}, _check_model)
-    for cls, own in [
-        (AutoELMRegressor, {"intervals": _Engine(_INTERVALS, "lines")}),
-        (AutoELMClassifier, {"class_weights": Optional(Array("outputs"))}),
-    ]
+    for cls, own in _OWN.items()
 ]
