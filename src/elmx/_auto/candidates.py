@@ -83,6 +83,7 @@ def _kinds(
                 Radial(folds, metric, KERNELS[metric], effort.part_sizes, rng),
                 count,
                 needs_radial=metric != "stretched" and not is_short,
+                credit=int(metric == "stretched" and is_intricate and effort.n_folds(10**9) > 1),
             )
             for metric, count in effort.n_radial.items()
         ),

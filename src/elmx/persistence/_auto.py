@@ -26,6 +26,7 @@ from elmx.persistence._fields import (
     NUMBER,
     TEXT,
     Array,
+    Deflated,
     Field,
     Many,
     Narrowed,
@@ -112,7 +113,7 @@ _FOLD = Record(
         shifts=Array("cycles", empty=True),
         flags=_indices("flags", 2),
         lookups=_indices("lookups", 2),
-        tables=Array("entries", dtype="<f4", empty=True),
+        tables=Deflated(Array("entries", dtype="<f4", empty=True)),
         layers=Many(
             Record(
                 SparseLayer,

@@ -11,6 +11,7 @@ from elmx._auto.columns import Columns
 from elmx._auto.words import Words
 from elmx.persistence._fields import (
     Array,
+    Deflated,
     Fields,
     Many,
     Narrowed,
@@ -60,8 +61,8 @@ _ROWS = "background rows"
 BACKGROUND = Record(
     Columns,
     _check_rows,
-    numbers=_NumbersWithBlanks(
-        "numbers", _ROWS, dtype="<f8", stored="<f4", infinite=True, empty=True
+    numbers=Deflated(
+        _NumbersWithBlanks("numbers", _ROWS, dtype="<f8", stored="<f4", infinite=True, empty=True)
     ),
     codes=Narrowed("codes", _ROWS, dtype="<i4", stored="<i1", least=-1, empty=True),
     words=Many(

@@ -12,6 +12,7 @@ from elmx.persistence._fields import (
     NON_NEGATIVE,
     NUMBER,
     Array,
+    Deflated,
     Many,
     Narrowed,
     OneOf,
@@ -33,9 +34,11 @@ _NODES = OneOf(
         ),
         "ramp": Record(
             RampNodes,
-            inputs=Narrowed("nodes", "ramps", dtype="<i4", stored="<i2", least=-1, below="inputs"),
-            slopes=Array("nodes", "ramps", dtype="<f4"),
-            offsets=Array("nodes", "ramps", dtype="<f4"),
+            inputs=Deflated(
+                Narrowed("nodes", "ramps", dtype="<i4", stored="<i2", least=-1, below="inputs")
+            ),
+            slopes=Deflated(Array("nodes", "ramps", dtype="<f4")),
+            offsets=Deflated(Array("nodes", "ramps", dtype="<f4")),
         ),
         "linear": Record(LinearNodes, count=Size("nodes")),
     }
@@ -71,7 +74,7 @@ def _view(inputs: str) -> Record:
         FeatureMap,
         _check_view,
         columns=Array("view columns", dtype="<i4", below=inputs),
-        levels=Array("view columns", "knots", dtype="<f4"),
+        levels=Deflated(Array("view columns", "knots", dtype="<f4")),
         projection=Optional(Array("inputs", "view columns")),
     )
 
@@ -119,7 +122,7 @@ MEMBER = OneOf(
             RadialMember,
             _check_radial_member,
             columns=Array("centre columns", dtype="<i4", below="lines"),
-            centres=Array("centre columns", "centres", dtype="<u2"),
+            centres=Deflated(Array("centre columns", "centres", dtype="<u2")),
             layers=Many(_RADIAL_LAYER, container=tuple),
         ),
     }

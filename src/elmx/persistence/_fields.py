@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import operator
 import re
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,9 +17,12 @@ from typing import Any
 
 import numpy as np
 
+from elmx._utils.validation import TooLargeError, require_memory
 from elmx.persistence._container import LARGEST_HEADER, ModelFileError
 
 _ALIGNMENT = 8
+# No zlib stream can expand by more.
+_MOST_INFLATION = 1032
 
 
 def require(condition: object, expectation: str) -> None:
@@ -39,6 +43,7 @@ class Reader:
     data: bytearray
     sizes: dict[str, int] = field(default_factory=dict)
     bytes_used: int = 0
+    bytes_inflated: int = 0
 
     def bind(self, size: str | int, value: int) -> None:
         if isinstance(size, str):
@@ -201,6 +206,47 @@ class Narrowed(Field):
     def read(self, node: Any, reader: Reader) -> Any:
         is_narrow = isinstance(node, dict) and node.get("dtype") == self.narrow.dtype.str
         return (self.narrow if is_narrow else self.wide).read(node, reader).astype(self.wide.dtype)
+
+
+@dataclass
+class Deflated(Field):
+    """An array of many repeats, stored as a zlib stream where that saves a third or more."""
+
+    item: Field
+
+    def write(self, value: Any, data: bytearray) -> Any:
+        plain = bytearray()
+        node = self.item.write(value, plain)
+        packed = zlib.compress(plain)
+        if 3 * len(packed) + 300 > 2 * len(plain):
+            return self.item.write(value, data)
+        data += packed
+        return {"deflated": [len(data) - len(packed), len(packed), len(plain)], "array": node}
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        if not _has_keys(node, "deflated", "array"):
+            return self.item.read(node, reader)
+        where = node["deflated"]
+        is_valid = (
+            isinstance(where, list)
+            and len(where) == 3
+            and all(type(n) is int and n >= 0 for n in where)
+        )
+        require(is_valid and where[2], "an offset and two lengths")
+        offset, length, size = where
+        reader.bytes_used += length
+        reader.bytes_inflated += size
+        require(
+            max(offset + length, reader.bytes_used) <= len(reader.data),
+            "an array that lies within the file",
+        )
+        require(size <= _MOST_INFLATION * length, "a size that its stream can have")
+        try:
+            require_memory(reader.bytes_inflated / 4, "Its arrays")
+            plain = zlib.decompressobj().decompress(reader.data[offset : offset + length], size)
+        except (TooLargeError, zlib.error) as error:
+            raise ModelFileError(str(error)) from None
+        return self.item.read(node["array"], Reader(bytearray(plain), reader.sizes))
 
 
 @dataclass
