@@ -1,4 +1,9 @@
+import copy
 import dataclasses
+import itertools
+import re
+import signal
+import threading
 
 import numpy as np
 import pandas as pd
@@ -12,6 +17,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.metrics import root_mean_squared_error
 
 from elmx import AutoELMClassifier, AutoELMRegressor
+from elmx._auto.newton import NewtonState
 
 
 def raw_table(n, seed):
@@ -31,10 +37,10 @@ def raw_table(n, seed):
             "noise": rng.normal(size=n),
         }
     )
-    signal = (
+    mean = (
         np.where(blank, 2, 2 * np.sin(size)) + colour * paid + (day.day_of_week > 4) + np.cos(shop)
     )
-    return frame, signal + 0.3 * rng.normal(size=n)
+    return frame, mean + 0.3 * rng.normal(size=n)
 
 
 @pytest.fixture(scope="module")
@@ -167,12 +173,39 @@ def test_a_time_limit_that_has_passed_still_gives_a_model():
     assert model.score(*raw_table(500, 1)) > 0.3
 
 
+def test_past_the_time_limit_a_wide_table_gets_one_fold_and_its_importances(rng):
+    X = rng.normal(size=(100, 3000))
+    model = AutoELMRegressor(time_limit=1e-9, random_state=0).fit(X, X[:, 2000:].sum(axis=1))
+    assert model._records[0].n_layers == 1
+    assert_allclose(model.feature_importances_.sum(), float(np.ptp(model.predict(X)) > 0))
+
+
 def test_the_progress_bar(capsys):
     frame, y = raw_table(100, 0)
     AutoELMRegressor(effort="fast").fit(frame, y)
     assert capsys.readouterr().err == ""
     AutoELMRegressor(effort="fast", verbose=1).fit(frame, y)
     assert "100%" in capsys.readouterr().err
+    model = AutoELMRegressor(effort="fast", verbose=1, random_state=0).fit(frame, y)
+    shown = re.findall(r"held-out loss ([\d.]+)", capsys.readouterr().err)
+    assert_allclose(float(shown[-1]), model.estimated_error_, rtol=0.1)
+
+
+@pytest.mark.parametrize("n_jobs", [2, 8])
+def test_ctrl_c_ends_the_threads_and_leaves_the_earlier_fit(fitted, monkeypatch, n_jobs):
+    model, calls, alpha = copy.copy(fitted), itertools.count(), NewtonState.alpha
+
+    def press(state):
+        if next(calls) == 3:
+            signal.raise_signal(signal.SIGINT)
+        return alpha(state)
+
+    monkeypatch.setattr(NewtonState, "alpha", press)
+    frame, y = raw_table(300, 1)
+    with pytest.raises(KeyboardInterrupt):
+        model.set_params(effort="fast", n_jobs=n_jobs).fit(frame[["size", "shop"]], -y)
+    assert "elmx" not in [thread.name for thread in threading.enumerate()]
+    assert_array_equal(model.predict(frame), fitted.predict(frame))
 
 
 def test_a_global_preference_for_frames_changes_nothing(fitted):

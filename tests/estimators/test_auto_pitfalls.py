@@ -73,6 +73,12 @@ def test_values_that_are_not_finite(model, y):
     assert np.isfinite(outputs(model, bad_X)).all()
 
 
+def test_masked_cells_are_blanks(model, y):
+    masked = np.ma.masked_greater(X, np.quantile(X, 0.95))
+    model.set_params(effort="fast").fit(masked, y)
+    assert_array_equal(outputs(model, masked), outputs(model, masked.filled(np.nan)))
+
+
 def test_the_form_of_x_does_not_matter(model, y):
     exact = np.float64(np.float32(X))
     expected = outputs(model.set_params(effort="fast").fit(exact, y), exact)

@@ -18,6 +18,9 @@ from elmx._utils.parallel import Workers
 _PROBES = 2048
 _ROW_RANGE = (8, 256)
 _MOST_COLUMNS = _PROBES // _ROW_RANGE[0]
+# Past the deadline, the probes encode about this many values, for at least this many columns.
+_LATE_VALUES = 1 << 22
+_FEWEST_COLUMNS = 24
 
 
 def mixed_rows(
@@ -43,9 +46,11 @@ def mixed_rows(
     )
 
 
-def _likely_columns(training: Training, sources: ColumnSources, n_columns: int) -> Indices:
+def _likely_columns(
+    training: Training, sources: ColumnSources, n_columns: int, most: int
+) -> Indices:
     """All the columns or, of a wide table, those that the ramps and the sparse nodes use most."""
-    if n_columns <= _MOST_COLUMNS:
+    if n_columns <= most:
         return np.arange(n_columns)
     use, fold = np.zeros(n_columns + 1), training.ensemble.folds[0]
     for model, pilot in zip(training.ensemble.folds, training.pool.pilots, strict=True):
@@ -61,7 +66,7 @@ def _likely_columns(training: Training, sources: ColumnSources, n_columns: int) 
             counts = np.bincount(training.problem.columns.matrix.indices, minlength=n_columns)  # type: ignore[union-attr]
             energy = np.square(layer.coef[: len(nodes.keys)]).sum(axis=1) * counts[nodes.keys]
             use[nodes.keys] += energy / (energy.sum() + 1e-30)
-    return np.sort(np.argsort(-use[:-1], kind="stable")[:_MOST_COLUMNS])
+    return np.sort(np.argsort(-use[:-1], kind="stable")[:most])
 
 
 def importances(
@@ -69,7 +74,11 @@ def importances(
 ) -> Floats:
     """Each column's share of the squared change in the predictions when it alone is permuted."""
     columns, ensemble = training.problem.columns, training.ensemble
-    tried = _likely_columns(training, sources, n_columns)
+    most = _MOST_COLUMNS
+    if workers.is_late():
+        cost = _ROW_RANGE[0] * sum(len(fold.grid.columns) for fold in ensemble.folds)
+        most = min(most, max(_LATE_VALUES // cost, _FEWEST_COLUMNS))
+    tried = _likely_columns(training, sources, n_columns, most)
     n_rows = (
         _ROW_RANGE[0] if workers.is_late() else int(np.clip(_PROBES // len(tried), *_ROW_RANGE))
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from time import monotonic
 
 import numpy as np
 
@@ -32,6 +33,8 @@ _SORTED_ROWS = 1000
 _GRID_ROWS = 12_000
 # A trend carries on for this many times the span of the training rows.
 _TREND_SPANS = 10
+# Once this share of the time limit has gone on encoding, the other folds are left out.
+_ENCODING_TIME = 0.3
 
 
 @dataclass(frozen=True)
@@ -182,9 +185,13 @@ def train(
     ensemble = Ensemble(loss, (), center, center, scale)
     y = ensemble.standardised(problem.y).astype(np.float32)
     scaled = replace(problem, y=y, loss=Pinball() if isinstance(loss, Huber) else loss)
-    models, sets = zip(
-        *workers.share(lambda fold, inner: _prepare(scaled, fold, inner), folds), strict=True
-    )
+    soon = workers.until((1 - _ENCODING_TIME) * monotonic() + _ENCODING_TIME * workers.deadline)
+
+    def prepare(fold: Fold, inner: Workers) -> tuple[FoldModel, TrainingSet] | None:
+        return None if fold is not folds[0] and soon.is_late() else _prepare(scaled, fold, inner)
+
+    models, sets = zip(*filter(None, workers.share(prepare, folds)), strict=True)
+    folds = [data.fold for data in sets]
     if isinstance(loss, Huber):
         loss = _huber(sets[0], rng, workers)
         sets = tuple(replace(data, loss=loss) for data in sets)
