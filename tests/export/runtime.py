@@ -10,9 +10,19 @@ from sklearn.base import is_classifier
 import elmx
 
 
+def all_nodes(graph):
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            yield from all_nodes(attribute.g)
+
+
 def session_of(exported):
     onnx.checker.check_model(exported, full_check=True)
-    assert {node.domain for node in exported.graph.node} <= {"", "ai.onnx.ml"}
+    nodes = list(all_nodes(exported.graph))
+    assert {node.domain for node in nodes} <= {"", "ai.onnx.ml"}
+    # The runtime would warn of each constant that nothing reads.
+    assert {each.name for each in exported.graph.initializer} <= {n for e in nodes for n in e.input}
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(

@@ -87,9 +87,9 @@ def _global_scores(member: GlobalMember, X_binned: Value) -> Value:
 def _parts(partition: Partition, rows: Value) -> Value:
     """Each row's part, of shape (rows, 1)."""
     graph, n_inner = rows.graph, len(partition.splits)
-    splits, thresholds = graph.constant(partition.splits), rows.like(partition.thresholds)
     at = graph.op("Expand", 0, graph.vstack([rows.length(), graph.constant([1])]))
     for _ in range(n_inner.bit_length()):
+        splits, thresholds = graph.constant(partition.splits), rows.like(partition.thresholds)
         is_right = rows.apply("GatherElements", splits.take(at), axis=1) > thresholds.take(at)
         at = 2 * at + 1 + is_right.astype(np.int64)
     return at - n_inner
