@@ -14,6 +14,7 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
 import elmx
+from elmx._auto import explanation, shapley
 from tests.persistence.models import RAW
 
 pytestmark = pytest.mark.filterwarnings("ignore::elmx.ColumnWarning")
@@ -108,6 +109,34 @@ def test_values_depend_on_neither_the_batch_nor_the_threads_nor_saving(model, ro
         assert_array_equal(copy.set_params(n_jobs=3).explain(rows[:2]).values, found.values)
 
 
+def test_sampling_comes_near_enumeration_with_or_without_the_structure(model, rows, monkeypatch):
+    exact = model.explain(rows[:2], rows[-10:]).values
+    for module in explanation, shapley:
+        monkeypatch.setattr(module, "can_enumerate", lambda *sizes: False)
+    sampled = model.explain(rows[:2], rows[-10:])
+    assert_adds_up(model, rows[:2], sampled)
+    assert_allclose(model.explain(rows[1:2], rows[-10:]).values[0], sampled.values[1], atol=1e-12)
+    with monkeypatch.context() as patch:
+        patch.setattr(shapley, "_BUDGET", 1 << 16)
+        longer = model.explain(rows[:2], rows[-10:]).values
+    assert np.abs(longer - exact).sum() < 0.05 * np.abs(exact).sum()
+    monkeypatch.setattr(explanation, "is_separable", lambda *model: False)
+    plain = model.explain(rows[:2], rows[-10:]).values
+    assert np.abs(sampled.values - plain).sum() < 1e-3 * np.abs(exact).sum()
+
+
+@pytest.mark.parametrize("kind", [elmx.AutoELMRegressor, elmx.AutoELMClassifier])
+def test_a_wider_table_gives_what_plain_walks_give(kind, rng, monkeypatch):
+    x = rng.normal(size=(400, 14))
+    y = np.sin(x[:, :5].sum(axis=1) / 2) + x[:, 5] * (x[:, 6] > 0) + x[:, 7:].sum(axis=1) / 4
+    model = kind(effort="fast", random_state=0)
+    model.fit(x, y if kind is elmx.AutoELMRegressor else y > 0)
+    found = model.set_params(n_jobs=1).explain(x[:40], x[-4:]).values
+    assert_array_equal(model.set_params(n_jobs=2).explain(x[:40], x[-4:]).values, found)
+    monkeypatch.setattr(explanation, "is_separable", lambda *model: False)
+    assert_allclose(model.explain(x[38:40], x[-4:]).values, found[38:], atol=2e-3)
+
+
 def test_a_row_against_itself_has_no_reasons(model, rows):
     assert_allclose(model.explain(rows[:1], rows.iloc[[0] * 3]).values, 0, atol=1e-9)
 
@@ -171,8 +200,8 @@ def test_a_sparse_matrix(rng, tmp_path):
         weights = [1 / (6 * math.comb(5, size)) for size in sizes[~held]]
         expected[j] = (worth[held] - worth[~held]) @ weights
     values = model.explain(row, np.zeros((1, 300))).values[0]
-    assert np.abs(values - expected).sum() < 0.05 * np.abs(expected).sum()
-    assert not values[row.toarray()[0] == 0].any()
+    assert np.abs(values - expected).sum() < 1e-4 * np.abs(expected).sum()
+    assert_allclose(values[row.toarray()[0] == 0], 0, atol=1e-12)
 
 
 @pytest.mark.parametrize("name", ["AutoELMRegressor", "AutoELMClassifier"])

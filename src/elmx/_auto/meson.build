@@ -25,6 +25,7 @@ py.install_sources(
   'radial.py',
   'refit.py',
   'shapley.py',
+  'shapley_members.py',
   'sparse_nodes.py',
   'staged_ramps.py',
   'table_model.py',

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +20,8 @@ from elmx._typing import Floats, Indices, Int32Array, Matrix
 from elmx._utils.parallel import even_slices
 
 _FEW_PLAYERS = 8
-# These two count the mixed rows for one explained row.
-_MOST_ENUMERATED = 1 << 13
-_FEWEST_STEPS = 1 << 12
+# One explained row is given at least this many mixed rows.
+_BUDGET = 1 << 13
 _FEWEST_PAIRS = 64
 _PIECE_VALUES = 1 << 20
 
@@ -51,9 +50,10 @@ class Permutations:
 def draw_permutations(n_players: int, n_background: int) -> Permutations:
     """Antithetic pairs, equally many for each background row, and the same on every call.
 
-    An order and its reverse share out an interaction of two columns exactly.
+    An order and its reverse share out an interaction of two columns exactly. Sobol points, Latin
+    squares and orthogonal directions lowered the error little or not at all.
     """
-    wanted = max(_FEWEST_PAIRS, _FEWEST_STEPS / (2 * n_players))
+    wanted = max(_FEWEST_PAIRS, _BUDGET / (2 * n_players))
     donors = np.arange(n_background).repeat(math.ceil(wanted / n_background))
     orders = np.tile(np.arange(n_players, dtype=np.int32), (len(donors), 1))
     orders = np.random.default_rng(0).permuted(orders, axis=1)
@@ -61,21 +61,14 @@ def draw_permutations(n_players: int, n_background: int) -> Permutations:
     return Permutations(donors.repeat(2), paired)
 
 
+def players_of(sources: ColumnSources) -> Indices:
+    return np.unique(np.concatenate([sources.numbers, sources.codes, sources.words]))
+
+
 def can_enumerate(n_players: int, n_background: int) -> bool:
     return n_players <= _FEW_PLAYERS or (
-        n_players < 32 and n_background << n_players <= _MOST_ENUMERATED
+        n_players < 32 and n_background << n_players <= _BUDGET
     )
-
-
-@lru_cache(maxsize=16)
-def shapley_weights(n_players: int) -> Floats:
-    """Of shape (players, coalitions): what each coalition's value counts for in each player's.
-
-    Coalition c holds player j if bit j of c is set.
-    """
-    held = np.arange(1 << n_players) >> np.arange(n_players)[:, None] & 1
-    by_size = np.array([1 / (n_players * math.comb(n_players - 1, k)) for k in range(n_players)])
-    return (2 * held - 1) * by_size[held.sum(axis=0) - held]
 
 
 def _kept(matrix: Matrix, keep: Callable[[Indices, Indices], NDArray[np.bool_]]) -> Matrix:
@@ -98,7 +91,7 @@ class Game:
         self._predict, self._sources, self.n_background = predict, sources, len(background)
         # The explained row comes last.
         self._rows = rows = background.followed_by(row)
-        self.players = np.unique(np.concatenate([sources.numbers, sources.codes, sources.words]))
+        self.players = players_of(sources)
         self._width = len(rows.numbers) + len(rows.codes)
         if rows.matrix is not None:
             self.players = np.union1d(self.players, rows.matrix.indices)
@@ -152,23 +145,40 @@ class Game:
             [self._predict(self._mixed(donors[i], ranks, walks[i], cuts[i])) for i in pieces]
         )
 
-    def enumerated(self) -> Floats:
-        """Exact values, of shape (players, outputs)."""
-        n = len(self.players)
-        coalitions, donors = np.divmod(np.arange(self.n_background << n), self.n_background)
-        ranks = ~np.arange(1 << n)[:, None] >> np.arange(n) & 1
-        outputs = self._outputs(donors, ranks, coalitions, np.ones_like(donors))
-        worth = outputs.reshape(-1, 1 << n, self.n_background).mean(axis=2).T
-        values = np.empty((n, worth.shape[1]))
-        for j, weights in enumerate(shapley_weights(n)):
-            # From differences, a column that changes nothing gets exactly 0.
-            held = np.flatnonzero(weights > 0)
-            values[j] = weights[held] @ (worth[held] - worth[held - (1 << j)])
+    def values(self, starts: Floats) -> Floats:
+        """Of shape (players, outputs). `starts` has the background's own outputs."""
+        differs, values = self._differences(), np.zeros((len(self.players), len(starts)))
+        active = np.flatnonzero(differs.any(axis=0))
+        if not can_enumerate(len(active), self.n_background):
+            return self._sampled(differs, starts)
+        if len(active):
+            values[active] = self._enumerated(differs, active)
         return values
 
-    def sampled(self, starts: Floats) -> Floats:
-        """Estimates of shape (players, outputs). `starts` has the background's own outputs."""
-        n, differs = len(self.players), self._differences()
+    def _enumerated(self, differs: NDArray[np.bool_], active: Indices) -> Floats:
+        n = len(active)
+        everyone, bits = np.arange(1 << n)[:, None], np.arange(n)
+        ranks = np.ones((1 << n, len(self.players)), np.int8)
+        ranks[:, active] = ~everyone >> bits & 1
+        # Without the columns in which two rows agree, many coalitions give the same mixed row.
+        reduced = everyone & (differs[:, active] @ (1 << bits))
+        coalitions, donors = np.nonzero(reduced == everyone)
+        outputs = self._outputs(donors, ranks, coalitions, np.ones_like(donors))
+        slots = np.empty_like(reduced)
+        slots[coalitions, donors] = np.arange(len(donors))
+        slots = np.take_along_axis(slots, reduced, axis=0)
+        worth = np.transpose([line[slots].mean(axis=1) for line in outputs])
+        values = np.empty((n, worth.shape[1]))
+        by_size = np.array([1 / (n * math.comb(n - 1, size)) for size in range(n)])
+        held = everyone >> bits & 1
+        for j in range(n):
+            others = np.flatnonzero(held[:, j] == 0)
+            weights = by_size[held[others].sum(axis=1)]
+            values[j] = weights @ (worth[others + (1 << j)] - worth[others])
+        return values
+
+    def _sampled(self, differs: NDArray[np.bool_], starts: Floats) -> Floats:
+        n = len(self.players)
         permutations = draw_permutations(n, self.n_background)
         totals = np.zeros((n, len(starts)))
         for part in even_slices(len(permutations), _PIECE_VALUES // (n * len(starts))):

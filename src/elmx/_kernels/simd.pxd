@@ -70,6 +70,11 @@ cdef extern from "c/kernels.h" nogil:
                          float *) noexcept nogil
         void (*weigh)(const double *, int, int, const float *, double *, int,
                       ptrdiff_t) noexcept nogil
+        void (*add_line)(const float *, float, float, int, float *) noexcept nogil
+        void (*move_absolute)(const float *, float, float, int, float *) noexcept nogil
+        void (*add_distances)(int, const float *, float, int, float *) noexcept nogil
+        void (*weigh_profile)(int, const float *, int, const float *, int, ptrdiff_t,
+                              double *) noexcept nogil
 
 cdef elmx_kernels active_kernels(bint single) noexcept nogil
 cdef elmx_activation unpack_activation(activation) except *

@@ -107,11 +107,11 @@ def explain(model: AutoELM, X: Any, background: Any) -> Explanation:
         len(rows) * len(names) * (n_outputs + 2),
         f"Explaining {len(rows):,} rows by {len(names):,} columns",
     )
-    predict, sources = (
-        _format1_game(model) if model._format1 else (model._ensemble.predict, model._sources)
+    explained, sources = (
+        _format1_game(model) if model._format1 else (model._ensemble, model._sources)
     )
     with Workers(model.n_jobs) as workers:
-        values, base = shapley_values(predict, sources, rows, reference, len(names), workers)
+        values, base = shapley_values(explained, sources, rows, reference, len(names), workers)
     if len(classes) == 2:
         values, base = np.concatenate([0 - values, values], axis=2), np.append(1 - base, base)
     bases = np.tile(base, (len(rows), 1))

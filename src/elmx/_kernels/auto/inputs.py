@@ -56,3 +56,26 @@ class LinearNodes:
 
 
 Nodes: TypeAlias = RadialNodes | RampNodes | LinearNodes
+
+
+@dataclass(frozen=True)
+class PaddedParts:
+    """A radial layer with its centres side by side, for walks from one row to another.
+
+    A point is its lines times `mixing`, of shape (lines, width), or else the lines themselves.
+    Part p has the columns from ``starts[p]`` to ``starts[p + 1]`` of `centres`, `products` and
+    `coef`. Its centres are less ``origins[p]`` and times ``factors[p]``, and `products` is
+    ``mixing @ centres``. Zeros pad each part, and the width, to a multiple of `shapley.PADDING`.
+    """
+
+    kind: str
+    splits: Int32Array
+    thresholds: Float32Array
+    starts: Int32Array
+    factors: Float32Array
+    origins: Float32Array
+    centres: Float32Array
+    mixing: Float32Array | None
+    products: Float32Array
+    intercepts: Float32Array
+    coef: Float32Array

@@ -1,4 +1,4 @@
-foreach name : ['derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'nodes', 'sparse']
+foreach name : ['derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'nodes', 'shapley', 'sparse']
   py.extension_module(
     name,
     name + '.pyx',
@@ -21,6 +21,7 @@ py.install_sources(
   'keys.pyi',
   'knots.pyi',
   'nodes.pyi',
+  'shapley.pyi',
   'sparse.pyi',
   subdir: 'elmx/_kernels/auto',
 )

@@ -114,6 +114,15 @@ typedef struct {
                     const float *scale, ptrdiff_t m, float *x, float *residual, float *norms);
     void (*redirect)(const float *kept, const float *residual, const float *scale, float alpha,
                       ptrdiff_t m, float *direction, float *product);
+    /* For one point and n centres, of which `line` holds one coordinate. In turn, `out` gains
+     * factor * line + constant; |to - line| - |from - line|; and the coordinate's term in the
+     * distance. */
+    void (*add_line)(const float *line, float factor, float constant, int n, float *out);
+    void (*move_absolute)(const float *line, float from, float to, int n, float *out);
+    void (*add_distances)(int kind, const float *line, float at, int n, float *out);
+    /* out[j] += the nodes' values at these distances, weighted by line j of k in `coef`. */
+    void (*weigh_profile)(int kind, const float *distances, int n, const float *coef, int k,
+                          ptrdiff_t ld, double *out);
 } elmx_kernels;
 
 /* Level 0 is the baseline, 1 is AVX2 with FMA, and 2 is AVX-512. */

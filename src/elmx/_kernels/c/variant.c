@@ -18,6 +18,7 @@ typedef double real;
 #include "growth.h"
 #include "sparse.h"
 #include "log_loss.h"
+#include "walks.h"
 #endif
 
 const elmx_kernels VARIANT = {
@@ -43,5 +44,9 @@ const elmx_kernels VARIANT = {
     .log_loss = log_loss,
     .descend = descend,
     .redirect = redirect,
+    .add_line = add_line,
+    .move_absolute = move_absolute,
+    .add_distances = add_distances,
+    .weigh_profile = weigh_profile,
 #endif
 };
