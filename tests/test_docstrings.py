@@ -21,9 +21,6 @@ MAIN = [
     name for name, each in PUBLIC.items() if inspect.isfunction(each) or hasattr(each, "get_params")
 ]
 
-# These have no example yet. Remove a name once it has one.
-UNFINISHED = {}
-
 
 def faults(thing):
     text = inspect.cleandoc(thing.__doc__ or "")
@@ -51,10 +48,7 @@ def test_examples_run(name, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", MAIN)
 def test_parameters_and_an_example_are_there(name):
-    found = list(faults(PUBLIC[name]))
-    if found and name in UNFINISHED:
-        pytest.xfail(", ".join(found))
-    assert found == []
+    assert list(faults(PUBLIC[name])) == []
 
 
 def test_the_check_finds_what_is_missing():

@@ -6,7 +6,6 @@ py.install_sources(
   '_typing.py',
   'activations.py',
   'aggregation.py',
-  'plot.py',
   'py.typed',
   'readout.py',
   'selection.py',
@@ -25,6 +24,7 @@ subdir('cli')
 subdir('dask')
 subdir('estimators')
 subdir('persistence')
+subdir('plot')
 subdir('preprocessing')
 subdir('search')
 subdir('study')

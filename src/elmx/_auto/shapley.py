@@ -66,9 +66,7 @@ def players_of(sources: ColumnSources) -> Indices:
 
 
 def can_enumerate(n_players: int, n_background: int) -> bool:
-    return n_players <= _FEW_PLAYERS or (
-        n_players < 32 and n_background << n_players <= _BUDGET
-    )
+    return n_players <= _FEW_PLAYERS or (n_players < 32 and n_background << n_players <= _BUDGET)
 
 
 def _kept(matrix: Matrix, keep: Callable[[Indices, Indices], NDArray[np.bool_]]) -> Matrix:

@@ -1,41 +1,16 @@
-"""Figures for comparing methods. They need matplotlib: install the ``plot`` extra.
-
-Each function draws on `ax`, or on a new figure, and returns the axes. `scores` maps each
-method to its score in every run, as a dict or as a frame with one column per method.
-"""
+"""Figures for comparing methods."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from elmx._utils.statistics import mean_and_margin
-
-try:
-    from matplotlib.axes import Axes
-except ImportError as error:
-    raise ImportError("elmx.plot needs matplotlib. Install elmx with its 'plot' extra.") from error
-
-__all__ = ["convergence", "ensemble_size", "fitted_curves", "mean_scores", "paired_runs"]
-
-_BLUE, _GREY, _ORANGE = "#1f6fb2", "#b0b7bf", "#d9730d"
-
-
-def _axes(ax: Axes | None) -> Axes:
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(layout="constrained")[1]
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
-
-
-def _literal(names: Iterable[Any]) -> list[str]:
-    """Names as plain text: matplotlib reads dollar signs as mathematics."""
-    return [str(name).replace("$", r"\$") for name in names]
+from elmx.plot._axes import BLUE, GREY, ORANGE, literal, plain_axes
 
 
 def _means(scores: Mapping[Any, ArrayLike]) -> np.ndarray:
@@ -59,13 +34,13 @@ def paired_runs(scores: Mapping[str, ArrayLike], *, ax: Axes | None = None) -> A
     >>> from elmx import plot
     >>> ax = plot.paired_runs({"ELM": [0.81, 0.84], "RVFL": [0.83, 0.85]})
     """
-    ax, names = _axes(ax), list(scores)
+    ax, names = plain_axes(ax), list(scores)
     runs = [np.asarray(scores[name], dtype=float) for name in names]
     if len({len(values) for values in runs}) != 1:
         raise ValueError("Paired runs need the same number of scores for every method.")
-    ax.plot(np.array(runs), color=_GREY, linewidth=0.7, marker=".", markersize=3)
-    ax.plot(_means(scores)[0], color=_BLUE, linewidth=2, marker="o")
-    ax.set_xticks(range(len(names)), _literal(names), rotation=25, ha="right")
+    ax.plot(np.array(runs), color=GREY, linewidth=0.7, marker=".", markersize=3)
+    ax.plot(_means(scores)[0], color=BLUE, linewidth=2, marker="o")
+    ax.set_xticks(range(len(names)), literal(names), rotation=25, ha="right")
     return ax
 
 
@@ -92,13 +67,13 @@ def mean_scores(
     >>> from elmx import plot
     >>> ax = plot.mean_scores({"ELM": [0.81, 0.84, 0.8]}, published={"ELM": 0.82})
     """
-    ax, names = _axes(ax), list(scores)
+    ax, names = plain_axes(ax), list(scores)
     means, margins = _means(scores)
-    ax.errorbar(means, range(len(names)), xerr=margins, fmt="o", color=_BLUE, label="measured")
+    ax.errorbar(means, range(len(names)), xerr=margins, fmt="o", color=BLUE, label="measured")
     if published:
         theirs = [published.get(name, np.nan) for name in names]
-        ax.plot(theirs, range(len(names)), "x", color=_ORANGE, label="published")
-    ax.set_yticks(range(len(names)), _literal(names))
+        ax.plot(theirs, range(len(names)), "x", color=ORANGE, label="published")
+    ax.set_yticks(range(len(names)), literal(names))
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.grid(axis="y", color="#eeeeee")
     return ax
@@ -122,9 +97,9 @@ def ensemble_size(scores: Mapping[int, ArrayLike], *, ax: Axes | None = None) ->
     >>> from elmx import plot
     >>> ax = plot.ensemble_size({1: [0.7, 0.74], 10: [0.8, 0.82]})
     """
-    ax, sizes = _axes(ax), sorted(scores)
+    ax, sizes = plain_axes(ax), sorted(scores)
     means, margins = _means({size: scores[size] for size in sizes})
-    ax.errorbar(sizes, means, yerr=margins, fmt="o-", color=_BLUE, capsize=3)
+    ax.errorbar(sizes, means, yerr=margins, fmt="o-", color=BLUE, capsize=3)
     ax.set(xticks=sizes, xlabel="members")
     return ax
 
@@ -149,13 +124,13 @@ def convergence(
     >>> from elmx import plot
     >>> ax = plot.convergence({"LEA": {"best": [0.5, 0.4, 0.4], "mean": [0.9, 0.7, 0.6]}})
     """
-    ax, lines = _axes(ax), []
+    ax, lines = plain_axes(ax), []
     for history in histories.values():
         lines += ax.plot(history["best"])
         ax.plot(history["mean"], linestyle=":", color=lines[-1].get_color())
     ax.set(xlabel="iteration", ylabel="fitness")
     ax.locator_params(axis="x", integer=True)
-    ax.legend(lines, _literal(histories), frameon=False)
+    ax.legend(lines, literal(histories), frameon=False)
     return ax
 
 
@@ -184,8 +159,8 @@ def fitted_curves(
     x = np.asarray(X, dtype=float)
     if x.size != len(x):
         raise ValueError(f"X must have one feature; got shape {x.shape}.")
-    ax, grid = _axes(ax), np.linspace(x.min(), x.max(), 400)[:, None]
-    ax.scatter(x, y, s=2, color=_GREY, alpha=0.5, linewidths=0)
+    ax, grid = plain_axes(ax), np.linspace(x.min(), x.max(), 400)[:, None]
+    ax.scatter(x, y, s=2, color=GREY, alpha=0.5, linewidths=0)
     lines = [ax.plot(grid, model.predict(grid))[0] for model in models.values()]
-    ax.legend(lines, _literal(models), fontsize="small")
+    ax.legend(lines, literal(models), fontsize="small")
     return ax

@@ -1,0 +1,8 @@
+py.install_sources(
+  '__init__.py',
+  '_axes.py',
+  '_explanations.py',
+  '_methods.py',
+  '_predictions.py',
+  subdir: 'elmx/plot',
+)
