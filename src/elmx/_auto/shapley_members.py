@@ -19,7 +19,6 @@ from elmx._auto.members import (
     Member,
     RadialLayer,
     RadialMember,
-    class_scores,
 )
 from elmx._auto.shapley import Permutations, players_of
 from elmx._kernels.auto import shapley
@@ -201,12 +200,11 @@ class _RadialTerm:
         return self._view(X_binned).T.copy()
 
     def changes(self, rows: Float32Array, walks: Permutations) -> Floats:
-        scores = shapley.radial_outputs(
+        outputs = shapley.radial_outputs(
             self._parts, self._bounds, rows, self._background, walks.donors, walks.orders
         )
-        if sharpness := self._layer.sharpness:
-            scores = class_scores(scores, sharpness)
-        return self._layer.weight * np.diff(scores, axis=2, prepend=scores[:, :, :1])
+        scores = self._layer.from_outputs(outputs)
+        return np.diff(scores, axis=2, prepend=scores[:, :, :1])
 
 
 class MemberGame:
