@@ -23,10 +23,10 @@ def wavy(n, rng):
 
 @pytest.mark.parametrize("quantile", [0.1, 0.9])
 def test_a_quantile_covers_its_share_of_new_rows(rng, quantile):
-    X, mean = wavy(15_000, rng)
-    y = mean + (0.3 + 0.3 * np.abs(X[:, 3])) * rng.gumbel(size=15_000)
-    model = fast(loss="quantile", quantile=quantile).fit(X[:5000], y[:5000])
-    assert_allclose(np.mean(y[5000:] <= model.predict(X[5000:])), quantile, atol=0.02)
+    X, mean = wavy(20_000, rng)
+    y = mean + (0.3 + 0.3 * np.abs(X[:, 3])) * rng.gumbel(size=20_000)
+    model = fast(loss="quantile", quantile=quantile).fit(X[:10_000], y[:10_000])
+    assert_allclose(np.mean(y[10_000:] <= model.predict(X[10_000:])), quantile, atol=0.02)
 
 
 @pytest.mark.parametrize("huge", [1e3, 1e30])

@@ -136,3 +136,18 @@ def test_fuzzed_contents_with_a_right_checksum(path, rng, name, monkeypatch):
         except (ValueError, TypeError) as error:
             assert re.search("overflows|feature names|column|n_jobs", str(error))
     assert n_refused > 50
+
+
+@pytest.mark.parametrize("name", ["AutoELM-classes", "AutoELMClassifier-format1"])
+def test_members_declared_in_another_memory_order_still_predict(path, name):
+    model, rows = MODELS[name]
+    elmx.save(model, path)
+    header, data = _container.read(path)
+    for node, key in json_entries(header["model"]):
+        if (
+            key in ("centres", "inputs", "slopes", "offsets", "levels", "coef")
+            and "order" in node[key]
+        ):
+            node[key]["order"] = "F"
+    _container.write(path, header, data)
+    assert answers(elmx.load(path), rows).shape == answers(model, rows).shape

@@ -12,7 +12,7 @@ from elmx._auto.format1 import (
     Format1Model,
     Format1Residuals,
 )
-from elmx.persistence._auto_members import LAYER
+from elmx.persistence._auto_members import LAYER, RowMajor
 from elmx.persistence._fields import (
     FLAG,
     NON_NEGATIVE,
@@ -34,7 +34,11 @@ def _check_grid(grid: Format1Grid, reader: Reader) -> None:
 
 
 _MEMBER = Record(
-    Format1Member, layer=LAYER, coef=Array("nodes+1", "targets"), alpha=NON_NEGATIVE, logistic=FLAG
+    Format1Member,
+    layer=LAYER,
+    coef=RowMajor(Array("nodes+1", "targets")),
+    alpha=NON_NEGATIVE,
+    logistic=FLAG,
 )
 FORMAT_1_MODEL = Record(
     Format1Model,

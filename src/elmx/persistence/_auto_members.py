@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from elmx.persistence._fields import (
     NUMBER,
     Array,
     Deflated,
+    Field,
     Many,
     Narrowed,
     OneOf,
@@ -24,21 +26,37 @@ from elmx.persistence._fields import (
     word,
 )
 
+
+@dataclass
+class RowMajor(Field):
+    """An array as the kernels take it, whatever order the file declares."""
+
+    item: Field
+
+    def write(self, value: Any, data: bytearray) -> Any:
+        return self.item.write(value, data)
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        return np.ascontiguousarray(self.item.read(node, reader))
+
+
 _KINDS = word("manhattan", "laplace", "matern", "gaussian")
 _NODES = OneOf(
     {
         "radial": Record(
             RadialNodes,
             kind=_KINDS,
-            centres=Array("nodes", "inputs", dtype="<f4"),
+            centres=RowMajor(Array("nodes", "inputs", dtype="<f4")),
         ),
         "ramp": Record(
             RampNodes,
-            inputs=Deflated(
-                Narrowed("nodes", "ramps", dtype="<i4", stored="<i2", least=-1, below="inputs")
+            inputs=RowMajor(
+                Deflated(
+                    Narrowed("nodes", "ramps", dtype="<i4", stored="<i2", least=-1, below="inputs")
+                )
             ),
-            slopes=Deflated(Array("nodes", "ramps", dtype="<f4")),
-            offsets=Deflated(Array("nodes", "ramps", dtype="<f4")),
+            slopes=RowMajor(Deflated(Array("nodes", "ramps", dtype="<f4"))),
+            offsets=RowMajor(Deflated(Array("nodes", "ramps", dtype="<f4"))),
         ),
         "linear": Record(LinearNodes, count=Size("nodes")),
     }
@@ -74,14 +92,16 @@ def _view(inputs: str) -> Record:
         FeatureMap,
         _check_view,
         columns=Array("view columns", dtype="<i4", below=inputs),
-        levels=Deflated(Array("view columns", "knots", dtype="<f4")),
+        levels=RowMajor(Deflated(Array("view columns", "knots", dtype="<f4"))),
         projection=Optional(Array("inputs", "view columns")),
     )
 
 
 LAYER = Record(Layer, _check_layer, view=_ViewOrNone(_view("lines")), nodes=_NODES)
 GLOBAL_MEMBER = Record(
-    GlobalMember, layer=LAYER, coef=Narrowed("nodes+1", "targets", dtype="<f8", stored="<f4")
+    GlobalMember,
+    layer=LAYER,
+    coef=RowMajor(Narrowed("nodes+1", "targets", dtype="<f8", stored="<f4")),
 )
 
 
@@ -111,7 +131,7 @@ _RADIAL_LAYER = Record(
     intercepts=Array("parts", "targets", dtype="<f4"),
     starts=Array("parts+1", dtype="<i4"),
     order=Narrowed("nodes", dtype="<u4", stored="<u2", below="centres"),
-    coef=Array("nodes", "targets", dtype="<f4"),
+    coef=RowMajor(Array("nodes", "targets", dtype="<f4")),
     sharpness=NON_NEGATIVE,
     weight=NUMBER,
 )
