@@ -5,6 +5,7 @@ one thread. An error is the sum of the absolute differences over that of the abs
 """
 
 import time
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -84,4 +85,6 @@ def ames():
 
 
 if __name__ == "__main__":
+    # Batches of mixed rows are unlike the training table, by design.
+    warnings.simplefilter("ignore", elmx.ColumnWarning)
     run_parts([few_columns, ames], __doc__)
