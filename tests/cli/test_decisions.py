@@ -76,7 +76,7 @@ def test_a_trend_carries_on(succeed, rng):
     write(t=np.arange(400), y=np.arange(400) + rng.normal(size=400))
     succeed(*FIT, *FAST, "--time", "t")
     write(t=[500])
-    assert succeed("predict", "m", "a.csv").table["prediction"][0] > 420
+    assert succeed("predict", "m", "a.csv").table["prediction"][0] == pytest.approx(500, abs=20)
 
 
 def test_a_loss_weights_and_constraints_reach_the_estimator_and_evaluate(succeed, rng):
