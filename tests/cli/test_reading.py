@@ -12,6 +12,7 @@ from elmx.cli._reading import delimited as text_reader
 from elmx.cli._reading import workbook as workbook_reader
 from elmx.cli._reading.examples import read_examples
 from elmx.cli._reading.options import ReadOptions
+from elmx.cli._reading.row_columns import RowColumns
 from elmx.cli._reading.table import open_table
 from tests.cli.houses import FORMS, delimited, houses, rows, workbook
 
@@ -20,7 +21,7 @@ def read(content, name="a.csv", target="price", types=(), task=None, **options):
     Path(name).write_bytes(content)
     options = ReadOptions(**options)
     with open_table(name, options, [target]) as table:
-        return read_examples(table, options, target, [], types, task)
+        return read_examples(table, options, target, [], types, task, RowColumns())
 
 
 def column(cells, separator=",", **options):

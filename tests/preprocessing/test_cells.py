@@ -9,6 +9,7 @@ from elmx import ColumnWarning
 from elmx.cli._reading.columns import TYPES
 from elmx.cli._reading.examples import read_examples
 from elmx.cli._reading.options import ReadOptions
+from elmx.cli._reading.row_columns import RowColumns
 from elmx.cli._reading.table import open_table
 from elmx.preprocessing import TableEncoder, _raw_table
 from elmx.preprocessing._cells.numbers import parse_number
@@ -64,7 +65,7 @@ def test_python_and_the_command_line_agree(cells, kind, values, tmp_path):
     path = str(tmp_path / "a.csv")
     pd.DataFrame({"x": cells, "y": np.arange(len(cells)) / 2}).to_csv(path, index=False)
     with open_table(path, ReadOptions(), ["y"]) as table:
-        examples = read_examples(table, ReadOptions(), "y", [], [], None)
+        examples = read_examples(table, ReadOptions(), "y", [], [], None, RowColumns())
     assert examples.record.columns[0].type == TYPES.get(kind, "category")
     for column in in_python(cells), in_python(examples.X["x"]):
         assert column.kind == kind

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from sklearn.base import clone, is_classifier
@@ -22,6 +24,8 @@ def changed(values, rows, value):
 def test_a_huge_weight_is_named_once(model):
     y = as_classes(Y) if is_classifier(model) else Y
     with pytest.warns(elmx.ColumnWarning, match=r"'sample_weight' has 1e\+06 in row 17 ") as seen:
+        # Such a weight also spoils the scaling, which LEA rightly reports.
+        warnings.filterwarnings("ignore", "The 'faf' nodes are saturated")
         clone(model).set_params(n_hidden=5).fit(X, y, sample_weight=changed(np.ones(200), 17, 1e6))
     assert [w.filename for w in seen if w.category is elmx.ColumnWarning] == [__file__]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -29,6 +30,9 @@ class Format1Grid:
     columns: Indices
     knots: Floats
     n_knots: Int32Array
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "current"}
 
     @cached_property
     def current(self) -> QuantileGrid:

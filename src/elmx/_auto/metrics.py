@@ -133,4 +133,9 @@ def learned(
         )
         projection = (directions * np.sqrt(np.maximum(strengths, 0))).T
         view = replace(view, projection=projection[-_MOST_DIRECTIONS:].copy())
-    return view
+    if view.projection is None:
+        return view
+    # A column that the metric ignores need not be kept for every centre.
+    stretch = np.linalg.norm(view.projection, axis=0)
+    kept = stretch >= _LEAST_STRETCH * stretch.max()
+    return FeatureMap(view.columns[kept], view.levels[kept], view.projection[:, kept].copy())

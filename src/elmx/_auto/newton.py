@@ -5,7 +5,6 @@ The two fits share the nodes' values and most of the Hessian, so the second cost
 
 from __future__ import annotations
 
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -39,12 +38,7 @@ def ramp_alpha(loss: Loss, energy: float, curvature: float) -> float:
 
 
 def symmetric(lower: Floats) -> Floats:
-    return np.where(_lower(lower.shape[-1]), lower, lower.swapaxes(-1, -2))
-
-
-@lru_cache(8)
-def _lower(size: int) -> np.ndarray:
-    return np.tri(size, dtype=bool)
+    return np.where(np.tri(lower.shape[-1], dtype=bool), lower, lower.swapaxes(-1, -2))
 
 
 def newton_step(

@@ -20,7 +20,7 @@ from elmx._kernels.auto import nodes
 from elmx._kernels.auto.inputs import RampNodes
 from elmx._typing import Floats, Int32Array
 
-_MOST_NODES = 512
+_MOST_NODES = 1024
 _MOST_GRAM_VALUES = 1 << 22
 
 
@@ -56,7 +56,11 @@ class Refit:
     def of(cls, training: Training) -> Refit:
         data, pilot = training.pool.folds[0], training.pool.pilots[0]
         most = min(_MOST_NODES, int((_MOST_GRAM_VALUES / len(data.y)) ** 0.5))
-        ramps = pilot.ramps[np.argsort(-pilot.strengths, kind="stable")[:most]]
+        ramps, strengths = pilot.ramps, pilot.strengths
+        for member in training.ensemble.folds[0].members:
+            if isinstance(member, GlobalMember) and isinstance(member.layer.nodes, RampNodes):
+                ramps, strengths = member.layer.nodes, np.linalg.norm(member.coef[1:], axis=1)
+        ramps = ramps[np.argsort(-strengths, kind="stable")[:most]]
         return cls(training.ensemble, ramps, weight_signs(ramps, data.signs), len(data.weights))
 
     def sums(self, columns: Columns, y: np.ndarray, weights: Floats) -> NewtonSums:

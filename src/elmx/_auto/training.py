@@ -202,9 +202,10 @@ def train(
     scores = cross_fitted_scores(pool.moves(pool.kept), pool.rows)
     intercept = (1 - pool.weights.sum()) * sets[0].baselines[1]
     if isinstance(loss, Pinball) and problem.structure.time is None:
-        # Averaging quantiles, and fitting them closely, both move their coverage.
+        # Averaging quantiles, and fitting them closely, both move their coverage. The held-out
+        # residuals are wider than the final model will leave, so the whole shift would overshoot.
         shift = weighted_quantile(pool.rows.y - scores, loss.quantile, pool.rows.weights)
-        intercept = intercept + shift * len(scores.T) / (len(scores.T) + 500)
+        intercept = intercept + 0.5 * shift * len(scores.T) / (len(scores.T) + 500)
     blend = [
         (pool.candidates[index], weight / len(folds))
         for index, weight in zip(pool.kept, pool.weights, strict=True)

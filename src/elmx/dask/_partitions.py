@@ -108,7 +108,7 @@ def _joined(names: Sequence[str], *parts: Any) -> Batch | None:
     return batch if X.shape[0] and (weights is None or np.any(weights != 0)) else None
 
 
-def raw_partitions(X: Any, y: Any, weights: Any, groups: Any, time: Any) -> list[Any]:
+def raw_partitions(X: Any, y: Any, weights: Any, groups: Any = None, time: Any = None) -> list[Any]:
     """A delayed `Batch` for each partition of X."""
     arguments = zip(_ARGUMENTS, (X, y, weights, groups, time), strict=True)
     given = {name: values for name, values in arguments if values is not None or name in ("X", "y")}
