@@ -39,7 +39,7 @@ class PartitionedTable(Protocol):
         """One row of X, and targets among which every class occurs."""
 
     def sample(self, size: int) -> Batch:
-        """About `size` rows, always the same, among which every class occurs."""
+        """About `size` rows, always the same, with every class and the ends of each range."""
 
     def reduce_unsampled(
         self, size: int, function: Callable[[Batch], Part], merge: Callable[[Part, Part], Part]

@@ -12,13 +12,15 @@ import pandas as pd
 from elmx._data.partitions import Batch
 from elmx._data.row_source import RowSource
 from elmx._kernels.inputs import Rows
-from elmx._typing import Indices
+from elmx._typing import Floats, Indices
 from elmx._utils.parallel import Workers
 from elmx.dask._partitions import gathered, mapped, raw_partitions, sample_by_partition, tree_reduce
 from elmx.dask._row_source import DaskRowSource
 from elmx.estimators._mixins import check_labels
 
 Part = TypeVar("Part")
+
+_MOST_RANGED_COLUMNS = 100
 
 
 class _Survey(NamedTuple):
@@ -45,6 +47,21 @@ def _stacked(pieces: list[Any]) -> Any:
                 shared = pd.CategoricalDtype(reduce(pd.Index.union, levels))
                 pieces = [piece.astype({name: shared}) for piece in pieces]
     return pd.concat(pieces)
+
+
+def _extreme_rows(batch: Batch, _: int) -> tuple[Indices, Floats]:
+    """The rows of each numeric column's highest and lowest value, and how far out those are."""
+    X = batch.X.select_dtypes("number") if hasattr(batch.X, "iloc") else batch.X
+    if not (hasattr(X, "iloc") or (isinstance(X, np.ndarray) and X.dtype.kind in "iuf")):
+        return np.empty(0, np.intp), np.empty(0)
+    rows, reach = [], []
+    for j in range(min(X.shape[1], _MOST_RANGED_COLUMNS)):
+        column = np.asarray(getattr(X, "iloc", X)[:, j].astype(np.float64))
+        for values in (column, -column):
+            values = np.where(np.isnan(values), -np.inf, values)
+            rows.append(values.argmax())
+            reach.append(values.max())
+    return np.array(rows, np.intp), np.array(reach)
 
 
 def _survey(partitions: list[Any], classify: bool) -> list[_Survey | None]:
@@ -83,6 +100,10 @@ class DaskTable:
     def _surveys(self) -> list[_Survey | None]:
         return _survey(self._partitions, self._classify)
 
+    @cached_property
+    def _extremes(self) -> list[tuple[Indices, Floats] | None]:
+        return gathered(_extreme_rows, self._partitions)
+
     @property
     def n_rows(self) -> int:
         return sum(survey.n_rows for survey in self._surveys if survey is not None)
@@ -104,6 +125,14 @@ class DaskTable:
                 new = survey.examples[[label not in seen for label in labels]]
                 indices[number] = np.union1d(indices[number], new)
                 seen.update(labels)
+        # So do the ends of each column's range, beyond which a model of the sample would be flat.
+        found = {number: ends for number, ends in enumerate(self._extremes) if ends is not None}
+        if len({len(rows) for rows, _ in found.values()}) == 1:
+            farthest = np.array(list(found))[
+                np.argmax([reach for _, reach in found.values()], axis=0)
+            ]
+            for number, (rows, _) in found.items():
+                indices[number] = np.union1d(indices[number], rows[farthest == number])
         return indices
 
     def sample(self, size: int) -> Batch:
