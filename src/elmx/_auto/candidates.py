@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,8 @@ _SPARE_TIME = 0.3
 _LEAST_WEIGHT = 0.02
 # A gain is counted as this many standard errors less than it was measured.
 _SURE = 0.7
+# A trend that is only a passing swing does great harm when it carries on.
+_PROOF = 2.0
 # On a table this short every kind is cheap, and the rows are too few to rule one out.
 _SHORT_TABLE = 4000
 _INTRICATE_BLOCKS = 25
@@ -71,9 +73,6 @@ def _kinds(
     # A split by time, or the user's own, is one fold, with no others to be averaged with.
     n_staged = effort.n_staged * max(effort.n_folds(10**9) // len(folds), 1) - 1
     kinds = [
-        _Kind(
-            f"{STAGED}, with a trend", Staged(folds, stages, rng, "trend"), first.trend is not None
-        ),
         _Kind(f"{STAGED}, without time", Staged(folds, stages, rng, "none"), bool(first.time)),
         _Kind("linear nodes", Linear(folds), 1),
         _Kind(f"{STAGED}, solved jointly", Joint(folds, rng), effort.n_joint * jointly),
@@ -115,7 +114,7 @@ class Pool:
     def moves(self, indices: list[int]) -> Float32Array:
         return np.array([self.candidates[index].move for index in indices])
 
-    def _offer(self, description: str, fits: list[Fit]) -> float:
+    def _offer(self, description: str, fits: list[Fit], needs_proof: bool = False) -> float:
         """Add a candidate. Returns the share by which it surely lowers the blend's loss."""
         rows, move = (
             self.rows,
@@ -141,6 +140,8 @@ class Pool:
         # keeping, unless the rows are too few to tell.
         if self.kept and (gain + error < self.effort.tol / 2 or weights[-1] < _LEAST_WEIGHT):
             return 0.0
+        if needs_proof and gain < _PROOF * error:
+            return 0.0
         used = weights >= min(_LEAST_WEIGHT, weights.max())
         self.kept = [index for index, is_used in zip(trial, used, strict=True) if is_used]
         self.weights = weights if used.all() else blend_weights(moves[used], rows, weights[used])
@@ -154,7 +155,12 @@ class Pool:
         grown = Staged(self.folds, effort.stages, rng).grow(sooner)
         self.pilots = [pilot for _, pilot in grown]
         self._offer(STAGED, [fit for fit, _ in grown])
-        kinds, n_done, radial_won = _kinds(self.folds, self.pilots[0], effort, rng), 2, False
+        folds = self.folds
+        if folds[0].trend is not None and not workers.is_late():
+            fits = [fit for fit, _ in Staged(folds, effort.stages, rng, "trend").grow(workers)]
+            if not self._offer(f"{STAGED}, with a trend", fits, needs_proof=True):
+                folds = [replace(data, trend=None) for data in folds]
+        kinds, n_done, radial_won = _kinds(folds, self.pilots[0], effort, rng), 2, False
         with suppress(OutOfTime):
             while kinds:
                 progress(n_done / (n_done + sum(kind.fits_left for kind in kinds)))
