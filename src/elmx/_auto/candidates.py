@@ -157,8 +157,8 @@ class Pool:
         self._offer(STAGED, [fit for fit, _ in grown])
         folds = self.folds
         if folds[0].trend is not None and not workers.is_late():
-            fits = [fit for fit, _ in Staged(folds, effort.stages, rng, "trend").grow(workers)]
-            if not self._offer(f"{STAGED}, with a trend", fits, needs_proof=True):
+            trended = [fit for fit, _ in Staged(folds, effort.stages, rng, "trend").grow(workers)]
+            if not self._offer(f"{STAGED}, with a trend", trended, needs_proof=True):
                 folds = [replace(data, trend=None) for data in folds]
         kinds, n_done, radial_won = _kinds(folds, self.pilots[0], effort, rng), 2, False
         with suppress(OutOfTime):
