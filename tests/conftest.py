@@ -1,4 +1,5 @@
 import os
+import signal
 
 import numpy as np
 import pytest
@@ -14,6 +15,14 @@ def instruction_set(request):
     simd.use_instruction_set(request.param)
     yield request.param
     simd.use_instruction_set(before)
+
+
+@pytest.fixture
+def ctrl_c_interrupts():
+    """A process started in the background inherits an ignored SIGINT."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
 
 
 @pytest.fixture

@@ -191,15 +191,7 @@ def test_the_progress_bar(capsys):
     assert_allclose(float(shown[-1]), model.estimated_error_, rtol=0.1)
 
 
-@pytest.fixture
-def _ctrl_c_interrupts():
-    """A process started in the background inherits an ignored SIGINT."""
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, inherited)
-
-
-@pytest.mark.usefixtures("_ctrl_c_interrupts")
+@pytest.mark.usefixtures("ctrl_c_interrupts")
 @pytest.mark.parametrize("n_jobs", [2, 8])
 def test_ctrl_c_ends_the_threads_and_leaves_the_earlier_fit(fitted, monkeypatch, n_jobs):
     model, calls, alpha = copy.copy(fitted), itertools.count(), NewtonState.alpha

@@ -1,5 +1,4 @@
 import _thread
-import signal
 import threading
 import warnings
 
@@ -248,11 +247,9 @@ def test_verbose_shows_a_progress_bar(task, capsys):
     assert "4/4" in capsys.readouterr().err
 
 
+@pytest.mark.usefixtures("ctrl_c_interrupts")
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_stops_an_endless_fit_and_its_threads(n_jobs, request):
-    # A shell's background job inherits an ignored SIGINT, and the fit would then never end.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+def test_ctrl_c_stops_an_endless_fit_and_its_threads(n_jobs):
     model = LEAEnsembleRegressor(n_iter=10**9, n_jobs=n_jobs)
     threading.Timer(0.2, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
