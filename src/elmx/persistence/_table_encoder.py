@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from elmx.persistence._estimator import FEATURES, EstimatorSchema
+from elmx.persistence._estimator import FEATURES, OUTPUT_FORM, EstimatorSchema
 from elmx.persistence._fields import (
     FLAG,
     NON_NEGATIVE,
     NUMBER,
     TEXT,
     Array,
-    Fields,
     Many,
     OneOf,
     Optional,
@@ -108,9 +107,7 @@ ENCODER = EstimatorSchema(
         "names": Many(TEXT, "features"),
         "codes": Many(_COLUMN_ENCODER, "features"),
         "source_columns_": Array("encoded", dtype="<i8", below="features", empty=True),
-        "sklearn_output_config": Optional(
-            Fields({"transform": word("default", "pandas", "polars")})
-        ),
+        **OUTPUT_FORM,
     },
     _check_encoder,
 )
