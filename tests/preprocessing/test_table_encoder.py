@@ -186,7 +186,7 @@ def test_bad_fits_name_the_cause(settings, X, error, message):
     [
         ([1, 2, 4, -999], np.nan),
         (["a", "b", "a", "hidden"], None),
-        (np.arange(4).astype("M8[D]"), np.datetime64("NaT")),
+        (np.arange(4).astype("M8[D]"), np.datetime64("NaT", "D")),
     ],
 )
 def test_a_masked_cell_is_a_blank(values, blank):
