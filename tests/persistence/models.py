@@ -1,5 +1,6 @@
 """Small fitted models of every kind that can be saved."""
 
+import warnings
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 import elmx
 from elmx._auto.efforts import EFFORTS
 from tests.auto.tables import categories, fast, reviews
-from tests.estimators.catalogue import ESTIMATORS, name_of
+from tests.estimators.catalogue import ESTIMATORS, name_of, small
 from tests.reference import as_classes, smooth_table
 
 _X, Y = smooth_table(60, 3)
@@ -70,12 +71,44 @@ def auto_models():
             f"AutoELM-{name}": (model.fit(table, targets, time=time), table[:20])
             for name, (model, table, targets, time) in cases.items()
         }
-    for kind in ("Regressor", "Classifier"):
-        old = elmx.load(Path(__file__).parent / "formats" / "v1" / f"AutoELM{kind}.elmx")
-        models[f"AutoELM{kind}-format1"] = old, RAW
+        visits = pd.DataFrame({"x": x, "shop": categories(shop % 8)})[:60]
+        models["AutoELM-groups"] = fast().fit(visits, x[:60], groups="shop"), visits
     return models
 
 
+def format1_models():
+    """A field that format 1 lacked is None in these."""
+    names = ["AutoELMRegressor", "AutoELMClassifier", "Pipeline", "LEAEnsembleRegressor"]
+    old = {name: elmx.load(Path(__file__).parent / f"formats/v1/{name}.elmx") for name in names}
+    # Columns that had blanks come from that format so, and its files here have none.
+    encoder = old["Pipeline"][0]
+    codes = [c if c.kind == "empty" else replace(c, blank_share=None) for c in encoder._codes]
+    encoder._set_columns(encoder._names, codes)
+    return {f"{name}-format1": (old[name], X if "LEA" in name else RAW) for name in names}
+
+
+def unusual_models():
+    """These have the fields that the defaults leave empty."""
+    times = pd.DataFrame({7: pd.to_timedelta(np.arange(60), "s"), 3: X["a"]})
+    messy = pd.DataFrame(
+        {
+            "size": pd.Categorical(as_classes(Y, list("SML")), list("SML"), ordered=True),
+            "dose": [*map(str, range(58)), "<1", "lost"],
+            "day": [*RAW["day"][1:].dt.strftime("%d/%m/%Y"), "never"],
+        }
+    )
+    qec = elmx.QECELMRegressor(n_hidden=4, radius="auto", random_state=0)
+    lea = small(elmx.LEAEnsembleRegressor).set_params(n_hidden=4, alpha="loo", search="multimodal")
+    with warnings.catch_warnings(action="ignore", category=elmx.ColumnWarning):
+        encoder = elmx.preprocessing.TableEncoder().fit(messy)
+    return {
+        "QECELMRegressor-times": (qec.fit(times, (9 * Y).astype("m8[h]")), times),
+        "LEAEnsembleRegressor-niches": (lea.fit(X, Y), X),
+        "TableEncoder": (encoder, messy[::-1]),
+    }
+
+
+@cache
 def fitted_models():
     """Each by name, with rows that it can predict."""
     models = {}
@@ -87,7 +120,7 @@ def fitted_models():
     models["HiddenLayer"] = elmx.HiddenLayer(n_hidden=4, random_state=0).fit(X), X
     encoder = elmx.preprocessing.TableEncoder(max_categories=3).set_output(transform="pandas")
     models["Pipeline"] = make_pipeline(encoder, elmx.ELMRegressor(n_hidden=4)).fit(RAW, Y), RAW
-    return models | auto_models()
+    return models | auto_models() | format1_models() | unusual_models()
 
 
 def answers(model, X):

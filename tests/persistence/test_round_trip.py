@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import elmx
 from elmx.persistence import _container
+from tests.auto.tables import fast
 from tests.persistence.models import X, Y, answers, fitted_models
 from tests.persistence.test_bad_files import json_entries
 from tests.reference import as_classes
@@ -88,6 +89,7 @@ def test_a_model_comes_back_whole(name, path):
         np.array(["é", "007"]),
         np.array(["=a", "\ud800"], object),
         np.array(["2020-01-01", "2021-01-01"], "datetime64[D]"),
+        np.array([1, 2], "timedelta64[15m]"),
     ],
     ids=lambda labels: labels.dtype.name,
 )
@@ -116,6 +118,13 @@ def test_a_loaded_model_can_go_on_learning_or_reselect(path):
     assert_same(
         reloaded(ensemble, path).reselect(X, Y, n_members=2), ensemble.reselect(X, Y, n_members=2)
     )
+
+
+def test_a_loaded_model_counts_a_later_target_in_the_first_unit(path):
+    y = np.arange(60).astype("m8[s]")
+    elm, auto = elmx.ELMRegressor(n_hidden=4).fit(X, y), fast().fit(X, y)
+    assert_same(reloaded(elm, path).partial_fit(X, y.astype("m8[ms]")), elm.partial_fit(X, y))
+    assert reloaded(auto, path).error(X, y.astype("m8[ms]")) == auto.error(X, y)
 
 
 def test_a_parameter_that_is_not_data_is_left_out_with_a_warning(path):

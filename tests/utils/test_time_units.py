@@ -64,3 +64,9 @@ def test_a_later_target_is_counted_in_the_first_unit():
     X, y = Y[:, None], np.arange(80).astype("m8[s]")
     same, other = (fitted(X, y).partial_fit(X, later) for later in (y, y.astype("m8[ms]")))
     assert_allclose(other.predict(X), same.predict(X))
+
+
+def test_a_target_is_scored_in_the_first_unit():
+    X, y = Y[:, None], np.arange(80).astype("m8[s]")
+    model = fitted(X, y)
+    assert model.score(X, y.astype("m8[ms]")) == pytest.approx(model.score(X, np.arange(80)))

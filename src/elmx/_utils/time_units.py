@@ -11,7 +11,9 @@ from elmx._utils.column_warning import warn_of_column
 from elmx._utils.feature_names import as_frame
 from elmx._utils.text import quoted
 
-TIME_UNIT = r"([Mm]8\[\d{0,9}(Y|M|W|D|h|m|s|ms|us|ns|ps|fs|as)\]( zoned)?)?"
+# NumPy accepts a step of "0s", and then kills the process by dividing by it.
+TIME_STEP = r"\[([1-9][0-9]{0,8})?(Y|M|W|D|h|m|s|ms|us|ns|ps|fs|as)\]"
+TIME_UNIT = rf"([Mm]8{TIME_STEP}( zoned)?)?"
 """A NumPy type, such as "M8[ns]", with " zoned" for times in a zone. Other columns have ""."""
 
 

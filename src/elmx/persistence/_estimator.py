@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from elmx._utils.time_units import TIME_UNIT
+from elmx._utils.time_units import TIME_STEP, TIME_UNIT
 from elmx.persistence._container import ModelFileError
 from elmx.persistence._fields import (
     FLAG,
@@ -22,10 +21,10 @@ from elmx.persistence._fields import (
     Labels,
     Many,
     Optional,
-    Plain,
     Reader,
     Record,
     Size,
+    matching,
     require,
     word,
 )
@@ -49,9 +48,7 @@ FEATURES: dict[str, Field] = {
 COLUMNS: dict[str, Field] = {
     **FEATURES,
     "column_labels": Many(TEXT),
-    "time_units": Optional(
-        _TimeUnits(Plain(str, lambda unit: bool(re.fullmatch(TIME_UNIT, unit))))
-    ),
+    "time_units": Optional(_TimeUnits(matching(TIME_UNIT))),
 }
 # What `set_output` chose for a transformer.
 OUTPUT_FORM: dict[str, Field] = {
@@ -62,7 +59,11 @@ OUTPUT_FORM: dict[str, Field] = {
 def task_fields(cls: type) -> dict[str, Field]:
     if is_classifier(cls()):
         return {"classes_": Labels("outputs", ascending=True)}
-    return {"n_outputs_": Size("outputs"), "flat_target": FLAG}
+    return {
+        "n_outputs_": Size("outputs"),
+        "flat_target": FLAG,
+        "target_unit": matching(f"([Mm]8{TIME_STEP}|m8)?"),
+    }
 
 
 def _listed(value: Any) -> Any:

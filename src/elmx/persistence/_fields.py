@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from elmx._utils.time_units import TIME_STEP
 from elmx._utils.validation import TooLargeError, require_memory
 from elmx.persistence._container import LARGEST_HEADER, ModelFileError
 
@@ -102,6 +103,10 @@ class _Derived(Field):
 
 
 DERIVED = _Derived()
+
+
+def matching(pattern: str) -> Plain:
+    return Plain(str, lambda text: bool(re.fullmatch(pattern, text)))
 
 
 def word(*allowed: str) -> Plain:
@@ -286,7 +291,7 @@ _LABEL_TYPES = {
     str: "str|object",
     bool: "bool",
     float: "float(16|32|64)",
-    int: r"u?int(8|16|32|64)|(datetime|timedelta)64\[(Y|M|W|D|h|m|s|ms|us|ns)\]",
+    int: rf"u?int(8|16|32|64)|(datetime|timedelta)64{TIME_STEP}|timedelta64",
 }
 
 

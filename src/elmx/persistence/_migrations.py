@@ -25,6 +25,8 @@ def _from_1(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
         state |= {"population_niches_": None, "had_validation_set": None}
     if "column_labels" in state:
         state["time_units"] = None
+    if "flat_target" in state:
+        state["target_unit"] = ""
     if kind == "TableEncoder":
         encoder_from_1(state)
     if "encoder_" in state:
