@@ -181,7 +181,8 @@ def test_a_class_that_appears_only_in_the_last_rows(rng):
     X, time = rng.normal(size=(600, 2)), np.arange(600)
     for early in (np.where(X[:, 0] > 0, "a", "b"), "a"):
         y = np.where((time > 550) & (X[:, 1] > 0), "late", early)
-        model = fast(AutoELMClassifier).fit(X, y, time=time)
+        with pytest.warns(UserWarning, match="Only the latest rows.* have class 'late'"):
+            model = fast(AutoELMClassifier).fit(X, y, time=time)
         assert "late" in model.classes_
         assert 0 < model.predict_proba(X)[:, -1].mean() < 0.15
         assert model.score(X, y) > 0.9
@@ -203,6 +204,8 @@ def test_a_class_that_appears_only_in_the_last_rows(rng):
         ({"time": "customer"}, "time must hold dates or numbers"),
         ({"time": np.ones(60)}, "time has one value only"),
         ({"time": np.append(np.inf, range(59))}, "In time: .*infinity"),
+        ({"time": pd.Series(range(60), dtype="category")}, "declared categorical"),
+        ({"sample_weight": "visit"}, "sample_weight must hold a value for each row"),
         ({"y_val": [1.0]}, "needs both X_val and y_val"),
         ({"X_val": customers(1, 0)[0], "y_val": [1.0]}, "In the validation set: .* 12 and 1"),
     ],

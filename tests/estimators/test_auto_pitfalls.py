@@ -19,6 +19,7 @@ from tests.reference import smooth_table
 
 SHARED = [
     "test_labels_come_back",
+    "test_labels_held_as_objects_are_scored",
     "test_two_classifiers_do_not_affect_each_other",
     "test_probabilities",
     "test_roc_auc_scoring",

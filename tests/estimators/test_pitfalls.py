@@ -62,6 +62,13 @@ def test_labels_come_back(classifier, labels, form):
     assert np.mean(predicted == y) > 0.7
 
 
+@pytest.mark.parametrize("labels", [(10, 20, 30), (False, True)])
+def test_labels_held_as_objects_are_scored(classifier, labels):
+    y = as_classes(Y, labels)
+    boxed = pd.Series(y, dtype=object)
+    assert classifier.fit(X, boxed).score(X, boxed) == np.mean(classifier.predict(X) == y)
+
+
 def test_two_classifiers_do_not_affect_each_other(classifier):
     before = classifier.fit(X, as_classes(Y)).predict(X)
     clone(classifier).fit(X, as_classes(-Y, list("abcd")))

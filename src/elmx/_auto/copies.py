@@ -6,6 +6,8 @@ more weight. But some tables repeat themselves by nature, and so will their new 
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -58,6 +60,15 @@ def _could_repeat_by_chance(distinct: Columns) -> bool:
         if matches < 0.5:
             return False
     return True
+
+
+def copied_share(columns: Columns, y: np.ndarray, n_last: int) -> float:
+    """The share of the last rows that copy earlier ones, or 0 if chance could explain it."""
+    # Each batch numbers its own texts.
+    columns = replace(columns, words=())
+    hashes = mixed(row_hashes(columns), y)
+    share = float(np.isin(hashes[-n_last:], hashes[:-n_last]).mean())
+    return 0.0 if not share or _could_repeat_by_chance(columns) else share
 
 
 def merge_copies(

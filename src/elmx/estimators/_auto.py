@@ -17,6 +17,7 @@ from elmx._auto.ensemble import Ensemble
 from elmx._auto.intervals import fit_intervals
 from elmx._auto.training import Training
 from elmx._typing import Floats, Indices
+from elmx._utils.column_warning import warn_at_caller
 from elmx._utils.docstrings import with_sections
 from elmx._utils.outliers import warn_of_huge_targets
 from elmx._utils.parallel import Workers
@@ -143,6 +144,11 @@ class AutoELMRegressor(Regressor, AutoELM):
         check_number("power", self.power)
         if not 1 <= self.power <= 2:
             raise ValueError(f"power must be from 1 to 2; got {self.power!r}.")
+        # Not an error, since a search over the losses sets these for them all.
+        for name, default, loss in (("quantile", None, "quantile"), ("power", 1.5, "tweedie")):
+            if getattr(self, name) != default and self.loss != loss:
+                message = f'{name} has no effect with loss="{self.loss}". Set loss="{loss}".'
+                warn_at_caller(UserWarning(message))
 
     def _make_loss(self) -> losses.Loss:
         self.error_name_ = _ERROR_NAMES[self.loss]

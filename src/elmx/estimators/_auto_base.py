@@ -45,6 +45,11 @@ from elmx.estimators._auto_table import (
     read_matrix,
     read_table,
 )
+from elmx.estimators._auto_warnings import (
+    warn_of_copied_validation,
+    warn_of_late_arrivals,
+    warn_of_other_order,
+)
 from elmx.estimators._base import Estimator, parameters
 from elmx.preprocessing import TableEncoder
 from elmx.preprocessing._raw_table import RawTable
@@ -144,6 +149,8 @@ class AutoELM(Estimator):
         -------
         self
         """
+        warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups, time=time)
+        warn_of_other_order(X_val, y_val=y_val)
         with self._all_or_nothing():
             self._fit(Batch(X, y, sample_weight, groups, time), X_val, y_val)
         return self
@@ -163,7 +170,11 @@ class AutoELM(Estimator):
             table, problem = self._read(batch)
             if X_val is not None or y_val is not None:
                 problem = self._with_validation(problem, X_val, y_val)
+                warn_of_copied_validation(problem)
             training = train(problem, EFFORTS[self.effort], rng, workers, progress)
+            warn_of_late_arrivals(
+                training, self._sources, self._names(), getattr(self, "classes_", ())
+            )
             self._ensemble, rows = training.ensemble, training.pool.rows
             self._loss: Loss = self._ensemble.loss
 
@@ -212,6 +223,12 @@ class AutoELM(Estimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
+        for name, given in (("y", y), ("sample_weight", sample_weight)):
+            if isinstance(given, str):
+                raise ValueError(
+                    f"{name} must hold a value for each row, and cannot name a column; got "
+                    f"{given!r}. Pass the column itself, and drop it from X."
+                )
         weights = check_weights(sample_weight, n_rows)
         return self._targets(y, np.ones(n_rows) if weights is None else weights, reset)
 

@@ -17,6 +17,7 @@ from elmx._typing import Floats, Indices, Int32Array, Matrix
 from elmx._utils.text import quoted
 from elmx._utils.validation import kernel_ready
 from elmx.preprocessing import TableEncoder
+from elmx.preprocessing._raw_table import RawTable
 from elmx.preprocessing._table_encoder import chosen_columns
 from elmx.preprocessing._typed_columns import ColumnReader, TypedColumn, column_names, fit_columns
 
@@ -99,7 +100,17 @@ def monotone_signs(constraints: Any, names: list[str]) -> Int32Array:
     signs = np.zeros(len(names), np.int32)
     if constraints is None:
         return signs
-    if not isinstance(constraints, Mapping):
+    # A pandas Series that is indexed by names need not be in the columns' order.
+    if hasattr(constraints, "keys") and all(isinstance(key, str) for key in constraints.keys()):  # noqa: SIM118
+        constraints = dict(constraints)
+    if isinstance(constraints, Mapping):
+        for key in constraints:
+            if isinstance(key, Integral) and str(key) in names and names.index(str(key)) != key:
+                raise ValueError(
+                    f"monotonic_cst has {key}, which could be a position or the name of another "
+                    f'column. Write the name as "{key}", or list a sign for each column.'
+                )
+    else:
         if np.shape(constraints) != (len(names),):
             raise ValueError(
                 f"monotonic_cst must be a dict, or have one entry for each of the {len(names)} "
@@ -160,7 +171,11 @@ def _group_codes(column: TypedColumn, n_rows: int) -> Indices:
 
 def _times(column: TypedColumn, weights: Floats) -> Floats:
     if column.numbers is None:
-        found = "only blanks" if column.kind == "empty" else "text that is neither"
+        found = (
+            "only blanks"
+            if column.kind == "empty"
+            else "text that is neither, or has been declared categorical"
+        )
         raise ValueError(f"time must hold dates or numbers, but it holds {found}.")
     if len(blanks := np.flatnonzero(np.isnan(column.numbers) & (weights > 0))):
         raise ValueError(
@@ -206,6 +221,11 @@ def read_table(
     typed = fit_columns(encoder, X, weights)
     names = column_names(encoder)
     codes, group_column, times, time_column = _structure(typed, names, weights, groups, time)
+    if group_column is not None and (ids := typed[group_column].numbers) is not None:
+        # As floats, neighbouring identifiers this long would be one group.
+        codes = (
+            RawTable(X).column(group_column).factorized()[1] if (abs(ids) >= 2**53).any() else codes
+        )
     signs = monotone_signs(settings.monotonic_cst, names)
     declared = None
     if not (isinstance(settings.text_features, str) and settings.text_features == "auto"):

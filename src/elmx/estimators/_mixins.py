@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils import assert_all_finite, check_array, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets
@@ -24,7 +24,7 @@ as_probabilities = SoftCutoff()
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
     """The outputs are the predictions."""
 
-    _saved_as: ClassVar = {"flat_target": "_flat_target"}
+    _saved_as: ClassVar = {"flat_target": "_flat_target", "target_unit": "_target_unit"}
 
     def _encode_targets(self, y: Any, reset: bool) -> tuple[Floats, int]:
         y, unit = target_counts(unmasked(y), "" if reset else vars(self).get("_target_unit", ""))
@@ -34,9 +34,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         targets = values.reshape(len(values), -1)
         if reset:
             self.n_outputs_, self._flat_target = targets.shape[1], values.ndim == 1
-            self.__dict__.pop("_target_unit", None)
-            if unit:
-                self._target_unit = unit
+            self._target_unit = unit
         elif targets.shape[1] != self.n_outputs_:
             raise ValueError(
                 f"y has {targets.shape[1]} outputs, but was fitted with {self.n_outputs_}."
@@ -61,6 +59,22 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         ndarray of shape (n_rows,) or (n_rows, n_outputs)
         """
         return self._per_output(self._outputs(self._check_input(X)))
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The coefficient of determination, R², of the predictions for X.
+
+        Parameters
+        ----------
+        X : as `predict` takes it
+        y : as `fit` takes it
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Returns
+        -------
+        float
+        """
+        counts = target_counts(y, vars(self).get("_target_unit", ""))[0]
+        return float(super().score(X, counts, sample_weight))
 
 
 def check_labels(y: Any) -> NDArray[Any]:
@@ -146,3 +160,20 @@ class Classifier(ClassifierMixin, Estimator):
         for part, piece in self._pieces(X):
             probabilities[part] = self._probabilities(self._outputs(piece))
         return probabilities
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the rows of X whose class is predicted correctly.
+
+        Parameters
+        ----------
+        X : as `predict` takes it
+        y : as `fit` takes it
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Returns
+        -------
+        float
+        """
+        # scikit-learn's metrics refuse numbers and booleans that are held as objects.
+        labels = check_labels(y) if np.asarray(y).dtype == object else y
+        return float(super().score(X, labels, sample_weight))

@@ -5,6 +5,7 @@ py.install_sources(
   '_auto_explanation.py',
   '_auto_summary.py',
   '_auto_table.py',
+  '_auto_warnings.py',
   '_base.py',
   '_elm.py',
   '_hidden_layer.py',
