@@ -15,6 +15,21 @@ def test_least_squares_is_the_pseudo_inverse(rng, shape, flaw):
     assert_allclose(readout.least_squares(H, T), np.linalg.pinv(H, rtol=1e-13) @ T, atol=1e-7)
 
 
+@pytest.mark.parametrize("shape", [(3000, 30), (300_000, 3), (2_000_000, 2), (2_000_000, 3)])
+def test_identical_columns_share_a_weight_however_much_rounding_is_left(rng, shape):
+    for _ in range(3):
+        H = rng.random(shape)
+        H[:, -1] = H[:, 0]
+        coef = readout.least_squares(H, 2 * H[:, 0] + rng.normal(0, 0.01, len(H)))
+        assert_allclose(coef[[0, -1]], 1, atol=0.01)
+
+
+def test_a_small_column_beside_a_huge_one_is_not_taken_for_rounding(rng):
+    milliseconds = 1.7e12 + 1e11 * rng.random(500)
+    H, y = np.column_stack([np.ones(500), milliseconds]), (milliseconds - 1.7e12) / 1e11
+    assert_allclose(H @ readout.least_squares(H, y), y, atol=1e-6)
+
+
 def test_least_squares_keeps_what_the_normal_equations_lose():
     x = np.linspace(0, 1, 500)
     H = x[:, None] ** np.arange(16)

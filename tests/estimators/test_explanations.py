@@ -175,7 +175,8 @@ def test_the_default_background_follows_the_weights_and_omits_validation_rows():
     x = np.linspace(0, 1, 600)[:, None]
     weights = (x[:, 0] > 0.5) * np.where(x[:, 0] > 0.75, 3, 1)
     model = elmx.AutoELMRegressor(effort="fast", random_state=0)
-    model.fit(x, x[:, 0], weights, X_val=x[300:400], y_val=x[300:400, 0])
+    held = x[300:400] + 1e-4
+    model.fit(x, x[:, 0], weights, X_val=held, y_val=held[:, 0])
     base = model.explain(x[:1]).base_values
     assert_allclose(base, np.average(model.predict(x), weights=weights), atol=0.005)
 

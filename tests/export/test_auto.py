@@ -50,7 +50,8 @@ def inputs_of(model):
     "loss", ["squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"]
 )
 def test_each_loss_on_every_kind_of_column_with_blanks_and_new_categories(loss):
-    model = regressor(loss=loss, quantile=0.8, categorical_features=["code"]).fit(TRAIN, Y + 5)
+    level = {"quantile": 0.8} if loss == "quantile" else {}
+    model = regressor(loss=loss, categorical_features=["code"], **level).fit(TRAIN, Y + 5)
     assert_agrees(model, LATER, ATOL)
 
 

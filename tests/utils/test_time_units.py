@@ -55,7 +55,7 @@ def test_nat_is_a_blank():
 @pytest.mark.parametrize("form", [pd.Series, np.asarray, pl.Series])
 def test_nat_in_the_target(model, form):
     y = np.arange(80).astype("m8[ms]")
-    y[7] = np.timedelta64("NaT")
+    y[7] = np.timedelta64("NaT", "ms")
     with pytest.raises(ValueError, match="y contains NaT, in row 7"):
         model.fit(Y[:, None], form(y))
 

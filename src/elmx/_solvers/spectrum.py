@@ -13,6 +13,9 @@ from elmx._typing import Floats
 GRAM_CONDITION_LIMIT = 1e11
 # Singular values below this share of ‖H‖ are rounding: identical nodes leave about 1e-16.
 _RANK_TOLERANCE = 2e-15
+# Millions of rows, or the SVD itself, can leave up to this share of the columns that cancel.
+_CANCELLATION = 2e-13
+_RANK_GAP = 1e-9
 # Below this, the squares of the small singular values would underflow.
 _LEAST_TRACE = 1e-270
 
@@ -23,6 +26,14 @@ class HiddenOverflowError(ValueError):
             "The hidden layer overflows or underflows float64 on these rows. Scale the inputs, "
             "or choose another activation."
         )
+
+
+def _without_rounding(singular: Floats, right: Floats, columns: Floats, norm: float) -> Floats:
+    """The singular values, with zeros where they are only rounding."""
+    cancelled = singular <= _CANCELLATION * (np.abs(right) @ np.linalg.norm(columns, axis=0))
+    # In a spectrum that fades gradually, such small values are real.
+    stand_apart = (singular[~cancelled] > _RANK_GAP * norm).all()
+    return np.where((singular <= _RANK_TOLERANCE * norm) | (cancelled & stand_apart), 0, singular)
 
 
 @dataclass(frozen=True)
@@ -69,7 +80,7 @@ class Spectrum:
             left, singular, right = np.linalg.svd(upper[skip:, skip:])
         except np.linalg.LinAlgError:  # The fast driver fails to converge on rare matrices.
             left, singular, right = linalg.svd(upper[skip:, skip:], lapack_driver="gesvd")
-        singular[singular <= _RANK_TOLERANCE * trace**0.5] = 0
+        singular = _without_rounding(singular, right, upper[:, skip:], trace**0.5)
         projections = singular[:, None] * (left.T @ rotated[skip:])
         spectrum = cls(singular[::-1] ** 2, right[::-1], projections[::-1], False, trace, True)
         if not intercept:

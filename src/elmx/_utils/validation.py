@@ -83,7 +83,7 @@ def unmasked(values: Any) -> Any:
     """A masked array with NaN in its masked cells. NumPy's conversions would expose them."""
     if not (isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values)):
         return values
-    blank = values.dtype.type("NaT") if values.dtype.kind in "mM" else np.nan
+    blank = np.array("NaT", values.dtype) if values.dtype.kind in "mM" else np.nan
     cells = values.data if values.dtype.kind in "biufmM" else values.data.astype(object)
     return np.where(values.mask, blank, cells)
 
