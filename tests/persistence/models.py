@@ -15,7 +15,8 @@ from sklearn.pipeline import make_pipeline
 import elmx
 from elmx._auto.efforts import EFFORTS
 from tests.auto.tables import categories, fast, reviews
-from tests.estimators.catalogue import ESTIMATORS, name_of, small
+from tests.estimators.catalogue import ESTIMATORS, name_of
+from tests.persistence.network_models import unusual_networks
 from tests.reference import as_classes, smooth_table
 
 _X, Y = smooth_table(60, 3)
@@ -89,7 +90,6 @@ def format1_models():
 
 def unusual_models():
     """These have the fields that the defaults leave empty."""
-    times = pd.DataFrame({7: pd.to_timedelta(np.arange(60), "s"), 3: X["a"]})
     messy = pd.DataFrame(
         {
             "size": pd.Categorical(as_classes(Y, list("SML")), list("SML"), ordered=True),
@@ -97,15 +97,9 @@ def unusual_models():
             "day": [*RAW["day"][1:].dt.strftime("%d/%m/%Y"), "never"],
         }
     )
-    qec = elmx.QECELMRegressor(n_hidden=4, radius="auto", random_state=0)
-    lea = small(elmx.LEAEnsembleRegressor).set_params(n_hidden=4, alpha="loo", search="multimodal")
     with warnings.catch_warnings(action="ignore", category=elmx.ColumnWarning):
         encoder = elmx.preprocessing.TableEncoder().fit(messy)
-    return {
-        "QECELMRegressor-times": (qec.fit(times, (9 * Y).astype("m8[h]")), times),
-        "LEAEnsembleRegressor-niches": (lea.fit(X, Y), X),
-        "TableEncoder": (encoder, messy[::-1]),
-    }
+    return unusual_networks(X, Y) | {"TableEncoder": (encoder, messy[::-1])}
 
 
 @cache

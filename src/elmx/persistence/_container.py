@@ -11,7 +11,7 @@ from typing import Any
 from elmx._utils.files import write_atomically
 from elmx._utils.validation import TooLargeError, require_memory
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LARGEST_HEADER = 64 * 2**20
 
 # The line endings and the high bit show a transfer that treated the file as text.

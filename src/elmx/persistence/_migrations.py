@@ -12,8 +12,8 @@ from typing import Any
 from elmx.persistence._auto_format1 import auto_from_1
 from elmx.persistence._container import FORMAT_VERSION, ModelFileError
 from elmx.persistence._fields import require
-from elmx.persistence._networks import networks_from_1
-from elmx.persistence._table_encoder import encoder_from_1
+from elmx.persistence._networks import networks_from_1, networks_from_2
+from elmx.persistence._table_encoder import encoder_from_1, encoder_from_2
 
 
 def _from_1(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
@@ -35,7 +35,18 @@ def _from_1(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
     networks_from_1(state, data)
 
 
-_STEPS: dict[int, Callable[[str, dict[str, Any], bytearray], None]] = {1: _from_1}
+def _from_2(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
+    state = estimator["state"]
+    if kind == "TableEncoder":
+        encoder_from_2(state)
+    elif "encoder_" in state:
+        if state["encoder_"] is not None:
+            encoder_from_2(state["encoder_"]["state"])
+    else:
+        networks_from_2(kind, estimator, data)
+
+
+_STEPS: dict[int, Callable[[str, dict[str, Any], bytearray], None]] = {1: _from_1, 2: _from_2}
 
 
 def migrate(model: Any, data: bytearray, version: int) -> None:

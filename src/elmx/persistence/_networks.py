@@ -104,6 +104,10 @@ def networks_from_1(state: dict[str, Any], data: bytearray) -> None:
         state["network"]["layers"]["theta"] = None
 
 
+def networks_from_2(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
+    """Format 2 held these estimators as format 3 does."""
+
+
 def _restore_members(state: dict[str, Any], reader: Reader) -> None:
     network = state["network"]
     require(len(state["members_"]) <= len(state["population_"]), "no more members than candidates")

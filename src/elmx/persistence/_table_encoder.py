@@ -127,3 +127,7 @@ def encoder_from_1(state: dict[str, Any]) -> None:
         elif code["type"] == "category":
             fields.update(levels=[], blank_as="", unseen_share=None if fields["labels"] else 0.0)
             fields["blank_share"] = None if "" in (fields["labels"] or fields["flagged"]) else 0.0
+
+
+def encoder_from_2(state: dict[str, Any]) -> None:
+    """Format 2 held an encoder as format 3 does."""
