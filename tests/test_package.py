@@ -5,11 +5,14 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 import elmx
+from elmx._auto.losses import LOSSES
+from elmx._auto.members.base import Member
 
 SOURCE = Path(__file__).parents[1] / "src" / "elmx"
 MODULES = sorted(SOURCE.rglob("*.py"))
@@ -83,8 +86,66 @@ def test_the_layer_test_finds_each_fault(package, source, fault):
     assert found.endswith(fault)
 
 
+def import_circle(sources):
+    """Modules that import each other in a circle, if any, given each one's source by its name.
+
+    Imports inside functions count, and so do those for type checking.
+    """
+
+    def module_of(name):
+        return name if name in sources else name.rpartition(".")[0]
+
+    graph = {name: set(map(module_of, imports(source))) for name, source in sources.items()}
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return set(error.args[1])
+    return set()
+
+
+def package_sources():
+    def name(path):
+        parts = path.relative_to(SOURCE.parent).with_suffix("").parts
+        return ".".join(parts).removesuffix(".__init__")
+
+    return {name(path): path.read_text(encoding="utf-8") for path in MODULES}
+
+
+def test_no_imports_go_in_a_circle():
+    assert import_circle(package_sources()) == set()
+
+
+@pytest.mark.parametrize(
+    "addition",
+    [
+        "from elmx._auto.ensemble import Ensemble",
+        "def late():\n    from elmx._auto import ensemble",
+        "if TYPE_CHECKING:\n    import elmx._auto.ensemble",
+    ],
+)
+def test_a_circle_is_found(addition):
+    sources = {
+        "elmx._auto.ensemble": "from elmx._auto.members.base import Member",
+        "elmx._auto.members.base": "from elmx._auto import tuning",
+        "elmx._auto.tuning": "",
+    }
+    assert import_circle(sources) == set()
+    assert import_circle(sources | {"elmx._auto.tuning": addition}) == set(sources)
+
+
+def test_only_their_own_modules_ask_for_the_type_of_a_loss_or_a_member():
+    homes = {
+        kind.__name__: kind.__module__ for kind in (*Member.__subclasses__(), *LOSSES.values())
+    }
+    for name, source in package_sources().items():
+        asked = re.findall(r"isinstance\(.*?, (.*)", source)
+        named = {word for types in asked for word in re.findall(r"\w+", types)} & set(homes)
+        assert {homes[kind] for kind in named} <= {name}
+
+
 def test_few_private_modules_lie_at_the_top():
     assert len(list(SOURCE.glob("_[!_]*.py"))) <= 4
+    assert len(list(SOURCE.glob("_auto/*.py"))) <= 8
 
 
 def test_no_class_name_is_defined_twice():

@@ -10,8 +10,6 @@ from elmx import activations, aggregation, baselines, preprocessing, readout, se
 from elmx._config import show_config
 from elmx._export import to_onnx
 from elmx._utils.column_warning import ColumnWarning
-from elmx.estimators._auto import AutoELMClassifier, AutoELMRegressor
-from elmx.estimators._auto_explanation import Explanation
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
 from elmx.estimators._hidden_layer import HiddenLayer
 from elmx.estimators._lea import LEAEnsembleClassifier, LEAEnsembleRegressor
@@ -22,6 +20,9 @@ from elmx.estimators._qec import (
     QECELMRegressor,
 )
 from elmx.estimators._rvfl import RVFLClassifier, RVFLRegressor
+from elmx.estimators.auto.classifier import AutoELMClassifier
+from elmx.estimators.auto.explanation import Explanation
+from elmx.estimators.auto.regressor import AutoELMRegressor
 from elmx.persistence import ModelFileError, load, load_metadata, save
 
 __version__ = _version("elmx")

@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose
 from scipy.special import huber
 from sklearn import metrics
 
-from elmx._auto import losses
+from elmx._auto.links import SoftmaxLink
+from elmx._auto.losses import LOSSES
 
 
 def halved(metric, **settings):
@@ -17,35 +18,39 @@ def pinball(alpha):
 
 # Each loss's mean, from the targets, the predictions and the weights.
 METRICS = {
-    losses.SquaredError(): halved(metrics.mean_squared_error),
-    losses.Huber(0.7): lambda y, p, w: np.average(huber(0.7, y - p)[0], weights=w),
-    losses.Pinball(0.5): halved(metrics.mean_absolute_error),
-    losses.Pinball(0.1): pinball(0.1),
-    losses.Pinball(0.9): pinball(0.9),
-    losses.Tweedie(1.0): halved(metrics.mean_poisson_deviance),
-    losses.Tweedie(1.3): halved(metrics.mean_tweedie_deviance, power=1.3),
-    losses.Tweedie(2.0): halved(metrics.mean_gamma_deviance),
-    losses.BinaryLogLoss(): lambda y, p, w: metrics.log_loss(y[0], p[0], sample_weight=w),
-    losses.MultinomialLogLoss(): lambda y, p, w: metrics.log_loss(y.T, p.T, sample_weight=w),
+    LOSSES["squared_error"](): halved(metrics.mean_squared_error),
+    LOSSES["huber"](0.7): lambda y, p, w: np.average(huber(0.7, y - p)[0], weights=w),
+    LOSSES["absolute_error"](): halved(metrics.mean_absolute_error),
+    LOSSES["quantile"](0.1): pinball(0.1),
+    LOSSES["quantile"](0.9): pinball(0.9),
+    LOSSES["poisson"](): halved(metrics.mean_poisson_deviance),
+    LOSSES["tweedie"](1.3): halved(metrics.mean_tweedie_deviance, power=1.3),
+    LOSSES["gamma"](): halved(metrics.mean_gamma_deviance),
+    LOSSES["binary"](): lambda y, p, w: metrics.log_loss(y[0], p[0], sample_weight=w),
+    LOSSES["multinomial"](): lambda y, p, w: metrics.log_loss(y.T, p.T, sample_weight=w),
 }
-pytestmark = pytest.mark.parametrize("loss", METRICS, ids=repr)
 STEP = 1e-6
+
+
+@pytest.fixture(params=METRICS, ids=repr)
+def loss(request):
+    return request.param
 
 
 @pytest.fixture
 def rows(loss, rng):
-    if loss.link == "log":
+    if loss.link.is_exponential:
         y = rng.gamma(2, size=(1, 200)) * ((rng.random(200) < 0.7) | (loss.power == 2))
-    elif loss.link == "identity":
+    elif loss.link.is_identity:
         y = rng.normal(size=(1, 200))
     else:
-        y = np.eye(4)[: 4 if loss.link == "softmax" else 1, rng.integers(4, size=200)]
+        y = np.eye(4)[: 4 if loss.link == SoftmaxLink() else 1, rng.integers(4, size=200)]
     return y, rng.normal(size=y.shape), rng.uniform(0.1, 2, 200)
 
 
 def test_the_value_is_the_usual_metric(loss, rows):
     y, scores, weights = rows
-    assert_allclose(loss.mean(*rows), METRICS[loss](y, loss.inverse_link(scores), weights))
+    assert_allclose(loss.mean(*rows), METRICS[loss](y, loss.link.inverse(scores), weights))
 
 
 def test_the_derivatives_by_finite_differences(loss, rows):
@@ -57,7 +62,7 @@ def test_the_derivatives_by_finite_differences(loss, rows):
         assert_allclose(gradients[k], weights * slope, atol=1e-6)
         bend = (loss.gradient(y, scores + step) - loss.gradient(y, scores - step))[k] / (2 * STEP)
         # Where a robust loss is straight, it gives the weights of IRLS instead.
-        curved = bend > 0.5 if loss.robust else slice(None)
+        curved = bend > 0.5 if loss.is_robust else slice(None)
         assert_allclose(hessians[k][curved], (weights * bend)[curved], atol=1e-6)
 
 
@@ -72,3 +77,7 @@ def test_wild_scores_stay_finite_in_float32(loss, rows):
     y, scores, weights = map(np.float32, rows)
     assert np.isfinite(loss.mean(y, 1e4 * scores, weights))
     assert np.isfinite(loss.derivatives(y, 1e4 * scores, weights)).all()
+
+
+def test_every_loss_in_the_registry_is_tested():
+    assert set(map(type, METRICS)) == set(LOSSES.values())

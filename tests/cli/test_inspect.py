@@ -27,7 +27,8 @@ def test_says_what_training_data_the_file_holds(succeed, trained):
         return dict(re.split(r"  +", line.strip()) for line in lines.split("\n\n")[0].splitlines())
 
     found = held(trained / "price")
-    members = [m for fold in elmx.load(trained / "price")._ensemble.folds for m in fold.members]
+    folds = elmx.load(trained / "price")._model.ensemble.folds
+    members = [member for fold in folds for member in fold.members]
     assert ("radial centres" in found) == any(hasattr(member, "centres") for member in members)
     assert found["explanation background"].startswith("60 rows")
     assert found["category names"] == "7 in full, from 'town', 'agent'"

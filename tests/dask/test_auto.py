@@ -14,7 +14,7 @@ from tests.auto.tables import categories, customers, days, fast, reviews
 
 @pytest.fixture
 def sample_rows(monkeypatch):
-    return lambda count: monkeypatch.setattr("elmx.estimators._auto_base._SAMPLE_ROWS", count)
+    return lambda count: monkeypatch.setattr("elmx.estimators.auto.partitions._SAMPLE_ROWS", count)
 
 
 def fit_lazily(model, X, y, weights=None, **arguments):

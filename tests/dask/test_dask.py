@@ -108,7 +108,7 @@ SEARCH = {"n_hidden": 25, "population_size": 20, "n_iter": 2, "n_members": 5}
     ids=lambda model: type(model).__name__,
 )
 def test_the_others_score_within_the_spread_of_local_fits(model, monkeypatch):
-    monkeypatch.setattr("elmx.estimators._auto_base._SAMPLE_ROWS", 2000)
+    monkeypatch.setattr("elmx.estimators.auto.partitions._SAMPLE_ROWS", 2000)
     y, y_test = target(model, Y), target(model, Y_TEST)
     local = [
         clone(model).set_params(random_state=s).fit(X, y).score(X_TEST, y_test) for s in range(6)
@@ -136,7 +136,7 @@ def test_an_iteration_scores_the_whole_population_in_two_or_three_passes(setting
 
 
 def test_autoelm_reads_raw_frames_finds_a_rare_class_and_learns_from_every_row(monkeypatch):
-    monkeypatch.setattr("elmx.estimators._auto_base._SAMPLE_ROWS", 200)
+    monkeypatch.setattr("elmx.estimators.auto.partitions._SAMPLE_ROWS", 200)
     frame = pd.DataFrame(X, columns=list("abcde")).assign(word=as_classes(X[:, 0], list("uvw")))
     labels = pd.Series(as_classes(Y, LABELS), dtype=object)
     labels[2999] = "rare"

@@ -3,31 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
 from scipy import sparse
 
 import elmx
 from elmx._auto import efforts
-from elmx._auto.members import (
-    FeatureMap,
-    GlobalMember,
-    Layer,
-    Partition,
-    RadialLayer,
-    RadialMember,
-)
-from elmx._export.auto_members import member_scores
-from elmx._export.graph import Graph
-from elmx._kernels.auto.inputs import LinearNodes, RadialNodes, RampNodes
-from tests.export.runtime import assert_agrees, run, session_of
+from elmx._auto.features.sparse import SparseLayer
+from tests.export.runtime import assert_agrees, run
 from tests.export.test_raw_columns import LATER, TRAIN, Y
-from tests.persistence.models import RAW
-from tests.persistence.test_old_files import FORMATS
+from tests.persistence.test_old_files import FORMATS, MODELS
 
 pytestmark = pytest.mark.filterwarnings("ignore::elmx.ColumnWarning")
 
 ATOL = 1e-4
-KINDS = ["manhattan", "laplace", "matern", "gaussian"]
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +27,11 @@ def regressor(text_features=None, **settings):
     return elmx.AutoELMRegressor(
         effort="fast", text_features=text_features, random_state=0, **settings
     )
+
+
+def has_sparse_layer(model):
+    blocks = model._model.ensemble.folds[0].features.blocks
+    return any(isinstance(block, SparseLayer) for block in blocks)
 
 
 def inputs_of(model):
@@ -84,7 +76,7 @@ def test_pairs_of_categories_and_no_input_for_the_groups():
     a, b = rng.integers(40, size=4000), rng.integers(6, size=4000)
     X = pd.DataFrame({"a": a, "b": b, "user": rng.integers(500, size=4000)}).map("c{}".format)
     model = regressor().fit(X, rng.normal(size=(40, 6))[a, b], groups="user")
-    assert model._ensemble.folds[0].features.layers
+    assert has_sparse_layer(model)
     assert inputs_of(model) == ["a", "b"]
     assert_agrees(model, X[:300].replace({"c3": "new", "c4": None}), ATOL)
 
@@ -92,13 +84,23 @@ def test_pairs_of_categories_and_no_input_for_the_groups():
 def test_a_model_of_a_sparse_matrix_takes_it_dense():
     X = sparse.random_array((1500, 200), density=0.04, rng=0).tocsr()
     model = regressor().fit(X, X @ np.random.default_rng(0).normal(size=200))
-    assert model._ensemble.folds[0].features.layers
+    assert has_sparse_layer(model)
     assert_agrees(model, X[:200].toarray(), ATOL)
 
 
-@pytest.mark.parametrize("name", ["AutoELMRegressor", "AutoELMClassifier"])
-def test_a_model_of_format_1(name):
-    assert_agrees(elmx.load(FORMATS / "v1" / f"{name}.elmx"), RAW, ATOL)
+@pytest.mark.parametrize(
+    "path", sorted(FORMATS.glob("v[12]/Auto*.elmx")), ids=lambda p: f"{p.parent.name}-{p.stem}"
+)
+def test_a_model_of_an_older_format(path):
+    model, own_rows = elmx.load(path), elmx.load_metadata(path).get("rows")
+    if path.stem == "AutoELM-words":
+        with pytest.raises(ValueError, match="reads words"):
+            elmx.to_onnx(model)
+        return
+    rows = MODELS[path.stem][1] if own_rows is None else pd.DataFrame(own_rows)
+    if own_rows is not None:
+        rows["day"] = pd.to_datetime(rows["day"])
+    assert_agrees(model, rows.toarray() if sparse.issparse(rows) else rows, ATOL)
 
 
 def test_words_are_refused_only_if_the_model_reads_them():
@@ -115,42 +117,3 @@ def test_words_are_refused_only_if_the_model_reads_them():
     model = regressor(text_features=["review"]).fit(X, X["area"])
     assert inputs_of(model) == ["area"]
     assert_agrees(model, X, ATOL)
-
-
-def members():
-    rng = np.random.default_rng(0)
-
-    def normal(*shape):
-        return rng.normal(size=shape).astype(np.float32)
-
-    view = FeatureMap(np.int32([2, 0, 1]), 0.1 * normal(3, 128).cumsum(axis=1, dtype=np.float32))
-    inputs = np.int32([[0, -1], [-1, 2], [3, 1], [-1, -1]])
-    layers = [Layer(RampNodes(inputs, 0.02 * normal(4, 2), 0.5 + 0 * normal(4, 2)))]
-    layers += [Layer(LinearNodes(3), view), Layer(RadialNodes("laplace", normal(9, 3)), view)]
-    for layer in layers:
-        yield GlobalMember(layer, rng.normal(size=(len(layer.nodes) + 1, 2)))
-    for kind, n_outputs, sharpness in zip(KINDS, [1, 1, 3, 2], [0, 11, 40, 0], strict=True):
-        layer = RadialLayer(
-            kind,
-            replace(view, projection=rng.normal(size=(2, 3))) if sharpness else view,
-            Partition(np.int32([0, 1, 1]), np.float32([0, 0.1, -0.1])),
-            np.float32([0.5, 1, 2, 3]),
-            normal(4, n_outputs),
-            np.int32([0, 7, 7, 8, 20]),
-            rng.permutation(20).astype(np.uint32),
-            normal(20, n_outputs),
-            sharpness,
-            0.7,
-        )
-        centres = rng.integers(127 * 512, size=(3, 20)).astype(np.uint16)
-        yield RadialMember(np.int32([0, 1, 3]), centres, (layer, layer))
-
-
-@pytest.mark.parametrize("member", list(members()))
-def test_each_kind_of_member_whatever_a_fit_would_choose(member):
-    X_binned = np.random.default_rng(1).uniform(-9, 136, (4, 300)).clip(0, 127).astype(np.float32)
-    graph, expected = Graph([]), member.scores(X_binned)
-    scores = member_scores(member, graph.input("X", np.float32, X_binned.shape))
-    graph.output("scores", scores, expected.shape)
-    (found,) = session_of(graph.model({})).run(None, {"X": X_binned})
-    assert_allclose(found, expected, rtol=1e-4, atol=1e-4)

@@ -6,7 +6,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from elmx._auto.members import CENTRE_UNIT, FeatureMap, Partition, RadialLayer, RadialMember
+from elmx._auto.members.feature_map import FeatureMap
+from elmx._auto.members.radial.layer import CENTRE_UNIT, Partition, RadialLayer
+from elmx._auto.members.radial.member import RadialMember
 from elmx._kernels.auto import nodes
 from elmx._kernels.auto.few_rows import RowRadial, RowRamps
 from tests.kernels.test_auto import PROFILES, layer_and_values

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from elmx._auto.members import FeatureMap, Partition, RadialLayer
-from elmx._auto.shapley_members import padded_parts
+from elmx._auto.members.feature_map import FeatureMap
+from elmx._auto.members.radial.layer import Partition, RadialLayer
+from elmx._auto.members.radial.shapley import padded_parts
 from elmx._kernels.auto import shapley
 from elmx._kernels.auto.inputs import RampNodes
 

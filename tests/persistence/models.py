@@ -53,6 +53,10 @@ def auto_models():
     cases = {
         "words": (fast(loss="tweedie"), frame, y, "day"),
         "sparse": (fast(loss="huber"), matrix, (x + liked)[:100], None),
+        **{
+            loss: (fast(loss=loss), numbers, 1 + x[:100] + y[:100] % 0.1, None)
+            for loss in ("absolute_error", "poisson", "gamma")
+        },
         "quantiles": (fast(loss="quantile", quantile=0.8), numbers, np.c_[y, -x][:100], None),
         "classes": (
             fast(elmx.AutoELMClassifier, class_weight={1: 2}),
@@ -64,9 +68,9 @@ def auto_models():
     with (
         mock.patch.dict(EFFORTS, fast=tiny),
         mock.patch(
-            "elmx._auto.candidates.blend_weights", lambda m, *_: np.full(len(m), 1 / len(m))
+            "elmx._auto.fitting.pool.blend_weights", lambda m, *_: np.full(len(m), 1 / len(m))
         ),
-        mock.patch.multiple("elmx._auto.intervals", _FEWEST_MODELLED_ROWS=60, _LEAST_GAIN=-1e9),
+        mock.patch.multiple("elmx._auto.tuning", FEWEST_SCALE_ROWS=60, LEAST_SCALE_GAIN=-1e9),
     ):
         models = {
             f"AutoELM-{name}": (model.fit(table, targets, time=time), table[:20])
@@ -85,7 +89,10 @@ def format1_models():
     encoder = old["Pipeline"][0]
     codes = [c if c.kind == "empty" else replace(c, blank_share=None) for c in encoder._codes]
     encoder._set_columns(encoder._names, codes)
-    return {f"{name}-format1": (old[name], X if "LEA" in name else RAW) for name in names}
+    models = {f"{name}-format1": (old[name], X if "LEA" in name else RAW) for name in names}
+    path = Path(__file__).parent / "formats/v1/AutoELM-encodings.elmx"
+    rows = pd.DataFrame(elmx.load_metadata(path)["rows"])
+    return models | {"AutoELM-voters": (elmx.load(path), rows)}
 
 
 def unusual_models():

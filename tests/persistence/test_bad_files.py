@@ -1,4 +1,4 @@
-import copy
+import json
 import pickle
 import re
 import struct
@@ -32,7 +32,9 @@ STRANGE_VALUES = [
 
 
 @pytest.fixture
-def path(tmp_path):
+def path(tmp_path, monkeypatch):
+    # These tests write thousands of files.
+    monkeypatch.setattr("os.fsync", lambda _: None)
     elmx.save(MODELS["ELMClassifier"][0], tmp_path / "model.elmx")
     return tmp_path / "model.elmx"
 
@@ -106,15 +108,15 @@ def test_every_altered_shape_is_refused_even_with_a_right_checksum(path, name):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", MODELS)
-def test_fuzzed_contents_with_a_right_checksum(path, rng, name, monkeypatch):
+def test_fuzzed_contents_with_a_right_checksum(path, rng, name):
     """Such a file is refused, or is another consistent model, which predicts or says why not."""
-    monkeypatch.setattr("os.fsync", lambda _: None)
     model, rows = MODELS[name]
     elmx.save(model, path)
     original, data = _container.read(path)
+    text, rows = json.dumps(original), rows[:10]
     shape, n_refused = answers(model, rows).shape, 0
     for _ in range(150):
-        header, altered = copy.deepcopy(original), bytearray(data)
+        header, altered = json.loads(text), bytearray(data)
         spots = list(json_entries(header["model"]))
         node, key = spots[rng.integers(len(spots))]
         if (action := rng.integers(5)) == 0:

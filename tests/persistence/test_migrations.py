@@ -62,7 +62,10 @@ def test_a_migrated_model_is_saved_smaller_and_predicts_the_same(tmp_path, name)
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["ELMClassifier", "LEAEnsembleRegressor", "Pipeline"])
+@pytest.mark.parametrize(
+    "name",
+    ["ELMClassifier", "LEAEnsembleRegressor", "Pipeline", "AutoELMRegressor", "AutoELM-encodings"],
+)
 def test_a_malformed_old_file_raises_only_the_loaders_error(as_format_1, rng, name):
     original, data = _container.read(V1 / f"{name}.elmx")
     as_format_1(original, data)

@@ -30,11 +30,10 @@ MODELS = fitted_models()
     "path", sorted(FORMATS.glob("*/*.elmx")), ids=lambda p: f"{p.parent.name}-{p.stem}"
 )
 def test_an_old_file_predicts_what_it_did(path):
-    found = answers(elmx.load(path), MODELS[path.stem][1][:5])
+    metadata = elmx.load_metadata(path)
+    found = answers(elmx.load(path), metadata.get("rows") or MODELS[path.stem][1][:5])
     # Another processor rounds differently, and AutoELM's nodes are float32.
-    assert_allclose(
-        found, elmx.load_metadata(path)["answers"], atol=1e-5 if "Auto" in path.stem else 1e-9
-    )
+    assert_allclose(found, metadata["answers"], atol=1e-5 if "Auto" in path.stem else 1e-9)
 
 
 def test_every_kind_of_model_has_a_file():

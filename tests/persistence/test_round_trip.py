@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import elmx
+from elmx._auto.losses import LOSSES
 from elmx.persistence import _container
 from tests.auto.tables import fast
 from tests.persistence.models import X, Y, answers, fitted_models
@@ -63,9 +64,10 @@ def test_the_models_use_every_part_of_autoelms_schema(path):
         for node, key in json_entries(_container.read(path)[0]["model"]):
             if node[key] and not (isinstance(node[key], dict) and 0 in node[key].get("shape", ())):
                 found.add(node[key] if key == "type" else key)
-    assert found >= {"squared_error", "huber", "pinball", "tweedie", "binary", "multinomial"}
-    assert found >= {"ramp", "linear", "radial", "splits", "projection", "sizer", "format1"}
-    assert found >= {"idf", "multipliers", "matrix", "blanks", "cycles", "flags", "lookups"}
+    assert found >= set(LOSSES)
+    assert found >= {"ramp", "linear", "radial", "splits", "projection", "scale_model"}
+    assert found >= {"points", "calibrated", "waves", "text length"}
+    assert found >= {"idf", "multipliers", "matrix", "blanks", "cycles", "one-hot", "lookups"}
     assert "with a trend" in MODELS["AutoELM-words"][0].summary()
 
 

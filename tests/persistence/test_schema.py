@@ -58,7 +58,7 @@ def alterations(field, parent, key, data):
 
 def use(model, rows, place):
     if place[:1] in [("Columns",), ("Words",)]:
-        model.explain(rows[:1])
+        model.explain(rows[:1], None if model._model.background else rows[:2])
     if hasattr(model, "summary"):
         model.summary()
     answers(model, rows[:1])  # One row has kernels of its own.

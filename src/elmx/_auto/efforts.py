@@ -2,24 +2,62 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
-from elmx._auto.kernel_ridge import KernelSpec
-from elmx._auto.radial import PartSizes
-from elmx._auto.staged_ramps import Stages
 
-KERNELS = {
-    "stretched": (
-        KernelSpec("manhattan", 0.6, 1.0),
-        KernelSpec("manhattan", 0.4, 1.0, residual=True),
-        KernelSpec("manhattan", 0.6, 0.5),
-        KernelSpec("manhattan", 0.4, 1.4),
-        KernelSpec("matern", 0.4, 0.8),
-    ),
-    "learned": (KernelSpec("matern", 0.4), KernelSpec("laplace", 1.5)),
-    "scaled": (KernelSpec("matern", 0.25), KernelSpec("gaussian", 0.35)),
-    "whitened": (KernelSpec("matern", 1.0),),
-}
+@dataclass(frozen=True)
+class Stages:
+    """How staged ramps grow.
+
+    A block has `width` nodes, from `n_rounds` of proposals on up to `n_rows` rows. It takes the
+    share `rate` of its Newton step. Growth stops once the held-out loss has fallen by less than
+    the share `tol` per block, over at least `patience` blocks.
+    """
+
+    rate: float
+    width: int
+    n_rounds: int
+    n_rows: int
+    patience: int
+    tol: float
+    most_blocks: int
+
+
+@dataclass(frozen=True)
+class KernelSpec:
+    """A kind of radial node, and its width as a multiple of the typical distance between rows.
+
+    With `residual`, the layer takes a Newton step on from the pilot. `power` says how unequally
+    the stretched metric treats the columns.
+    """
+
+    kind: str
+    width: float
+    power: float = 1.0
+    residual: bool = False
+
+
+@dataclass(frozen=True)
+class PartSizes:
+    """Parts have about `first` rows in a learner's first fit, and later as many as `work` allows.
+
+    That is in multiply-adds per layer, but a part never needs more than `most` rows.
+    """
+
+    first: int
+    most: int
+    work: float
+
+    def depth(self, n_rows: int, is_first: bool) -> int:
+        """How many times the table is halved."""
+        # A Cholesky factor takes a sixth of the cube of a part's rows.
+        affordable = math.sqrt(6 * self.work / n_rows)
+        size = min(max(affordable, self.first), self.most)
+        if is_first and n_rows > 3 * self.first:
+            size = self.first
+        # Halving gives parts of 0.7 to 1.4 times the size.
+        return max(0, math.ceil(math.log2(n_rows / (1.4 * size))))
 
 
 @dataclass(frozen=True)
@@ -43,10 +81,32 @@ class Effort:
     def n_folds(self, n_rows: int) -> int:
         return next(count for limit, count in self.folds_below if n_rows < limit)
 
+    @property
+    def fewest_folds(self) -> int:
+        """Those of a long table."""
+        return self.folds_below[-1][1]
 
+
+# For each metric, the kernels that its fits take in turn.
+KERNELS = {
+    "stretched": (
+        KernelSpec("manhattan", 0.6, 1.0),
+        KernelSpec("manhattan", 0.4, 1.0, residual=True),
+        KernelSpec("manhattan", 0.6, 0.5),
+        KernelSpec("manhattan", 0.4, 1.4),
+        KernelSpec("matern", 0.4, 0.8),
+    ),
+    "learned": (KernelSpec("matern", 0.4), KernelSpec("laplace", 1.5)),
+    "scaled": (KernelSpec("matern", 0.25), KernelSpec("gaussian", 0.35)),
+    "whitened": (KernelSpec("matern", 1.0),),
+}
+# The few small blocks that model the size of the residuals, for the intervals.
+SCALE_STAGES = Stages(
+    rate=0.5, width=6, n_rounds=1, n_rows=2000, patience=3, tol=1e-3, most_blocks=20
+)
 EFFORTS = {
     "fast": Effort(
-        folds_below=((1000, 3), (float("inf"), 1)),
+        folds_below=((1000, 3), (math.inf, 1)),
         stages=Stages(
             rate=0.4, width=23, n_rounds=3, n_rows=5000, patience=5, tol=5e-4, most_blocks=70
         ),
@@ -59,7 +119,7 @@ EFFORTS = {
         part_sizes=PartSizes(first=320, most=1000, work=1e9),
     ),
     "balanced": Effort(
-        folds_below=((1500, 6), (4000, 3), (float("inf"), 2)),
+        folds_below=((1500, 6), (4000, 3), (math.inf, 2)),
         stages=Stages(
             rate=0.3, width=35, n_rounds=4, n_rows=10_000, patience=5, tol=2e-4, most_blocks=200
         ),
@@ -72,7 +132,7 @@ EFFORTS = {
         part_sizes=PartSizes(first=320, most=2500, work=2.5e9),
     ),
     "best": Effort(
-        folds_below=((1500, 8), (4000, 5), (float("inf"), 4)),
+        folds_below=((1500, 8), (4000, 5), (math.inf, 4)),
         stages=Stages(
             rate=0.2, width=35, n_rounds=4, n_rows=16_000, patience=12, tol=5e-5, most_blocks=500
         ),

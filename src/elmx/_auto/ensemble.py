@@ -1,4 +1,4 @@
-"""A fitted ensemble, and prediction from it. Predictions have shape (outputs, rows)."""
+"""The blended members of all the folds. Scores and predictions have shape (outputs, rows)."""
 
 from __future__ import annotations
 
@@ -6,31 +6,41 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from elmx._auto.columns import Columns
-from elmx._auto.features import DenseFeatures
-from elmx._auto.grid import QuantileGrid
+from elmx._auto.data.columns import Columns, ColumnSources
+from elmx._auto.features.binning import QuantileGrid
+from elmx._auto.features.dense import DenseFeatures
 from elmx._auto.losses import Loss
-from elmx._auto.members import Member
-from elmx._typing import Float32Array, Floats
+from elmx._auto.members.base import Member
+from elmx._typing import Float32Array, Floats, Indices
 
 
 @dataclass(frozen=True)
 class FoldModel:
-    """One fold's encoding of the table, and its members, whose weights they hold themselves."""
+    """One fold's encoding of the table, and its members. They hold their weights in the blend."""
 
     features: DenseFeatures
     grid: QuantileGrid
     members: tuple[Member, ...]
 
     def binned(self, columns: Columns) -> Float32Array:
+        """What the members read, of shape (binned features, rows)."""
         return self.grid.transform(self.features.transform(columns))
+
+    def sources(self, sources: ColumnSources) -> Indices:
+        """Each binned feature's column in the user's table, and −1 for one that has several."""
+        return self.features.sources(sources)[self.grid.columns]
+
+    def texts_read(self) -> set[int]:
+        """Which of the columns of words the members depend on."""
+        read = {feature for member in self.members for feature in member.features_read().tolist()}
+        return self.features.texts_behind(self.grid.columns[sorted(read)])
 
 
 @dataclass(frozen=True)
 class Ensemble:
     """The score is `intercept` plus those of all the members of all the folds.
 
-    The prediction is ``inverse_link(score) · scale + center``.
+    The prediction is ``link.inverse(score) · scale + center``.
     """
 
     loss: Loss
@@ -43,22 +53,24 @@ class Ensemble:
         return [fold.binned(columns) for fold in self.folds]
 
     def scores(self, binned: list[Float32Array]) -> Floats:
-        total = self.intercept[:, None].repeat(binned[0].shape[1], axis=1)
+        n_rows = binned[0].shape[1]
+        total = self.intercept[:, None].repeat(n_rows, axis=1)
         for fold, X_binned in zip(self.folds, binned, strict=True):
             for member in fold.members:
                 total += member.scores(X_binned)
         return total
 
     def from_scores(self, scores: np.ndarray) -> Floats:
-        return (
-            self.loss.inverse_link(np.asarray(scores, np.float64)) * self.scale[:, None]
-            + self.center[:, None]
-        )
-
-    def standardised(self, y: np.ndarray) -> Floats:
-        """Targets as the loss takes them beside the scores."""
-        y = ((y - self.center[:, None]) / self.scale[:, None]).clip(-1e12, 1e12)
-        return np.where(y > 0, np.maximum(y, 1e-20), y) if self.loss.link == "log" else y
+        standardised = self.loss.link.inverse(np.asarray(scores, np.float64))
+        return standardised * self.scale[:, None] + self.center[:, None]
 
     def predict(self, columns: Columns) -> Floats:
         return self.from_scores(self.scores(self.binned(columns)))
+
+    def standardised(self, y: np.ndarray) -> Floats:
+        """Targets as the loss takes them beside the scores."""
+        return self.loss.link.representable((y - self.center[:, None]) / self.scale[:, None])
+
+    def error(self, y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> float:
+        """The error that users see, for standardised targets."""
+        return self.loss.reported_error(y, scores, weights, self.scale)

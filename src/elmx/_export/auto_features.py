@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from elmx._auto.features import DenseFeatures
-from elmx._auto.grid import QuantileGrid
-from elmx._auto.sparse_nodes import CategoryNodes, MatrixNodes, SparseLayer, WordNodes
+from elmx._auto.features import blocks
+from elmx._auto.features.binning import QuantileGrid
+from elmx._auto.features.dense import DenseFeatures
+from elmx._auto.features.sparse import CombinationNodes, MatrixNodes, SparseLayer
 from elmx._export.graph import Value
-from elmx._typing import Float32Array, Indices
+from elmx._export.table_encoder import waves
+from elmx._typing import Float32Array
 
 
 @dataclass(frozen=True)
@@ -27,17 +30,27 @@ class GraphTable:
         return {name: part for name, part in vars(self).items() if part}
 
 
-def word_columns(dense: DenseFeatures, n_texts: int, read: Indices) -> set[int]:
-    """The texts on which any of the features `read` depends."""
-    first = sum(map(len, (dense.fills, dense.blanks, dense.cycles, dense.flags, dense.lookups)))
-    by_feature = [{j} for j in range(n_texts)]
-    for layer in dense.layers:
-        texts = {part.column for part in layer.parts if isinstance(part, WordNodes)}
-        by_feature += [texts] * layer.coef.shape[1]
-    return {j for index in set(read[read >= first] - first) for j in by_feature[index]}
+@dataclass(frozen=True)
+class _Inputs:
+    """A table, and its numbers with the blanks filled."""
+
+    table: GraphTable
+    filled: Value | None
+
+    def numbers(self, block: blocks.NumberBlock) -> Value:
+        assert self.filled is not None
+        return self.filled.take(block.columns)
+
+    def codes(self, block: blocks.CodeBlock) -> Value:
+        assert self.table.codes is not None
+        return self.table.codes.take(block.columns, axis=1).T
+
+    def zeros(self, count: int) -> Value:
+        some, *_ = self.table.parts.values()
+        return some.graph.op("Expand", np.zeros((count, 1)), some.length())
 
 
-def _category_outputs(nodes: CategoryNodes, coef: Float32Array, codes: Value) -> Value:
+def _category_outputs(nodes: CombinationNodes, coef: Float32Array, codes: Value) -> Value:
     keys = (codes.take(nodes.columns, axis=1) + 2) @ nodes.multipliers.T
     found = keys.look_up({key: i for i, key in enumerate(nodes.keys.tolist())}, default=-1)
     weights = codes.graph.constant(np.concatenate([coef, 0 * coef[:1]])).take(found)
@@ -49,51 +62,61 @@ def _matrix_outputs(nodes: MatrixNodes, coef: Float32Array, matrix: Value) -> Va
     return values.astype(np.float32).apply("Asinh") @ coef
 
 
-def _zeros(table: GraphTable, count: int) -> Value:
-    some, *_ = table.parts.values()
-    return some.graph.op("Expand", np.zeros((count, 1)), some.length())
-
-
-def _layer_outputs(layer: SparseLayer, table: GraphTable) -> Value:
-    total = _zeros(table, layer.coef.shape[1])
-    ends = np.cumsum([len(part.keys) for part in layer.parts])
-    for part, coef in zip(layer.parts, np.split(layer.coef, ends[:-1]), strict=True):
-        if isinstance(part, CategoryNodes) and table.codes and len(coef):
+def _sparse_layer(layer: SparseLayer, inputs: _Inputs) -> Value:
+    total, table = inputs.zeros(len(layer)), inputs.table
+    for part, coef in layer.by_part():
+        if isinstance(part, CombinationNodes) and table.codes and len(coef):
             total += _category_outputs(part, coef, table.codes).T.astype(np.float64)
         elif isinstance(part, MatrixNodes) and table.matrix:
             total += _matrix_outputs(part, coef, table.matrix).T.astype(np.float64)
     return total
 
 
-def _from_numbers(dense: DenseFeatures, numbers: Value) -> Iterator[Value]:
-    blank = numbers.is_nan()
-    numbers = numbers.like(dense.fills[:, None]).where(blank, numbers)
-    yield numbers
-    if len(dense.blanks):
-        yield blank.take(dense.blanks)
-    if len(dense.cycles):
-        periods = dense.periods[:, None]
-        rest = (numbers.take(dense.cycles) + dense.shifts[:, None]).apply("Mod", periods, fmod=1)
-        yield (rest + periods).where(rest < 0, rest)
+def _blanks(block: blocks.Blanks, inputs: _Inputs) -> Value:
+    assert inputs.table.numbers is not None
+    return inputs.table.numbers.take(block.columns, axis=1).T.is_nan()
 
 
-def _from_codes(dense: DenseFeatures, codes: Value) -> Iterator[Value]:
-    if len(dense.flags):
-        yield codes.take(dense.flags[:, 0]).equals(dense.flags[:, 1:])
-    if len(dense.lookups):
-        entries = codes.take(dense.lookups[:, 0]) + (dense.lookups[:, 1:] + 1)
-        yield codes.graph.constant(dense.tables).take(entries)
+def _cycles(block: blocks.Cycles, inputs: _Inputs) -> Value:
+    periods = block.periods[:, None]
+    rest = (inputs.numbers(block) + block.shifts[:, None]).apply("Mod", periods, fmod=1)
+    # The remainder of a date before 1970 is negative here.
+    return (rest + periods).where(rest < 0, rest)
 
 
-def features(dense: DenseFeatures, table: GraphTable, n_texts: int) -> Value:
-    """Words count for nothing here, so a model that reads the `word_columns` must be refused."""
-    blocks = [
-        *(_from_numbers(dense, table.numbers.T) if table.numbers else ()),
-        *(_from_codes(dense, table.codes.T) if table.codes else ()),
-        *([_zeros(table, n_texts)] if n_texts else ()),
-        *(_layer_outputs(layer, table) for layer in dense.layers),
-    ]
-    return blocks[0].graph.vstack([block.astype(np.float64) for block in blocks])
+def _waves(block: blocks.Waves, inputs: _Inputs) -> Value:
+    days = inputs.numbers(block)
+    return days.graph.vstack(waves(days, block.periods[:, None]))
+
+
+def _lookups(block: blocks.Lookups, inputs: _Inputs) -> Value:
+    entries = inputs.codes(block) + (block.offsets[:, None] + 1)
+    narrow = block.tables.astype(np.float32)
+    tables = narrow if np.array_equal(narrow, block.tables) else block.tables
+    return entries.graph.constant(tables).take(entries)
+
+
+# Words count for nothing here, so a model whose members read any must be refused.
+_BLOCKS: dict[type[blocks.Block], Callable[[Any, _Inputs], Value]] = {
+    blocks.Blanks: _blanks,
+    blocks.Cycles: _cycles,
+    blocks.Waves: _waves,
+    blocks.OneHot: lambda block, inputs: inputs.codes(block).equals(block.codes[:, None]),
+    blocks.Lookups: _lookups,
+    blocks.TextLength: lambda block, inputs: inputs.zeros(1),
+    SparseLayer: _sparse_layer,
+}
+
+
+def features(dense: DenseFeatures, table: GraphTable) -> Value:
+    parts, filled = [], None
+    if table.numbers:
+        numbers = table.numbers.T
+        filled = numbers.like(dense.fills[:, None]).where(numbers.is_nan(), numbers)
+        parts.append(filled)
+    inputs = _Inputs(table, filled)
+    parts += [_BLOCKS[type(block)](block, inputs).astype(np.float64) for block in dense.blocks]
+    return parts[0].graph.vstack(parts)
 
 
 def positions(grid: QuantileGrid, values: Value) -> Value:

@@ -5,22 +5,26 @@ Bins have shape (columns, rows), and scores (outputs, rows).
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
-from elmx._auto.members import (
-    CENTRE_UNIT,
-    FeatureMap,
-    GlobalMember,
-    Member,
-    Partition,
-    RadialLayer,
-)
+from elmx._auto.members.base import Member
+from elmx._auto.members.calibrated import PROBABILITY_FLOOR, CalibratedMember
+from elmx._auto.members.feature_map import FeatureMap
+from elmx._auto.members.linear import LinearMember
+from elmx._auto.members.radial.layer import CENTRE_UNIT, Partition, RadialLayer
+from elmx._auto.members.radial.member import PointsMember, RadialMember
+from elmx._auto.members.ramps.member import RampMember
 from elmx._export.graph import Value
-from elmx._kernels.auto.inputs import RadialNodes, RampNodes
-from elmx._typing import Float32Array
+from elmx._kernels.auto.inputs import RampNodes
+from elmx._typing import Float32Array, Floats
+
+
+def total(values: Iterable[Value]) -> Value:
+    return reduce(Value.__add__, values)
 
 
 def _decay(distance: Value) -> Value:
@@ -42,15 +46,15 @@ _PROFILES: dict[str, tuple[str, Callable[[Value], Value]]] = {
 
 
 def _mapped(view: FeatureMap, X_binned: Value) -> Value:
-    n_lines, n_levels = view.levels.shape
+    n_features, n_levels = view.levels.shape
     places, levels = X_binned.take(view.columns), X_binned.like(view.levels.ravel())
     whole = places.apply("Floor").apply("Min", n_levels - 2)
-    low = whole.astype(np.int64) + n_levels * np.arange(n_lines)[:, None]
+    low = whole.astype(np.int64) + n_levels * np.arange(n_features)[:, None]
     below = levels.take(low)
-    lines = below + (places - whole) * (levels.take(low + 1) - below)
+    values = below + (places - whole) * (levels.take(low + 1) - below)
     if view.projection is None:
-        return lines
-    return (X_binned.graph.constant(view.projection) @ lines.astype(np.float64)).astype(np.float32)
+        return values
+    return (X_binned.graph.constant(view.projection) @ values.astype(np.float64)).astype(np.float32)
 
 
 def _ramps(nodes: RampNodes, X_binned: Value) -> Value:
@@ -67,21 +71,28 @@ def _ramps(nodes: RampNodes, X_binned: Value) -> Value:
 
 def _row_outputs(kind: str, row: Value, centres: Value, coef: Value) -> Value:
     """No standard operator gives pairwise distances, so the nodes meet one row at a time."""
-    total, profile = _PROFILES[kind]
-    return profile((centres - row).reduce(total, 1)).astype(np.float64) @ coef.astype(np.float64)
+    norm, profile = _PROFILES[kind]
+    return profile((centres - row).reduce(norm, 1)).astype(np.float64) @ coef.astype(np.float64)
 
 
-def _global_scores(member: GlobalMember, X_binned: Value) -> Value:
-    graph, nodes, view = X_binned.graph, member.layer.nodes, member.layer.view
-    inputs = X_binned if view is None else _mapped(view, X_binned)
-    intercept, coef = member.coef[:1].T, member.coef[1:]
-    if isinstance(nodes, RadialNodes):
-        weights = graph.constant(nodes.centres), graph.constant(coef)
-        return (
-            graph.scan(lambda row: _row_outputs(nodes.kind, row, *weights), inputs.T).T + intercept
-        )
-    hidden = _ramps(nodes, inputs) if isinstance(nodes, RampNodes) else inputs
-    return graph.constant(coef.T) @ hidden.astype(np.float64) + intercept
+def _weighted(hidden: Value, coef: Floats) -> Value:
+    """`coef` is led by the intercept."""
+    return hidden.graph.constant(coef[1:].T) @ hidden.astype(np.float64) + coef[:1].T
+
+
+def _ramp_scores(member: RampMember, X_binned: Value) -> Value:
+    return _weighted(_ramps(member.ramps, X_binned), member.coef)
+
+
+def _linear_scores(member: LinearMember, X_binned: Value) -> Value:
+    return _weighted(_mapped(member.view, X_binned), member.coef)
+
+
+def _points_scores(member: PointsMember, X_binned: Value) -> Value:
+    graph, nodes, rows = X_binned.graph, member.nodes, _mapped(member.view, X_binned).T
+    weights = graph.constant(nodes.centres), graph.constant(member.coef[1:])
+    outputs = graph.scan(lambda row: _row_outputs(nodes.kind, row, *weights), rows)
+    return outputs.T + member.coef[:1].T
 
 
 def _parts(partition: Partition, rows: Value) -> Value:
@@ -130,8 +141,35 @@ def _layer_scores(layer: RadialLayer, centres: Float32Array, X_binned: Value) ->
     return layer.weight * scores.T
 
 
-def member_scores(member: Member, X_binned: Value) -> Value:
-    if isinstance(member, GlobalMember):
-        return _global_scores(member, X_binned)
+def _radial_scores(member: RadialMember, X_binned: Value) -> Value:
     centres, own = member.centres * CENTRE_UNIT, X_binned.take(member.columns)
-    return reduce(Value.__add__, (_layer_scores(layer, centres, own) for layer in member.layers))
+    return total(_layer_scores(layer, centres, own) for layer in member.layers)
+
+
+def _calibrated_scores(member: CalibratedMember, X_binned: Value) -> Value:
+    def class_scores(proba: Value) -> Value:
+        logarithms = (proba.apply("Max", 0) + PROBABILITY_FLOOR).apply("Log")
+        return member.linear * proba + member.logarithmic * logarithms
+
+    votes = []
+    for voter in member.voters:
+        outputs = member_scores(voter.member, X_binned)
+        votes.append((outputs.apply("Sigmoid") if voter.is_logistic else outputs) * voter.share)
+    proba = total(votes)
+    if member.n_outputs == 1:
+        return class_scores(proba) - class_scores(1 - proba)
+    return class_scores(proba)
+
+
+# By exact type, so that a subclass which computes something else is never taken for its base.
+MEMBERS: dict[type[Member], Callable[[Any, Value], Value]] = {
+    RampMember: _ramp_scores,
+    LinearMember: _linear_scores,
+    RadialMember: _radial_scores,
+    PointsMember: _points_scores,
+    CalibratedMember: _calibrated_scores,
+}
+
+
+def member_scores(member: Member, X_binned: Value) -> Value:
+    return MEMBERS[type(member)](member, X_binned)

@@ -13,8 +13,7 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from elmx._auto.format1 import Format1Model
-from elmx._auto.table_model import TableModel
+from elmx._auto.model import TableModel
 from elmx._export import auto, networks
 from elmx._export.graph import Graph, Value
 from elmx._export.inputs import OUTPUT_NAMES, PREDICTION, PROBABILITIES, ROWS, numeric_inputs
@@ -31,7 +30,6 @@ CONVERTERS: dict[type, Callable[[Any, Value], Value]] = {
     Network: networks.network_outputs,
     RVFLNetwork: networks.rvfl_outputs,
     SoftCutoff: networks.probabilities,
-    Format1Model: auto.format1_outputs,
 }
 # Stages that read raw columns. One of these comes first, and declares the graph's inputs.
 READERS: dict[type, Callable[[Any, Graph], Value]] = {

@@ -9,13 +9,14 @@ import numpy as np
 
 from elmx._export.columns import GraphColumn, typed_columns
 from elmx._export.graph import Graph, Value
+from elmx._typing import Floats
 from elmx.preprocessing._column_encoders import (
-    CYCLE_DAYS,
     CategoricalEncoder,
     DateEncoder,
     EncodedColumns,
     QuantityEncoder,
 )
+from elmx.preprocessing._cycles import CYCLE_DAYS
 
 
 def _filled(column: GraphColumn, value: float) -> tuple[Value, Value]:
@@ -26,15 +27,20 @@ def _filled(column: GraphColumn, value: float) -> tuple[Value, Value]:
     return numbers.like(value).where(blank, numbers), blank
 
 
+def waves(days: Value, period: Floats | float) -> list[Value]:
+    """The sine and the cosine of each date's angle, rounded as `_cycles.waves` rounds them."""
+    angle = 2 * math.pi * (days / period).apply("Mod", 1, fmod=1)
+    both = (angle + phase for phase in (0, math.pi / 2))
+    return [(own.apply("Sin") * 1e6).apply("Round") / 1e6 for own in both]
+
+
 def _quantity(encoder: QuantityEncoder, column: GraphColumn) -> Iterator[Value]:
     filled, blank = _filled(column, encoder.median)
     yield filled
     if encoder.flags_blanks:
         yield blank.astype(np.float64)
     for cycle in encoder.cycles if isinstance(encoder, DateEncoder) else ():
-        angle = 2 * math.pi * (filled / CYCLE_DAYS[cycle]).apply("Mod", 1, fmod=1)
-        # The sine and the cosine, rounded as the encoder rounds them.
-        yield ((angle + np.array([0, math.pi / 2])).apply("Sin") * 1e6).apply("Round") / 1e6
+        yield filled.graph.hstack(waves(filled, CYCLE_DAYS[cycle]))
 
 
 def _categories(encoder: CategoricalEncoder, column: GraphColumn) -> Iterator[Value]:

@@ -8,6 +8,7 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 import elmx
+from elmx._auto.model import AutoModel
 from elmx.cli._messages import UserError
 from elmx.cli._reading.columns import TYPES, Column
 from elmx.cli._record import FitRecord
@@ -60,13 +61,13 @@ class Model:
     @property
     def texts(self) -> list[str]:
         """The columns that AutoELM reads as words."""
-        sources, names = self._of_first_step("_sources"), list(_kinds(self.estimator))
-        return [names[position] for position in sources.words] if sources else []
+        auto, names = self.auto_model, list(_kinds(self.estimator))
+        return [names[position] for position in auto.sources.words] if auto else []
 
     @property
     def unused(self) -> dict[str, str]:
         """The columns that the model ignores, each with the reason."""
-        groups, texts = self._of_first_step("_unchecked") or (), self.texts
+        groups, texts = self.auto_model.unchecked if self.auto_model else (), self.texts
         return {
             name: "groups" if position in groups else kind
             for position, (name, kind) in enumerate(_kinds(self.estimator).items())
@@ -93,8 +94,10 @@ class Model:
             X = step.transform(X)
         return X
 
-    def _of_first_step(self, attribute: str) -> Any:
-        return getattr(_steps(self.estimator)[0], attribute, None)
+    @property
+    def auto_model(self) -> AutoModel | None:
+        """What AutoELM learned, if it is the step that reads the table."""
+        return getattr(_steps(self.estimator)[0], "_model", None)
 
     @property
     def blank_words(self) -> dict[str, tuple[str, ...]]:

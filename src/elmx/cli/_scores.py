@@ -55,11 +55,8 @@ def regression_scores(
 
 def fitted_losses(model: Any, X: Any, y: Floats, weights: Floats | None) -> tuple[float, float]:
     """An AutoELM regressor's own loss on these rows, and that of the best constant for them."""
-    own, ensemble = model.error(X, y, weights), model._ensemble
-    weights = np.ones(len(y)) if weights is None else weights
-    targets, weights = ensemble.standardised(y[None, weights > 0]), weights[weights > 0]
-    scores = np.broadcast_to(ensemble.loss.baseline(targets, weights)[:, None], targets.shape)
-    return own, model._error(ensemble, targets, scores, weights)
+    row_weights = np.ones(len(y)) if weights is None else weights
+    return model.error(X, y, weights), model._model.constant_error(y[None], row_weights)
 
 
 def classification_scores(

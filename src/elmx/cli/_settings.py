@@ -8,13 +8,14 @@ from typing import Any
 from sklearn.pipeline import make_pipeline
 
 import elmx
+from elmx._auto.losses import REGRESSION_LOSSES
 from elmx.cli._messages import UserError, quoted, suggestion
 from elmx.cli._reading.examples import Examples
 from elmx.cli._reading.table import TableReader
 from elmx.preprocessing import TableEncoder
 
 _AUTO_FLAGS = ("loss", "quantile", "power", "increasing", "decreasing", "text")
-_LOSS_OF = {"quantile": "quantile", "power": "tweedie"}
+_LOSS_OF = {kind.parameter: name for name, kind in REGRESSION_LOSSES.items() if kind.parameter}
 
 
 def loss_settings(args: argparse.Namespace) -> tuple[dict[str, Any], str | None]:

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import Pipeline
 
-from elmx._auto.holdout import Structure, make_folds
+from elmx._auto.data.folds import Structure, make_folds
 from elmx._typing import Indices
 from elmx.cli._messages import UserError
 from elmx.cli._model import Model

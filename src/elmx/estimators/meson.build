@@ -1,11 +1,5 @@
 py.install_sources(
   '__init__.py',
-  '_auto.py',
-  '_auto_base.py',
-  '_auto_explanation.py',
-  '_auto_summary.py',
-  '_auto_table.py',
-  '_auto_warnings.py',
   '_base.py',
   '_elm.py',
   '_hidden_layer.py',
@@ -16,3 +10,5 @@ py.install_sources(
   '_stacked.py',
   subdir: 'elmx/estimators',
 )
+
+subdir('auto')

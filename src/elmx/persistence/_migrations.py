@@ -9,11 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from elmx.persistence._auto_format1 import auto_from_1
 from elmx.persistence._container import FORMAT_VERSION, ModelFileError
 from elmx.persistence._fields import require
 from elmx.persistence._networks import networks_from_1, networks_from_2
 from elmx.persistence._table_encoder import encoder_from_1, encoder_from_2
+from elmx.persistence.auto.format1 import auto_from_1
+from elmx.persistence.auto.format2 import auto_from_2
 
 
 def _from_1(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
@@ -40,6 +41,7 @@ def _from_2(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
     if kind == "TableEncoder":
         encoder_from_2(state)
     elif "encoder_" in state:
+        auto_from_2(state, data)
         if state["encoder_"] is not None:
             encoder_from_2(state["encoder_"]["state"])
     else:
@@ -59,5 +61,7 @@ def migrate(model: Any, data: bytearray, version: int) -> None:
             for each in [step["model"] for step in model["value"]] if is_pipeline else [model]:
                 _STEPS[older](each["type"], each["value"], data)
                 require(len(data) <= limit, "arrays that lie apart in the file")
-    except (AttributeError, LookupError, TypeError):
+    except ModelFileError:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
         raise ModelFileError(f"expected the fields of format {version}.") from None

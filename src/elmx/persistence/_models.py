@@ -6,9 +6,9 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from elmx.persistence._auto import AUTO_ESTIMATORS
 from elmx.persistence._fields import TEXT, Fields, Many, OneOf, Reader, Record, require
 from elmx.persistence._networks import NETWORK_ESTIMATORS
+from elmx.persistence.auto.model import AUTO_ESTIMATORS
 
 _ESTIMATORS: dict[str, Record] = {
     kind.cls.__name__: kind for kind in NETWORK_ESTIMATORS + AUTO_ESTIMATORS

@@ -26,12 +26,12 @@ from elmx.persistence._fields import (
 from elmx.preprocessing import TableEncoder
 from elmx.preprocessing._cells.reading import NOTATIONS, CellFormat
 from elmx.preprocessing._column_encoders import (
-    CYCLE_DAYS,
     CategoricalEncoder,
     DateEncoder,
     DroppedColumn,
     NumericEncoder,
 )
+from elmx.preprocessing._cycles import CYCLE_DAYS
 
 
 def _check_categories(code: CategoricalEncoder, reader: Reader) -> None:

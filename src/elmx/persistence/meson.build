@@ -1,9 +1,5 @@
 py.install_sources(
   '__init__.py',
-  '_auto.py',
-  '_auto_background.py',
-  '_auto_format1.py',
-  '_auto_members.py',
   '_container.py',
   '_estimator.py',
   '_fields.py',
@@ -13,3 +9,5 @@ py.install_sources(
   '_table_encoder.py',
   subdir: 'elmx/persistence',
 )
+
+subdir('auto')

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from elmx._typing import Floats, Indices
 from elmx._utils.text import quoted
 from elmx._utils.validation import check_count
-from elmx.estimators._auto_explanation import Explanation
+from elmx.estimators.auto.explanation import Explanation
 from elmx.plot._axes import BLUE, GREY, ORANGE, plain_axes, position, short
 from elmx.preprocessing._cells.labels import label_of
 

@@ -10,6 +10,7 @@ from elmx.preprocessing._cells.labels import label_of
 from elmx.preprocessing._column_encoders import CategoricalEncoder, DroppedColumn, TypedColumn
 from elmx.preprocessing._findings import Report
 from elmx.preprocessing._raw_table import Cells
+from elmx.preprocessing._target_means import CategoryMeans
 
 # A category with fewer rows than this says too little to deserve an output of its own.
 _MIN_CATEGORY_ROWS = 3
@@ -58,8 +59,9 @@ def fit_categories(
         if target is not None:
             weight = np.ones(len(rows)) if weight is None else weight
             slots = codes % np.intp(len(labels) + 1)
-            means = _CategoryMeans(slots, len(labels) + 1, weight, target)(weight)
-            statistics = np.hstack([statistics, means])
+            one_fold = np.zeros(len(rows), np.intp)
+            overall, means = _target_means(slots, len(labels) + 1, weight, target, one_fold)
+            statistics = np.hstack([statistics, overall + means.of_all().T])
     blank_as = _blank_label(labels)
     encoder = CategoricalEncoder(
         "categorical",
@@ -103,12 +105,8 @@ def training_statistics(
     shares = (np.bincount(codes[used], minlength=n_slots)[codes] - used) / used.sum()
     if target is None:
         return shares[:, None]
-    means = np.empty_like(target)
-    category_means = _CategoryMeans(codes, n_slots, weight, target)
-    for index in np.unique(fold):
-        inside = fold == index
-        means[inside] = category_means(weight * ~inside)[codes[inside]]
-    return np.column_stack([shares, means])
+    overall, means = _target_means(codes, n_slots, weight, target, fold)
+    return np.column_stack([shares, overall + means.cross_fitted(codes, fold).T])
 
 
 def _blank_label(labels: tuple[str, ...]) -> str:
@@ -126,27 +124,10 @@ def _unseen_share(labels: tuple[str, ...], counts: Indices) -> float:
     return float((counts == 1).sum() / counts.sum())
 
 
-class _CategoryMeans:
-    """Mean targets by category, pulled towards the overall mean as far as their noise warrants."""
-
-    def __init__(self, codes: Indices, n_labels: int, weight: Floats, target: Floats) -> None:
-        self.codes, self.n_labels = codes, n_labels
-        self.overall = np.average(target, axis=0, weights=weight)
-        self.deviations = target - self.overall
-        # An analysis of variance gives the ratio of noise to the spread between categories.
-        totals, sums = self._sums(weight)
-        seen, n_rows = totals[:, 0] > 0, np.count_nonzero(weight)
-        explained = (sums[seen] ** 2 / totals[seen]).sum(axis=0)
-        noise = (weight @ self.deviations**2 - explained) / max(n_rows - seen.sum(), 1)
-        between = (explained - (seen.sum() - 1) * noise) / n_rows
-        ratio = np.divide(noise, between, out=np.full_like(noise, np.inf), where=between > 0)
-        self.prior_rows = ratio.clip(*_PRIOR_ROWS)
-
-    def _sums(self, weight: Floats) -> tuple[Floats, Floats]:
-        columns = [weight, *(self.deviations.T * weight)]
-        sums = np.array([np.bincount(self.codes, c, self.n_labels) for c in columns], np.float64).T
-        return sums[:, :1], sums[:, 1:]
-
-    def __call__(self, weight: Floats) -> Floats:
-        totals, sums = self._sums(weight)
-        return self.overall + sums / (totals + self.prior_rows)
+def _target_means(
+    slots: Indices, n_slots: int, weight: Floats, target: Floats, fold: Indices
+) -> tuple[Floats, CategoryMeans]:
+    """The overall mean target, and the categories' deviations from it."""
+    overall = np.average(target, axis=0, weights=weight)
+    deviations, n_folds = (target - overall).T, int(fold.max()) + 1
+    return overall, CategoryMeans(slots, n_slots, deviations, weight, fold, n_folds, _PRIOR_ROWS)

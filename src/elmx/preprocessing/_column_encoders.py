@@ -11,8 +11,7 @@ import numpy as np
 from elmx._typing import Floats, Indices, Int32Array
 from elmx.preprocessing._cells.labels import LabelMatcher, label_of
 from elmx.preprocessing._cells.reading import CellFormat
-
-CYCLE_DAYS = {"year": 365.2425, "week": 7.0, "day": 1.0}
+from elmx.preprocessing._cycles import CYCLE_DAYS, waves
 
 
 # Not frozen, which would take most of the time in which one record is read.
@@ -68,15 +67,13 @@ class DateEncoder:
     blank_share: float | None = None
 
     def suffixes(self) -> list[str]:
-        waves = [f"_{cycle}_{wave}" for cycle in self.cycles for wave in ("sin", "cos")]
-        return (["", "_blank"] if self.flags_blanks else [""]) + waves
+        by_cycle = [f"_{cycle}_{wave}" for cycle in self.cycles for wave in ("sin", "cos")]
+        return (["", "_blank"] if self.flags_blanks else [""]) + by_cycle
 
     def encode(self, column: TypedColumn) -> list[Floats]:
         outputs = _filled(column, self.median, self.flags_blanks)
         for cycle in self.cycles:
-            angle = 2 * np.pi * (outputs[0] / CYCLE_DAYS[cycle] % 1)
-            # Rounded, so that all Mondays get the very same value.
-            outputs += [np.sin(angle).round(6), np.cos(angle).round(6)]
+            outputs += waves(outputs[0], CYCLE_DAYS[cycle])
         return outputs
 
 

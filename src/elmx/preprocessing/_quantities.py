@@ -27,7 +27,6 @@ from elmx.preprocessing._cells.reading import (
 )
 from elmx.preprocessing._cells.times import BLANK, ISO_DATE, MICROSECONDS_PER_DAY, ZONED
 from elmx.preprocessing._column_encoders import (
-    CYCLE_DAYS,
     ColumnEncoder,
     DateEncoder,
     DroppedColumn,
@@ -35,6 +34,7 @@ from elmx.preprocessing._column_encoders import (
     QuantityEncoder,
     TypedColumn,
 )
+from elmx.preprocessing._cycles import cycles_of
 from elmx.preprocessing._findings import Report
 from elmx.preprocessing._raw_table import Cells, refuse_infinity
 
@@ -260,16 +260,8 @@ def _fitted(
     median = float(filled[(len(filled) - 1) // 2] / 2 + filled[len(filled) // 2] / 2)
     share, column = 1 - len(filled) / len(ordered), TypedColumn(kind, values)
     if kind == "date":
-        cycles = tuple(
-            cycle
-            for cycle, days in CYCLE_DAYS.items()
-            if filled[-1] - filled[0] > days and np.ptp(_distinct(filled) % days) > 1e-6
-        )
+        cycles = cycles_of(filled)
         return DateEncoder(kind, median, share > 0, cycles, (), format, share), column
     if format.largest is None:
         format = replace(format, largest=float(max(-filled[0], filled[-1])))
     return NumericEncoder(kind, median, share > 0, (), format, share), column
-
-
-def _distinct(ordered: Floats) -> Floats:
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])]

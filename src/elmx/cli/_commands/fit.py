@@ -5,6 +5,7 @@ import ast
 from typing import Any
 
 import elmx
+from elmx._auto.losses import REGRESSION_LOSSES
 from elmx.cli._messages import printable
 from elmx.cli._reading.options import COLUMN_TYPES, TABLE_HELP, ReadOptions, add_read_options
 
@@ -16,7 +17,6 @@ _FAMILIES = {
     "qec": "QECELM",
     "meta-qec": "MetaQECELM",
 }
-_LOSSES = ("squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie")
 _CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
 
 
@@ -58,7 +58,7 @@ def add_parser(subparsers: Any) -> None:
     add("--time", metavar="COLUMN", help="each row's date or number: the latest are held out")
 
     add = parser.add_argument_group("AutoELM only").add_argument
-    add("--loss", choices=_LOSSES, help="for regression (default: squared_error)")
+    add("--loss", choices=list(REGRESSION_LOSSES), help="for regression (default: squared_error)")
     add("--quantile", type=float, metavar="Q", help="for the quantile loss: between 0 and 1")
     add("--power", type=float, metavar="P", help="for the Tweedie loss: from 1 to 2 (default: 1.5)")
     for name, meaning in (

@@ -1,0 +1,95 @@
+"""Places every feature among its quantiles. The members read the table that way."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from elmx._auto import tuning
+from elmx._kernels.auto import knots
+from elmx._kernels.auto.growth import N_BINS
+from elmx._typing import Float32Array, Floats, Indices, Int32Array
+
+# Extra knots in the tails, so that one outlier does not flatten the last bin.
+_LEVELS = np.sort(np.r_[np.linspace(0, 1, N_BINS - 4), 0.001, 0.003, 0.997, 0.999])
+
+
+@dataclass(frozen=True)
+class QuantileGrid:
+    """Up to `N_BINS` increasing values for each of the features `columns`, one after another."""
+
+    columns: Indices
+    knots: Floats
+    n_knots: Int32Array
+
+    def transform(self, features: Floats) -> Float32Array:
+        """Fractional knot numbers, of shape (columns, rows). They stop at the outer knots."""
+        return knots.positions(features, self.columns, self.knots, self.n_knots)
+
+    def with_line(self, feature: int, low: float, high: float) -> QuantileGrid:
+        """With one more binned feature, which rises evenly from 0 at `low` to 1 at `high`."""
+        return QuantileGrid(
+            np.append(self.columns, feature),
+            np.append(self.knots, [low, high]),
+            np.append(self.n_knots, np.int32(2)),
+        )
+
+
+class ColumnScalings:
+    """Three scalings of the binned features. Each is their values at the knots: (features, knots).
+
+    `ordered` holds a sorted sample of each feature, `starts` where each knot first occurs in it,
+    and `ranks` each knot's rank as a share.
+    """
+
+    def __init__(
+        self, ordered: Floats, starts: Indices, ranks: Floats, n_knots: Int32Array
+    ) -> None:
+        self._ordered, self._starts = ordered, starts
+        self._is_flag = n_knots[:, None] <= 2
+        # A uniform variable on a range of √12 has unit spread.
+        self.rank = self._levels((ranks - 0.5) * np.sqrt(12))
+
+    def _levels(self, values: Floats) -> Float32Array:
+        flags = tuning.FLAG_GAP * (self._starts > 0)
+        return np.where(self._is_flag, flags, values).astype(np.float32)
+
+    @cached_property
+    def _centred(self) -> Floats:
+        # In units of the largest value, squares neither overflow nor vanish.
+        largest = np.abs(self._ordered[:, [0, -1]]).max(axis=1)
+        scaled = self._ordered / np.maximum(largest, 1e-300)[:, None]
+        return scaled - scaled[:, [scaled.shape[1] // 2]]
+
+    def _over(self, spread: Floats) -> Floats:
+        at_knots = np.take_along_axis(self._centred, self._starts, 1)
+        return at_knots / np.maximum(spread, 1e-300)[:, None]
+
+    @cached_property
+    def standard(self) -> Float32Array:
+        """In standard deviations from the median."""
+        return self._levels(self._over(self._centred.std(axis=1)))
+
+    @cached_property
+    def robust(self) -> Float32Array:
+        """Likewise, but the outer 1% do not count for the deviation, and far values are bent."""
+        values = self._centred
+        tail = values.shape[1] // 100
+        spread = values.std(axis=1)
+        inner = values.clip(values[:, [tail]], values[:, [-1 - tail]]).std(axis=1)
+        levels = self._over(np.where(inner > 1e-100 * spread, inner, spread))
+        return self._levels(levels / np.hypot(1, levels / tuning.SOFT_CLIP))
+
+
+def fit_grid(features: Floats) -> tuple[QuantileGrid, ColumnScalings]:
+    """From a sample of the rows. Constant features are left out, unless there are no others."""
+    varies = features.min(axis=1) < features.max(axis=1)
+    columns = np.flatnonzero(varies) if varies.any() else np.arange(1)
+    ordered = features[columns]
+    ordered.sort()
+    starts, ranks, n_knots = knots.choose(ordered, _LEVELS)
+    is_knot = np.arange(N_BINS) < n_knots[:, None]
+    values = np.take_along_axis(ordered, starts, 1)[is_knot]
+    return QuantileGrid(columns, values, n_knots), ColumnScalings(ordered, starts, ranks, n_knots)

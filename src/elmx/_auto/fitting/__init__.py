@@ -1,0 +1,1 @@
+"""One fit: trying members, blending them, and what is learned from the held-out rows."""

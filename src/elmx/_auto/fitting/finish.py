@@ -1,0 +1,49 @@
+"""From a finished training to the whole model."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from elmx._auto.explain.background import training_background
+from elmx._auto.fitting.importance import importances
+from elmx._auto.fitting.intervals import fit_intervals
+from elmx._auto.fitting.train import Training
+from elmx._auto.model import AutoModel, CandidateRecord
+from elmx._utils.parallel import Workers
+
+
+def _held_out_error(training: Training, scores: np.ndarray) -> float:
+    """By the user's own weights, so without any class weights."""
+    rows = training.pool.rows
+    weights = training.problem.sample_weights(rows.y, rows.weights)
+    return training.ensemble.error(rows.y, scores, weights)
+
+
+def _records(training: Training) -> tuple[CandidateRecord, ...]:
+    pool = training.pool
+    shares = dict(zip(pool.kept, pool.weights / (pool.weights.sum() or 1), strict=True))
+    return tuple(
+        CandidateRecord(
+            candidate.description,
+            len(candidate.fits),
+            max(len(fit.members[-1]) for fit in candidate.fits),
+            float(shares.get(index, 0)),
+            _held_out_error(training, pool.rows.baseline + candidate.increment),
+        )
+        for index, candidate in enumerate(pool.candidates)
+    )
+
+
+def finish(training: Training, rng: np.random.Generator, workers: Workers) -> AutoModel:
+    problem = training.problem
+    baseline = problem.unweighted_baseline(training.pool.rows.baseline)
+    return AutoModel(
+        sources=problem.sources,
+        ensemble=training.ensemble,
+        intervals=None if problem.loss.is_for_classes else fit_intervals(training, rng, workers),
+        background=training_background(problem),
+        importances=importances(training, workers),
+        estimated_error=_held_out_error(training, training.scores),
+        baseline_error=_held_out_error(training, baseline),
+        records=_records(training),
+    )

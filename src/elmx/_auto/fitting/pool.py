@@ -1,0 +1,135 @@
+"""Tries each kind of member. A kind gets more time only while it lowers the held-out loss."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from elmx._auto import tuning
+from elmx._auto.efforts import Effort
+from elmx._auto.fitting.blend import HeldOut, blend_weights, design_effect
+from elmx._auto.fitting.kinds import RAMPS, kinds_to_try
+from elmx._auto.members.base import Member, merged
+from elmx._auto.members.learner import Fit, TrainingSet
+from elmx._auto.members.ramps.staged import StagedLearner
+from elmx._typing import Float32Array, Floats
+from elmx._utils.parallel import OutOfTime, Workers
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A fit on each fold. `increment` is their joined held-out scores, less the baseline."""
+
+    description: str
+    fits: tuple[Fit, ...]
+    increment: Float32Array
+
+
+class Pool:
+    """The candidates that have been tried. Those `kept` are in the blend, with the `weights`."""
+
+    def __init__(self, folds: list[TrainingSet], effort: Effort, workers: Workers) -> None:
+        self.folds, self.effort, self.workers = folds, effort, workers
+        self.rows = HeldOut.of(folds)
+        self.candidates: list[Candidate] = []
+        self.kept: list[int] = []
+        self.weights = np.empty(0)
+        # Each held-out row's weighted loss under the blend.
+        self._losses = np.ones(len(self.rows.weights))
+
+    def increments(self, indices: list[int]) -> Float32Array:
+        return np.array([self.candidates[index].increment for index in indices])
+
+    def scores(self) -> Float32Array:
+        """The blend's, for the held-out rows."""
+        return self.rows.scores(self.increments(self.kept), self.weights)
+
+    def members(self, fold: int) -> tuple[Member, ...]:
+        """One fold's part of the final model, which is the mean of the folds' blends."""
+        weighted = [
+            (member, weight / len(self.folds))
+            for index, weight in zip(self.kept, self.weights, strict=True)
+            for member in self.candidates[index].fits[fold].members
+        ]
+        return merged(weighted)
+
+    def _gain(self, losses: Floats) -> tuple[float, float]:
+        """The share by which these rows' losses are below the blend's, and its standard error."""
+        gains = (self._losses - losses) / (self.rows.loss.capped_total(self._losses) + 1e-30)
+        error = gains.std() * np.sqrt(len(gains) * design_effect(gains[None]))
+        return float(gains.sum()), float(error)
+
+    def _offer(self, description: str, fits: list[Fit], needs_proof: bool = False) -> float:
+        """Add a candidate. Returns the share by which it surely lowers the blend's loss."""
+        rows = self.rows
+        increment = np.concatenate([fit.held_out for fit in fits], axis=1) - rows.baseline
+        if not np.isfinite(increment).all():
+            return 0.0
+        self.candidates.append(Candidate(description, tuple(fits), increment))
+        trial = [*self.kept, len(self.candidates) - 1]
+        increments, start = self.increments(trial), None
+        if self.kept:
+            newcomer = tuning.NEWCOMER_WEIGHT
+            start = np.append((1 - newcomer) * self.weights, newcomer)
+        weights = blend_weights(increments, rows, start)
+        values = rows.loss.value(rows.y, rows.scores(increments, weights))
+        losses = values.astype(np.float64) * rows.weights
+        gain, error = self._gain(losses)
+
+        # A member costs time and space for as long as the model lives, so it must be worth
+        # keeping, unless the rows are too few to tell.
+        is_useless = gain + error < self.effort.tol / 2 or weights[-1] < tuning.LEAST_BLEND_WEIGHT
+        if self.kept and is_useless:
+            return 0.0
+        if needs_proof and gain < tuning.TREND_EVIDENCE * error:
+            return 0.0
+        stays = weights >= min(tuning.LEAST_BLEND_WEIGHT, weights.max())
+        if not stays.all():
+            weights = blend_weights(increments[stays], rows, weights[stays])
+        self.kept = np.compress(stays, trial).tolist()
+        self.weights, self._losses = weights, losses
+        return gain - tuning.GAIN_DISCOUNT * error
+
+    def _offer_pilots(self, rng: np.random.Generator) -> None:
+        now = time.monotonic()
+        deadline = now + (1 - tuning.SPARE_TIME) * (self.workers.deadline - now)
+        learner = StagedLearner(self.folds, self.effort.stages, rng)
+        grown = learner.grow(self.workers.until(deadline))
+        self.pilots = [pilot for _, pilot in grown]
+        self._offer(RAMPS, [fit for fit, _ in grown])
+
+    def _folds_after_trend(self, rng: np.random.Generator) -> list[TrainingSet]:
+        """Try a trend, if there is a time. Later members get it only if it proves itself."""
+        if self.folds[0].trend is None or self.workers.is_late():
+            return self.folds
+        grown = StagedLearner(self.folds, self.effort.stages, rng, "trend").grow(self.workers)
+        if self._offer(f"{RAMPS}, with a trend", [fit for fit, _ in grown], needs_proof=True):
+            return self.folds
+        return [replace(data, trend=None) for data in self.folds]
+
+    def fill(self, rng: np.random.Generator, progress: Callable[[float], None]) -> None:
+        """At the deadline, the blend is the best so far. The first ramps always finish."""
+        self._offer_pilots(rng)
+        waiting = kinds_to_try(self._folds_after_trend(rng), self.pilots[0], self.effort, rng)
+        # The pilots take about as long as two later fits.
+        n_done, proven_families = 2, set()
+        with suppress(OutOfTime):
+            while waiting:
+                progress(n_done / (n_done + sum(kind.fits_left for kind in waiting)))
+                kind = waiting.pop(0)
+                if kind.waits and kind.family not in proven_families:
+                    continue
+                fits = kind.learner.fit(self.pilots, self.workers)
+                if fits is None:
+                    continue
+                gain = self._offer(kind.description, fits)
+                n_done += 1
+                if gain > self.effort.tol:
+                    proven_families.add(kind.family)
+                if kind.goes_on(gain, self.effort):
+                    waiting.append(kind)
+        progress(1.0)

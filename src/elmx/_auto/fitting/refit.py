@@ -1,0 +1,93 @@
+"""Corrects a fitted ensemble by rows that it has not seen, from sums that add up over pieces.
+
+So a table too large for one machine can be fitted on a sample, and then be read in partitions.
+The correction is one more layer of ramps, the strongest of the first fold's.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from elmx._auto import tuning
+from elmx._auto.data.columns import Columns
+from elmx._auto.ensemble import Ensemble
+from elmx._auto.fitting.train import Training
+from elmx._auto.members.base import merged
+from elmx._auto.members.newton import ramp_alpha
+from elmx._auto.members.ramps.member import RampMember, ramps_among
+from elmx._auto.members.ramps.nodes import weight_signs
+from elmx._auto.members.solves import newton_step
+from elmx._kernels.auto import nodes
+from elmx._kernels.auto.inputs import RampNodes
+from elmx._typing import Floats, Int32Array
+
+
+@dataclass(frozen=True)
+class NewtonSums:
+    """Sums over some rows. `energy` is that of the squared gradients."""
+
+    n_rows: int
+    weight: float
+    energy: float
+    grams: Floats
+    gradients: Floats
+
+    def __add__(self, other: NewtonSums) -> NewtonSums:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return NewtonSums(*(own + theirs for own, theirs in pairs))
+
+
+@dataclass(frozen=True)
+class Refit:
+    """`n_sampled` rows are behind the ensemble already."""
+
+    ensemble: Ensemble
+    ramps: RampNodes
+    signs: Int32Array
+    n_sampled: int
+
+    @classmethod
+    def of(cls, training: Training) -> Refit:
+        data, pilot = training.pool.folds[0], training.pool.pilots[0]
+        ramps, strengths = pilot.ramps, pilot.strengths
+        if (member := ramps_among(training.ensemble.folds[0].members)) is not None:
+            ramps, strengths = member.ramps, np.linalg.norm(member.coef[1:], axis=1)
+        most = min(tuning.REFIT_NODES, int(math.sqrt(tuning.REFIT_GRAM_VALUES / len(data.y))))
+        ramps = ramps[np.argsort(-strengths, kind="stable")[:most]]
+        return cls(training.ensemble, ramps, weight_signs(ramps, data.signs), len(data.weights))
+
+    @property
+    def n_steps(self) -> int:
+        """Each takes a pass over the rows."""
+        return 1 if self.ensemble.loss.is_quadratic else 2
+
+    def sums(self, columns: Columns, y: np.ndarray, weights: Floats) -> NewtonSums:
+        ensemble, counts = self.ensemble, weights > 0
+        # In units of the largest weight, float32 can hold the derivatives.
+        largest = weights.max() or 1
+        relative = weights / largest
+        # A row that does not count may have a target that the loss cannot take.
+        y = np.where(counts, ensemble.standardised(y), 1)
+        binned = ensemble.binned(columns)
+        derivatives = ensemble.loss.derivatives(y, ensemble.scores(binned), relative)
+        energy = (np.square(derivatives[0]).mean(axis=0) / np.maximum(relative, 1e-30)).sum()
+        narrowed = (np.ascontiguousarray(part, np.float32) for part in derivatives)
+        grams, gradients = nodes.newton_sums(self.ramps, binned[0], *narrowed)
+        totals = largest * energy, largest * grams, largest * gradients
+        return NewtonSums(int(counts.sum()), float(weights.sum()), *totals)
+
+    def stepped(self, sums: NewtonSums) -> Refit:
+        """After one Newton step on the loss of all the rows."""
+        ensemble, unit = self.ensemble, sums.n_rows / sums.weight
+        alpha = ramp_alpha(ensemble.loss, sums.energy, sums.grams[:, 0, 0].mean())
+        # The sample's rows have no gradient left, but they add their share of the curvature.
+        grams = sums.grams * (unit * (1 + self.n_sampled / sums.n_rows))
+        ridge = np.append(0, np.full(len(self.ramps), alpha))
+        steps = newton_step(grams, sums.gradients * unit, ridge, self.signs)
+        first, *others = ensemble.folds
+        members = (*first.members, RampMember(self.ramps, steps.T.copy()))
+        first = replace(first, members=merged([(member, 1.0) for member in members]))
+        return replace(self, ensemble=replace(ensemble, folds=(first, *others)))

@@ -1,0 +1,100 @@
+"""One fit, from the table's columns to the ensemble and its held-out predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from time import monotonic
+
+import numpy as np
+
+from elmx._auto import tuning
+from elmx._auto.data.folds import FINAL, TRAIN, Fold, describe_folds, make_folds
+from elmx._auto.data.problem import Problem
+from elmx._auto.efforts import EFFORTS, Effort
+from elmx._auto.ensemble import Ensemble, FoldModel
+from elmx._auto.fitting.blend import cross_fitted_scores
+from elmx._auto.fitting.pool import Pool
+from elmx._auto.fitting.prepare import distinct_and_shuffled, prepare_fold
+from elmx._auto.losses import Loss
+from elmx._auto.members.learner import TrainingSet
+from elmx._auto.members.ramps.staged import StagedRamps
+from elmx._typing import Float32Array, Indices
+from elmx._utils.parallel import Workers
+
+# It is told the share of the work that is done, and given a function for the held-out error.
+Progress = Callable[[float, Callable[[], float]], None]
+
+
+@dataclass(frozen=True)
+class Training:
+    """The ensemble and how it came about.
+
+    `rows` are the held-out rows of `problem`, and `scores` theirs, from members and weights that
+    were fitted without them. `held_out_as` says in words how they were chosen.
+    """
+
+    problem: Problem
+    pool: Pool
+    ensemble: Ensemble
+    rows: Indices
+    scores: Float32Array
+    held_out_as: str
+
+
+def _prepare_folds(
+    problem: Problem, folds: list[Fold], workers: Workers
+) -> tuple[list[FoldModel], list[TrainingSet]]:
+    """If the time runs short, all but the first may be left out."""
+    share = tuning.ENCODING_TIME
+    soon = workers.until((1 - share) * monotonic() + share * workers.deadline)
+
+    def prepare(fold: Fold, inner: Workers) -> tuple[FoldModel, TrainingSet] | None:
+        if fold is not folds[0] and soon.is_late():
+            return None
+        return prepare_fold(problem, fold, inner)
+
+    prepared = [pair for pair in workers.share(prepare, folds) if pair is not None]
+    return [model for model, _ in prepared], [data for _, data in prepared]
+
+
+def _settled(loss: Loss, data: TrainingSet, rng: np.random.Generator, workers: Workers) -> Loss:
+    """The loss, given a quick fit by its pilot loss, which `data` has."""
+    _, pilot = StagedRamps(data, EFFORTS["fast"].stages, rng).grow(workers)
+    return loss.settled((pilot.scores[TRAIN] - data.y)[:, : data.fold.n_train])
+
+
+def train(
+    problem: Problem, effort: Effort, rng: np.random.Generator, workers: Workers, progress: Progress
+) -> Training:
+    problem = distinct_and_shuffled(problem, rng)
+    n, loss, structure = len(problem.weights), problem.loss, problem.structure
+    folds = make_folds(structure, n, effort.n_folds(n), rng)
+    final = slice(folds[0].n_final)
+    center, scale = loss.standardisation(problem.y[:, final], problem.weights[final])
+    y = Ensemble(loss, (), center, center, scale).standardised(problem.y).astype(np.float32)
+
+    pilot_loss = loss.pilot_loss()
+    models, sets = _prepare_folds(replace(problem, y=y, loss=pilot_loss or loss), folds, workers)
+    if pilot_loss is not None:
+        loss = _settled(loss, sets[0], rng, workers)
+        sets = [replace(data, loss=loss) for data in sets]
+
+    pool = Pool(sets, effort, workers)
+    held_out = pool.rows
+
+    def error_so_far() -> float:
+        return loss.progress_error(held_out.y, pool.scores(), held_out.weights, scale)
+
+    pool.fill(rng, lambda done: progress(done, error_so_far))
+
+    scores = cross_fitted_scores(pool.increments(pool.kept), held_out)
+    # Every member's scores include the baseline, which the blend must hold exactly once.
+    intercept = (1 - pool.weights.sum()) * sets[0].baselines[FINAL]
+    if structure.time is None:
+        intercept = intercept + loss.intercept_shift(held_out.y, scores, held_out.weights)
+    fitted = tuple(replace(model, members=pool.members(i)) for i, model in enumerate(models))
+    ensemble = Ensemble(loss, fitted, intercept, center, scale)
+    folds = [data.fold for data in sets]
+    rows = np.concatenate([fold.rows[fold.held_out] for fold in folds])
+    return Training(problem, pool, ensemble, rows, scores, describe_folds(structure, folds))

@@ -1,0 +1,1 @@
+"""The kinds of member: what each computes once fitted, and how it is learned."""

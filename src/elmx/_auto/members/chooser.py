@@ -1,0 +1,70 @@
+"""Picks a penalty or a size on the held-out rows, without spoiling them for the estimate."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from elmx._auto import tuning
+from elmx._auto.data.targets import Targets
+from elmx._typing import Indices
+
+Option = TypeVar("Option")
+
+
+class Chooser(Generic[Option]):
+    """Keeps the option with the least loss on the held-out rows, or on `rows`.
+
+    The winner's loss would be too low. So in `held_out`, an option is chosen on one half of the
+    rows and scored on the other.
+    """
+
+    best: Option
+
+    def __init__(self, targets: Targets, rows: slice | Indices | None = None) -> None:
+        if rows is None:
+            rows = targets.fold.held_out
+        self._loss, self._y, self._weights = targets.loss, targets.y[:, rows], targets.weights[rows]
+        middle = len(self._weights) // 2
+        self._halves = slice(middle), slice(middle, None)
+        self._least = [np.inf, np.inf]
+        self.held_out = np.empty_like(self._y)
+        # For each option in turn.
+        self.losses: list[float] = []
+        self.capped_losses: list[float] = []
+
+    def offer(self, option: Option, scores: np.ndarray, margin: float = 0) -> bool:
+        """Whether this is the best so far, by more than the share `margin`."""
+        values = self._loss.value(self._y, scores) * self._weights
+        sums = [float(values[half].sum(dtype=np.float64)) for half in self._halves]
+        is_first = not self.losses
+        for half, other_half in enumerate(self._halves[::-1]):
+            if is_first or sums[half] < self._least[half]:
+                self._least[half] = sums[half]
+                self.held_out[:, other_half] = scores[:, other_half]
+        total, before = sum(sums), min(self.losses, default=np.inf)
+        if is_first or total < before:
+            self.best = option
+        self.losses.append(total)
+        self.capped_losses.append(self._loss.capped_total(values))
+        return total < before - margin * self.capped_losses[-1]
+
+    def line_search(
+        self,
+        attempt: Callable[[float], tuple[Option, np.ndarray]],
+        start: float,
+        factor: float,
+        most_steps: int,
+    ) -> float:
+        """Go downhill by this factor from `start`, already offered, and return the best value."""
+        best = start
+        for step in range(most_steps):
+            if self.offer(*attempt(best * factor), margin=tuning.SEARCH_MARGIN):
+                best *= factor
+            elif step == 0:
+                factor = 1 / factor
+            else:
+                break
+        return best

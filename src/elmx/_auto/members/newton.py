@@ -1,0 +1,169 @@
+"""Newton steps on a layer's output weights, for the training fit and the final one at once.
+
+The two fits share the nodes' values and most of the Hessian, so the second costs little.
+"""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from elmx._auto import tuning
+from elmx._auto.data.folds import FINAL, TRAIN
+from elmx._auto.data.tasks import row_tasks
+from elmx._auto.losses import Loss
+from elmx._auto.members.learner import TrainingSet
+from elmx._auto.members.solves import newton_step, symmetric
+from elmx._kernels.auto import derivatives, nodes
+from elmx._kernels.auto.inputs import Nodes
+from elmx._typing import Float32Array, Floats, Int32Array
+from elmx._utils.parallel import Workers
+
+
+def ramp_alpha(loss: Loss, energy: float, curvature: float) -> float:
+    """The ridge penalty for ramps, from the sums of the squared gradients and of the Hessians."""
+    dispersion = float(energy) / (float(curvature) + 1e-30)
+    return tuning.RAMP_RIDGE * loss.precision * max(dispersion, tuning.LEAST_DISPERSION)
+
+
+class ProposalRows(NamedTuple):
+    """A weighted sample that stands for the `share` of the training rows."""
+
+    X_binned: Float32Array
+    gradients: Float32Array
+    hessians: Float32Array
+    share: float
+
+
+class NewtonState:
+    """The scores of both fits, and their weighted derivatives.
+
+    `scores` and `gradients` have shape (2, outputs, rows). `hessians` has a line for each output,
+    or one for all. It is the training fit's on the training rows, and the final fit's elsewhere.
+    """
+
+    def __init__(self, data: TrainingSet, workers: Workers) -> None:
+        self.data, self.workers = data, workers
+        self.scores = data.baseline_scores()
+        n_outputs, n = data.y.shape
+        # No task has rows of two kinds.
+        edges = 0, data.fold.n_train, n - data.fold.n_held_out, n
+        self.tasks = [
+            slice(start + part.start, start + part.stop)
+            for start, stop in pairwise(edges)
+            if stop > start
+            for part in row_tasks(stop - start, 4 * n_outputs)
+        ]
+        _, first_hessians = data.derivatives(self.scores[TRAIN], slice(1))
+        self._shares_hessians = len(first_hessians) > tuning.MOST_HESSIANS
+        n_hessians = 1 if self._shares_hessians else len(first_hessians)
+        self.gradients = np.zeros((2, n_outputs, n), np.float32)
+        self.hessians = np.zeros((n_hessians, n), np.float32)
+        workers.run(self._refresh, self.tasks)
+
+    def _refresh(self, rows: slice) -> None:
+        fold = self.data.fold
+        if rows.start < fold.n_train:
+            self._write_derivatives(TRAIN, rows, self.hessians)
+            self._write_derivatives(FINAL, rows, None)
+        elif rows.start < fold.n_final:
+            self._write_derivatives(FINAL, rows, self.hessians)
+
+    def _write_derivatives(self, fit: int, rows: slice, hessians: Float32Array | None) -> None:
+        data, scores, gradients = self.data, self.scores[fit], self.gradients[fit]
+        data.loss.write_derivatives(
+            data.y, scores, data.weights, rows, gradients, hessians, self._shares_hessians
+        )
+
+    def alpha(self) -> float:
+        """The ridge penalty for ramps. It follows the noise variance that is left."""
+        rows = slice(min(self.data.fold.n_train, tuning.DISPERSION_ROWS))
+        gradients = self.gradients[TRAIN, :, rows]
+        energy = np.einsum("kn,kn->", gradients, gradients / self.data.weights[rows])
+        curvature = self.hessians[:, rows].sum() / len(self.hessians)
+        return ramp_alpha(self.data.loss, energy / len(gradients), curvature)
+
+    def sums(self, layer: Nodes, inputs: Float32Array) -> tuple[Floats, Floats]:
+        """Both fits' Hessians and gradients in the layer's weights, the intercept first.
+
+        They have shape (2, Hessians, weights, weights) and (2, outputs, weights).
+        """
+        fold, (n_outputs, n) = self.data.fold, self.data.y.shape
+        row_gradients = self.gradients.reshape(-1, n)
+        tasks = [rows for rows in self.tasks if rows.start < fold.n_final]
+        width = len(layer) + 1
+        grams = np.zeros((2, len(self.hessians), width, width))
+        gradients = np.zeros((2 * n_outputs, width))
+
+        def part(rows: slice) -> tuple[Floats, Floats]:
+            self.workers.check_time()
+            return nodes.newton_sums(
+                layer, inputs[:, rows], row_gradients[:, rows], self.hessians[:, rows]
+            )
+
+        for rows, (gram, gradient) in zip(tasks, self.workers.map(part, tasks), strict=True):
+            grams[TRAIN if rows.start < fold.n_train else FINAL] += gram
+            gradients += gradient
+        grams[FINAL] += grams[TRAIN]
+        return grams, gradients.reshape(2, n_outputs, -1)
+
+    def bounded(self, steps: Floats, heights: np.ndarray | float = 1.0) -> Floats:
+        """Shortened where a link makes long steps unsafe. `heights` has each node's range."""
+        if self.data.loss.link.is_identity:
+            return steps
+        lengths = np.abs(steps * heights).max(axis=-1, keepdims=True)
+        return steps / np.maximum(lengths / tuning.LONGEST_STEP, 1)
+
+    def add(self, layer: Nodes, inputs: Float32Array, steps: Floats) -> None:
+        """Take steps of shape (2, outputs, weights)."""
+        coef = np.ascontiguousarray(steps.reshape(-1, steps.shape[2]).T, np.float32)
+        totals = self.scores.reshape(coef.shape[1], -1)
+
+        def part(rows: slice) -> None:
+            nodes.add_outputs(layer, inputs[:, rows], coef, totals[:, rows])
+            self._refresh(rows)
+
+        self.workers.run(part, self.tasks)
+
+    def resolve(
+        self,
+        layer: Nodes,
+        inputs: Float32Array,
+        coef: Floats,
+        alpha: float,
+        signs: Int32Array | None = None,
+    ) -> Floats:
+        """Take a full step on all of a layer's weights `coef`, and return the new ones."""
+        grams, gradients = self.sums(layer, inputs)
+        # The penalty and the signs apply to the whole weights, so solve for those from zero.
+        gradients -= (symmetric(grams) @ coef[..., None])[..., 0]
+        ridge = np.append(0, np.full(len(layer), alpha))
+        steps = self.bounded(newton_step(grams, gradients, ridge, signs) - coef)
+        self.add(layer, inputs, steps)
+        return coef + steps
+
+    def final_coef(self, coef: Floats) -> Floats:
+        """The final fit's weights as a member holds them: (weights, outputs), with the baseline."""
+        final = coef[FINAL].T.copy()
+        final[0] += self.data.baselines[FINAL]
+        return final
+
+    def held_out(self) -> Float32Array:
+        return self.scores[TRAIN][:, self.data.fold.held_out]
+
+    def proposal_rows(self, count: int, rng: np.random.Generator) -> ProposalRows:
+        """About `count` training rows, each drawn in proportion to its derivatives.
+
+        This is minimal variance sampling (Ibragimov and Gusev, 2019).
+        """
+        n = self.data.fold.n_train
+        span = min(n, tuning.PROPOSAL_WINDOW * count)
+        n_windows = -(-n // span)
+        start = min(int(rng.integers(n_windows)) * span, n - span)
+        arrays = self.data.X_binned, self.gradients[TRAIN], self.hessians
+        drawn = derivatives.draw_rows(
+            *arrays, start, start + span, count, tuning.HESSIAN_BALANCE, rng.random()
+        )
+        return ProposalRows(*drawn, span / n)

@@ -1,0 +1,1 @@
+"""Members whose nodes are functions of the distance to a centre."""

@@ -1,0 +1,1 @@
+"""Members whose nodes are products of ramps."""

@@ -1,0 +1,57 @@
+"""The small dense solves behind a Newton step."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.optimize import nnls
+
+from elmx._typing import Floats, Int32Array
+
+
+def symmetric(lower: Floats) -> Floats:
+    """Whole matrices from their lower triangles."""
+    return np.where(np.tri(lower.shape[-1], dtype=bool), lower, lower.swapaxes(-1, -2))
+
+
+def newton_step(
+    grams: Floats, gradients: Floats, ridge: np.ndarray, signs: Int32Array | None = None
+) -> np.ndarray:
+    """Solve ``(gram + diag(ridge)) step = −gradient``, for gradients of (..., outputs, weights).
+
+    `grams` holds one lower triangle for all outputs, or one for each. Where `signs` is not 0, the
+    step has that sign. The first weight is the intercept, and has no entry in `signs`.
+    """
+    matrices = symmetric(grams)
+    diagonal = np.einsum("...ii->...i", matrices)
+    # The sums come from float32 products, whose rounding must not make them indefinite.
+    diagonal += ridge + 1e-6 * diagonal + 1e-12
+    if signs is not None and signs.any():
+        matrices = np.broadcast_to(matrices, (*gradients.shape, len(ridge)))
+        steps = np.empty(gradients.shape)
+        for at in np.ndindex(gradients.shape[:-1]):
+            steps[at] = signed_solve(matrices[at], -gradients[at], np.append(0, signs))
+        return steps
+    if matrices.shape[-3] == 1:
+        shared = matrices[..., 0, :, :]
+        return np.linalg.solve(shared, -gradients.swapaxes(-1, -2)).swapaxes(-1, -2)
+    return np.linalg.solve(matrices, -gradients[..., None])[..., 0]
+
+
+def signed_solve(matrix: Floats, rhs: Floats, signs: np.ndarray) -> Floats:
+    """Minimise ``xᵀAx / 2 − rhsᵀx``, where each x has its sign, or any where that is 0."""
+    bound, free = np.flatnonzero(signs), np.flatnonzero(signs == 0)
+    # Eliminate the free unknowns, which leaves the Schur complement.
+    coupling = matrix[np.ix_(free, bound)]
+    solved = np.linalg.solve(matrix[np.ix_(free, free)], np.column_stack([coupling, rhs[free]]))
+    response, unbound = solved[:, :-1], solved[:, -1]
+    complement = matrix[np.ix_(bound, bound)] - coupling.T @ response
+    # With its square root as the design, the rest is non-negative least squares.
+    values, vectors = np.linalg.eigh(complement)
+    roots = np.sqrt(np.maximum(values, 1e-12 * abs(values[-1]) + 1e-300))
+    design = roots[:, None] * vectors.T * signs[bound]
+    target = (rhs[bound] - coupling.T @ unbound) @ vectors / roots
+    sizes, _ = nnls(design, target, maxiter=100 * len(bound))
+    x = np.empty(len(rhs))
+    x[bound] = sizes * signs[bound]
+    x[free] = unbound - response @ x[bound]
+    return x

@@ -1,0 +1,255 @@
+"""The engine's constants, each with its reason. Those that depend on `effort` are in efforts.py."""
+
+# ---- Tasks for the threads
+
+# A task covers at most this many rows, so that Ctrl-C acts soon and the threads share evenly.
+TASK_ROWS = 24_576
+# It also reads at most this many values, which bounds its temporary arrays.
+TASK_VALUES = 1 << 22
+# With fewer rows, a task would spend its time in Python.
+FEWEST_TASK_ROWS = 256
+
+# ---- Rows and folds
+
+# A lighter row changes nothing, and its weight could vanish in float32.
+LEAST_WEIGHT = 1e-9
+# Up to this many rows are sorted before they are shuffled, so that their order cannot matter.
+SORTED_ROWS = 1000
+# A fold holds out this share of a long table, within these numbers of rows. Fewer rows over all
+# the folds would make the choices noisy, and more in one fold would not change them.
+HELD_OUT_SHARE = 0.125
+FEWEST_HELD_OUT = 2500
+MOST_HELD_OUT = 20_000
+# With `time`, this share of the latest rows is held out.
+LATE_SHARE = 0.2
+# With `time` and `groups`, the held-out groups may take this share of the early rows with them.
+EARLY_SHARE_LOST = 0.3
+# So many rows show whether the columns take few enough values to repeat by chance.
+DUPLICATE_SAMPLE_ROWS = 2000
+# A row with more copies than this is a common row, such as a blank one, and is never merged.
+MOST_COPIES = 100
+
+# ---- Features
+
+# The quantiles come from a sample of up to this many rows and values. More would hardly move them.
+GRID_ROWS = 12_000
+GRID_VALUES = 1 << 24
+FEWEST_GRID_ROWS = 500
+# The median that fills a blank comes from this many rows. A flag tells the members of the blank.
+MEDIAN_ROWS = 5000
+# Dates must span this many periods before their place in a cycle says more than the date does.
+FEWEST_PERIODS = 1.2
+# A trend carries on for this many times the span of the training rows.
+TREND_SPANS = 10
+# One-hot features go to this many of a column's categories, if each has this share of the rows.
+MOST_ONE_HOT = 12
+LEAST_ONE_HOT_SHARE = 0.005
+# Up to this many categories, one-hot features say all that a target encoding would.
+FEW_CATEGORIES = 6
+# Above this many, a category's count is a feature, and pairs of columns are searched.
+MANY_CATEGORIES = 30
+# Each encoded output adds a feature for each column, so only the most varied are encoded.
+MOST_ENCODED_OUTPUTS = 8
+# A category's mean is pulled towards zero as if by at least, and at most, this many rows.
+PRIOR_ROWS = (1.0, 50.0)
+# The robust scaling bends values towards this many standard deviations.
+SOFT_CLIP = 4.0
+# The distance between the two values of a flag, where other columns have unit spread.
+FLAG_GAP = 1.4
+
+# ---- Sparse nodes
+
+# Pairs are searched among this many columns, those of the most categories.
+MOST_SPARSE_COLUMNS = 9
+# A pair of columns needs this many standard errors of evidence, and all of them together more.
+PAIR_EVIDENCE = 4.0
+COMBINATION_EVIDENCE = 6.0
+# The search for pairs reads this many rows, and shrinks each cell's mean as if by this many.
+SCREENED_ROWS = 30_000
+SCREEN_PRIOR_ROWS = 10.0
+# The clearest pairs are kept: at least this many, and more while their entries stay below this.
+FEWEST_PAIRS = 8
+PAIR_ENTRIES = 700_000
+# Triples are made from this many of the clearest pairs.
+PAIRS_FOR_TRIPLES = 5
+# A smaller node value is a heavier penalty, which the rarer pairs need.
+PAIR_VALUE = 0.8
+WORD_PAIR_VALUE = 0.5
+# The length of a text's TF-IDF vector, where a category's node has the value 1.
+TEXT_NORM = 3.0
+# Only the commonest nodes are kept, which bounds the memory and the file.
+MOST_SPARSE_NODES = 300_000
+MOST_SPARSE_WEIGHTS = 1 << 21
+# The penalty, in rows, falls by this factor from step to step while the held-out loss does.
+SPARSE_FIRST_ALPHA = 60.0
+SPARSE_ALPHA_STEP = 3.0
+SPARSE_N_ALPHAS = 7
+SPARSE_LEAST_GAIN = 0.002
+# Each Newton step is solved roughly, since the next one goes on from it.
+CG_STEPS = 7
+CG_TOL = 0.05
+
+# ---- Newton steps
+
+# Beyond this many outputs, they share the mean of their Hessians.
+MOST_HESSIANS = 32
+# Far from the optimum of a loss with a log or logit link, a Newton step can be wildly long.
+LONGEST_STEP = 3.0
+# The ridge penalty on a ramp's weight, in rows, where all of the target's variance is noise.
+RAMP_RIDGE = 100.0
+# The noise variance is never taken for less, so that the penalty does not vanish.
+LEAST_DISPERSION = 1e-4
+# So many rows measure that variance well enough.
+DISPERSION_ROWS = 8192
+# Rows for proposals are drawn from a window this many times their number.
+PROPOSAL_WINDOW = 6
+# How much a row's curvature counts for its chance to be drawn, beside its gradient.
+HESSIAN_BALANCE = 0.5
+# A penalty or a width must lower the held-out loss by this share for the search to go on.
+SEARCH_MARGIN = 1e-3
+
+# ---- Ramps
+
+# A node is a product of at most this many ramps.
+RAMP_DEPTH = 6
+# This share of the parents start afresh, so that new columns get their turn.
+FRESH_SHARE = 0.12
+# A round searches at least this many columns, and tries this many random ramps on each.
+SEARCHED_COLUMNS = 20
+N_SPANS = 10
+# A sharp step can always fit some noise. It must beat a random ramp by this many noise variances.
+STEP_MARGIN = 5.0
+# So many of a round's best children are parents in the next.
+N_CHILDREN = 8
+# A block is chosen from this many times its number of candidates.
+SHORTLIST = 2
+# Judging each block on a different share of the rows keeps them from all fitting the same noise.
+STAGED_ROW_SHARE = 0.5
+# Once only this share of the first loss is left, even a large part of the rest is no gain.
+NEGLIGIBLE_LOSS = 0.02
+# Joint ramps grow in this many rounds. Their cost is quadratic in the nodes, hence the limit.
+JOINT_ROUNDS = 14
+JOINT_MOST_NODES = 700
+JOINT_ROW_SHARE = 0.6
+JOINT_PATIENCE = 4
+# Solving all the weights together fits more noise than stages do, so the penalty is heavier.
+JOINT_RIDGE_FACTOR = 1.5
+
+# ---- Linear nodes
+
+# The linear member is solved directly up to these sizes. The work is in multiply-adds for a step.
+LINEAR_MOST_COLUMNS = 1000
+LINEAR_MOST_WORK = 2e8
+# Its penalty starts at this many rows, and falls by this factor while the held-out loss does.
+LINEAR_FIRST_ALPHA = 2000
+LINEAR_ALPHA_STEP = 5.0
+LINEAR_N_ALPHAS = 8
+
+# ---- Radial nodes
+
+# The penalty starts here, with and without a residual, and is searched within this range.
+RADIAL_FIRST_ALPHA = 0.1
+RESIDUAL_FIRST_ALPHA = 1.0
+RADIAL_ALPHA_RANGE = (2e-4, 1e3)
+RADIAL_ALPHA_STEP = 4.0
+# The penalty is tried on parts that hold about this many held-out rows.
+TRIAL_ROWS = 800
+# The rest of a long table is fitted only if the trial's gain is this many standard errors, and
+# up to two more where the rest is dear: one for each so many rows.
+RADIAL_EVIDENCE = 1.5
+DEAR_ROWS = 30_000
+# A distance runs over the main columns: at least the first number, and on a short table more,
+# up to the second. The centres of a long table hold at most `MOST_CENTRE_VALUES`.
+RADIAL_COLUMN_RANGE = (24, 400)
+RADIAL_COLUMN_VALUES = 300_000
+MOST_CENTRE_VALUES = 1 << 25
+# With a log link, a rare large target would ask for a step whose exponential is absurd.
+RADIAL_LONGEST_STEP = 5.0
+# So many rows choose where a part is split, and so many measure the typical distance in it.
+SPLIT_ROWS = 100
+DISTANCE_ROWS = 256
+# So many of the strongest ramps show how much each column is used.
+STRONGEST_NODES = 1000
+# A stretched column keeps this share of its plain ranks, where the ramps saw no change.
+RANK_SHARE = 0.5
+# A column that is stretched less than this, beside the most stretched, is left out.
+LEAST_STRETCH = 0.03
+# A learned metric comes from this many rounds of a small layer with this many rows and penalty.
+METRIC_ROUNDS = 3
+METRIC_ROWS = 1000
+METRIC_ALPHA = 0.03
+# It keeps this many directions. Adding some of its diagonal guards against chance directions.
+MOST_DIRECTIONS = 48
+DIAGONAL_SHARE = 0.3
+
+# ---- The pool and the blend
+
+# Once this share of the time limit has gone on encoding, the other folds are left out.
+ENCODING_TIME = 0.3
+# With a time limit, the first ramps leave this share of it for the other kinds.
+SPARE_TIME = 0.3
+# A candidate with less weight than this is not worth its time in every prediction.
+LEAST_BLEND_WEIGHT = 0.02
+# A new candidate's weight starts its search here.
+NEWCOMER_WEIGHT = 0.2
+# A gain is counted as this many standard errors less than it was measured.
+GAIN_DISCOUNT = 0.7
+# A trend that is only a passing swing does great harm, so it needs this many standard errors.
+TREND_EVIDENCE = 2.0
+# On a table this short every kind is cheap, and the rows are too few to rule one out.
+SHORT_TABLE = 4000
+# Ramps that took this many blocks show fine structure, which dearer kinds may fit better.
+INTRICATE_BLOCKS = 25
+# The blend takes up to this many Newton steps, each halved up to this many times. It stops once
+# no weight moves by more than the tolerance.
+BLEND_STEPS = 8
+BLEND_HALVINGS = 6
+BLEND_TOL = 0.02
+# For the estimate, each of this many parts of the rows is blended by the others' weights.
+BLEND_PARTS = 4
+# The held-out rows are cut into this many runs, to see whether neighbours err together.
+DESIGN_BLOCKS = 12
+
+# ---- Intervals
+
+# Residual sizes are averaged in bands of the prediction, too large for one row to sway.
+BAND_ROWS = 150
+MOST_BANDS = 10
+# No band is trusted to be free of error: each has at least this share of the mean size.
+LEAST_BAND_SHARE = 0.05
+# A model of the sizes needs this many rows, uses up to this many, and must gain this share.
+FEWEST_SCALE_ROWS = 200
+MOST_SCALE_ROWS = 8000
+LEAST_SCALE_GAIN = 0.01
+# The sizes that it learns from are clipped, so that no single row decides it.
+SIZE_RANGE = (0.05, 8.0)
+# So many residuals are kept in each tail, and twice as many for all those between.
+KEPT_RESIDUALS = 200
+
+# ---- Importances
+
+# About this many rows are predicted in all, within this range for each column.
+IMPORTANCE_PROBES = 2048
+IMPORTANCE_ROW_RANGE = (8, 256)
+# Past the deadline, the probes encode about this many values, for at least this many columns.
+LATE_IMPORTANCE_VALUES = 1 << 22
+FEWEST_IMPORTANCE_COLUMNS = 24
+
+# ---- Explanations
+
+# A model keeps this many rows to compare with, and fewer where they hold more values than this.
+BACKGROUND_ROW_RANGE = (10, 100)
+BACKGROUND_VALUES = 1 << 16
+# The time grows with the background, so a user's is thinned to this many rows.
+MOST_BACKGROUND = 1000
+# Up to this many columns, every coalition is evaluated.
+FEW_PLAYERS = 8
+# Otherwise one row gets at least this many mixed rows, from this many pairs of permutations.
+EXPLANATION_BUDGET = 1 << 13
+FEWEST_PERMUTATION_PAIRS = 64
+
+# ---- Tables in partitions
+
+# The correction from the unsampled rows has this many ramps, within this size of its Gram matrices.
+REFIT_NODES = 1024
+REFIT_GRAM_VALUES = 1 << 22

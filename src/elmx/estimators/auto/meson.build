@@ -1,0 +1,16 @@
+py.install_sources(
+  '__init__.py',
+  'base.py',
+  'batches.py',
+  'classifier.py',
+  'docstrings.py',
+  'explanation.py',
+  'fitted.py',
+  'inputs.py',
+  'partitions.py',
+  'regressor.py',
+  'summary.py',
+  'targets.py',
+  'warnings.py',
+  subdir: 'elmx/estimators/auto',
+)

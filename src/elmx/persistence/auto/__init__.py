@@ -1,0 +1,1 @@
+"""What is stored for AutoELM, and how its older files are converted."""
