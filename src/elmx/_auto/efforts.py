@@ -100,6 +100,10 @@ KERNELS = {
     "scaled": (KernelSpec("matern", 0.25), KernelSpec("gaussian", 0.35)),
     "whitened": (KernelSpec("matern", 1.0),),
 }
+# The quick fits that compare links.
+TRIAL_STAGES = Stages(
+    rate=0.5, width=16, n_rounds=2, n_rows=2000, patience=4, tol=2e-3, most_blocks=24
+)
 # The few small blocks that model the size of the residuals, for the intervals.
 SCALE_STAGES = Stages(
     rate=0.5, width=6, n_rounds=1, n_rows=2000, patience=3, tol=1e-3, most_blocks=20

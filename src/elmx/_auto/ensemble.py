@@ -40,7 +40,7 @@ class FoldModel:
 class Ensemble:
     """The score is `intercept` plus those of all the members of all the folds.
 
-    The prediction is ``link.inverse(score) · scale + center``.
+    The prediction is ``link.inverse(score) · scale + center``, and at least `floors`.
     """
 
     loss: Loss
@@ -48,6 +48,15 @@ class Ensemble:
     intercept: Floats
     center: Floats
     scale: Floats
+    floors: Floats
+
+    @classmethod
+    def for_targets(cls, loss: Loss, y: np.ndarray, weights: Floats, n_fitted: int) -> Ensemble:
+        """With no members yet, to standardise targets like the first `n_fitted` of these."""
+        center, scale = loss.standardisation(y[:, :n_fitted], weights[:n_fitted])
+        # A target that was never negative gets no negative prediction.
+        floors = np.where((y >= 0).all(axis=1), 0, -np.inf)
+        return cls(loss, (), np.zeros(len(y)), center, scale, floors)
 
     def binned(self, columns: Columns) -> list[Float32Array]:
         return [fold.binned(columns) for fold in self.folds]
@@ -62,7 +71,8 @@ class Ensemble:
 
     def from_scores(self, scores: np.ndarray) -> Floats:
         standardised = self.loss.link.inverse(np.asarray(scores, np.float64))
-        return standardised * self.scale[:, None] + self.center[:, None]
+        predictions = standardised * self.scale[:, None] + self.center[:, None]
+        return np.maximum(predictions, self.floors[:, None])
 
     def predict(self, columns: Columns) -> Floats:
         return self.from_scores(self.scores(self.binned(columns)))
@@ -73,4 +83,6 @@ class Ensemble:
 
     def error(self, y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> float:
         """The error that users see, for standardised targets."""
+        if self.loss.link.is_identity:
+            scores = np.maximum(scores, ((self.floors - self.center) / self.scale)[:, None])
         return self.loss.reported_error(y, scores, weights, self.scale)

@@ -28,7 +28,8 @@ class Intervals:
     A residual's typical size is `scales` where the prediction is `levels`, times the exponential
     of `scale_model`'s score on the first fold's bins. In those units, the share `below` of the
     `n_rows` held-out residuals is at most `residuals`, and the share `above` is at least that.
-    They support a coverage up to `most_coverage`. No bound is under `floors`.
+    They support a coverage up to `most_coverage`. No bound is under `floors`. The prediction is
+    about the quantile `anchor` of the target, so an interval that should hold it is made to.
     """
 
     levels: Floats
@@ -40,6 +41,7 @@ class Intervals:
     floors: Floats
     n_rows: int
     most_coverage: float
+    anchor: float | None
 
     def quantiles(self, coverage: float) -> Floats:
         """Of shape (outputs, 2): the scaled residuals at the two ends."""
@@ -55,7 +57,10 @@ class Intervals:
         lower = (self.above >= level).sum(axis=0) - 1
         upper = (self.below >= level).argmax(axis=0)
         outputs = np.arange(self.residuals.shape[1])
-        return self.residuals[[lower, upper], outputs].T
+        ends = self.residuals[[lower, upper], outputs].T
+        if self.anchor is not None and abs(self.anchor - 0.5) <= coverage / 2:
+            return ends.clip([-np.inf, 0], [0, np.inf])
+        return ends
 
     def bounds(self, predictions: Floats, X_binned: Float32Array, quantiles: Floats) -> Floats:
         """Of shape (rows, outputs, 2), for predictions of shape (outputs, rows)."""

@@ -20,14 +20,30 @@ SORTED_ROWS = 1000
 HELD_OUT_SHARE = 0.125
 FEWEST_HELD_OUT = 2500
 MOST_HELD_OUT = 20_000
-# With `time`, this share of the latest rows is held out.
+# With `time`, a window holds out this share of the rows.
 LATE_SHARE = 0.2
 # With `time` and `groups`, the held-out groups may take this share of the early rows with them.
 EARLY_SHARE_LOST = 0.3
 # So many rows show whether the columns take few enough values to repeat by chance.
 DUPLICATE_SAMPLE_ROWS = 2000
-# A row with more copies than this is a common row, such as a blank one, and is never merged.
-MOST_COPIES = 100
+# Repeats are copies if at least this share of the distinct rows have a multiple of one number.
+REGULAR_SHARE = 0.95
+# Or if, in one class, this share of the distinct rows recur, and this many times the largest's.
+UPSAMPLED_SHARE = 0.2
+UPSAMPLED_RATIO = 10.0
+# Fewer repeated rows than this are no evidence of anything.
+FEWEST_COPIED_ROWS = 5
+# Up to this many rows show no pattern in their repeats.
+PATTERNLESS_ROWS = 100
+# With more equal copies of rows of few values, the table is likelier a designed experiment.
+MOST_PLAIN_COPIES = 10
+# A number is taken for an identifier, or for a measurement, if this share of its values differ.
+UNIQUE_SHARE = 0.98
+# Near copies are sought along this many measurements. They are nearer to each other than this
+# share of the usual distance to this many neighbours.
+NEAR_COLUMN_RANGE = (3, 8)
+NEAR_SHARE = 0.15
+NEAR_NEIGHBOURS = 8
 
 # ---- Features
 
@@ -35,12 +51,16 @@ MOST_COPIES = 100
 GRID_ROWS = 12_000
 GRID_VALUES = 1 << 24
 FEWEST_GRID_ROWS = 500
+# Up to this many values that the sample missed are added, for a column that has few.
+MOST_RARE_VALUES = 32
 # The median that fills a blank comes from this many rows. A flag tells the members of the blank.
 MEDIAN_ROWS = 5000
 # Dates must span this many periods before their place in a cycle says more than the date does.
 FEWEST_PERIODS = 1.2
-# A trend carries on for this many times the span of the training rows.
+# A trend carries on for this many times the span of the training rows. Under a log link it
+# compounds, so it stops sooner.
 TREND_SPANS = 10
+COMPOUND_TREND_SPANS = 1
 # One-hot features go to this many of a column's categories, if each has this share of the rows.
 MOST_ONE_HOT = 12
 LEAST_ONE_HOT_SHARE = 0.005
@@ -135,11 +155,94 @@ JOINT_PATIENCE = 4
 # Solving all the weights together fits more noise than stages do, so the penalty is heavier.
 JOINT_RIDGE_FACTOR = 1.5
 
+# ---- Category nodes
+
+# Whole numbers may be codes if the sample has this many rows for each.
+ROWS_PER_CODE = 4
+# A search pairs up to this many discrete features, and tries parents on this many. It draws them
+# anew each time, and a true category is this many times as likely as a number.
+PAIRED_FEATURES = 12
+SLOPED_FEATURES = 6
+NOMINAL_MERIT = 4.0
+# So many of the latest useful combinations are tried with a parent, or a third feature.
+EXTENDED_CROSSES = 2
+# So many of its parents are curves along one feature, and the others ramp products.
+CURVE_PARENTS = 10
+# It shrinks each cell's mean as if by this many rows, and needs this many standard errors.
+SEARCH_PRIOR_ROWS = 5.0
+CATEGORY_EVIDENCE = 3.5
+# A new term must gain this many times what the last block of ramps did. A search sees only a
+# sample, so it passes on whatever gains this share of that.
+NOMINAL_BAR = 0.5
+NUMERIC_BAR = 2.0
+ROUGH_SHARE = 0.5
+# Up to this many terms of each kind are added after one search.
+TERMS_PER_SEARCH = 3
+# A term takes this share of its step, which leaves some of its effect for simpler nodes.
+CATEGORY_RATE = 0.7
+# It is refitted after every block while that gains this share of the block's gain. Otherwise
+# the wait triples, up to this many blocks, and so does that for a search which found nothing.
+REFIT_SHARE = 0.1
+LONGEST_WAIT = 16
+# The penalty starts from the last refit's, so a few rounds are enough.
+PENALTY_ROUNDS = 4
+
+# ---- Time
+
+# The time is cut into this many equal steps, and into fewer for series that are many and short.
+TIME_STEPS = (128, 16)
+FEWEST_LEVEL_CELLS = 8192
+FEWEST_SERIES_ROWS = 4
+# A search for series tries this many discrete features, and the pairs among this many.
+SERIES_FEATURES = 6
+PAIRED_SERIES_FEATURES = 3
+# Before any ramp, up to this many rounds fit the series' terms that gain this much for each row.
+FIRST_ROUNDS = 6
+FIRST_TERM_SHARE = 0.01
+# A wandering level must gain this many noise variances. Chance gains one or two.
+LEVEL_EVIDENCE = 10.0
+# It is judged by forecasts over these shares of the time, at this many stiffnesses. The longest
+# is what users ask for, and the shorter ones are measured better.
+LEVEL_HORIZONS = (0.01, 0.04, 0.16)
+N_STIFFNESSES = 8
+# A first level is pulled towards 0 as if by this share of one step's rows.
+FIRST_LEVEL_PRIOR = 0.1
+# A season has this many harmonics, and is fitted on about this many periods a year. It is kept
+# if its chance on a random walk is below this.
+HARMONICS = 2
+SEASON_PERIODS = 24
+SEASON_CHANCE = 0.002
+# A trend is tried only if the levels of this many periods move one way, by this many standard
+# errors. A random walk passes about one time in twelve.
+DRIFT_PERIODS = 10
+DRIFT_EVIDENCE = 2.0
+# For the member that favours recent rows, a row's weight halves over this share of the time.
+HALF_LIFE = 0.25
+# A second window is held out if each has this many rows.
+FEWEST_WINDOW_ROWS = 30
+# In time, a regression's weights in the blend add up to 1 within this. Otherwise they would
+# follow one window's change of level, and stretch every series about the overall mean.
+TIME_SUM_SPREAD = 0.001
+# Nodes grown on the latest window are judged on this last share of it.
+UPDATE_HELD_OUT = 0.25
+# A link is chosen by quick fits to at most this many rows.
+LINK_TRIAL_ROWS = 6000
+
 # ---- Linear nodes
 
-# The linear member is solved directly up to these sizes. The work is in multiply-adds for a step.
-LINEAR_MOST_COLUMNS = 1000
-LINEAR_MOST_WORK = 2e8
+# A long table is first tried on this many rows, or this many for each weight. It is fitted whole
+# if the trial's gain over the ramps is this many standard errors.
+LINEAR_TRIAL_ROWS = 3000
+TRIAL_ROWS_PER_WEIGHT = 20
+LINEAR_EVIDENCE = 1.0
+# Undoing the correlations costs the cube of the features, and only saves steps. It reads this
+# many rows for each feature.
+WHITENED_FEATURES = 512
+GRAM_ROWS_PER_FEATURE = 20
+# At each penalty there are up to this many steps. They stop once one gains less than this share of
+# what the weights would gain from noise alone.
+LINEAR_STEPS = 20
+LINEAR_TOL = 0.01
 # Its penalty starts at this many rows, and falls by this factor while the held-out loss does.
 LINEAR_FIRST_ALPHA = 2000
 LINEAR_ALPHA_STEP = 5.0
@@ -194,8 +297,9 @@ LEAST_BLEND_WEIGHT = 0.02
 NEWCOMER_WEIGHT = 0.2
 # A gain is counted as this many standard errors less than it was measured.
 GAIN_DISCOUNT = 0.7
-# A trend that is only a passing swing does great harm, so it needs this many standard errors.
-TREND_EVIDENCE = 2.0
+# One window's luck can favour any member, and a false trend does great harm. So in time, a
+# candidate needs this many standard errors.
+LATER_EVIDENCE = 2.0
 # On a table this short every kind is cheap, and the rows are too few to rule one out.
 SHORT_TABLE = 4000
 # Ramps that took this many blocks show fine structure, which dearer kinds may fit better.

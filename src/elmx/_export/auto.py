@@ -80,4 +80,5 @@ def table_outputs(stage: TableModel, graph: Graph) -> Value:
         return total(scores).T
 
     scores = graph.in_blocks(block_scores, list(table.parts.values()), _BLOCK_ROWS)
-    return _INVERSE_LINKS[type(ensemble.loss.link)](scores) * ensemble.scale + ensemble.center
+    standardised = _INVERSE_LINKS[type(ensemble.loss.link)](scores)
+    return (standardised * ensemble.scale + ensemble.center).apply("Max", ensemble.floors)

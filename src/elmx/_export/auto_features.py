@@ -12,6 +12,7 @@ from elmx._auto.features import blocks
 from elmx._auto.features.binning import QuantileGrid
 from elmx._auto.features.dense import DenseFeatures
 from elmx._auto.features.sparse import CombinationNodes, MatrixNodes, SparseLayer
+from elmx._export.calendar import calendar_part
 from elmx._export.graph import Value
 from elmx._export.table_encoder import waves
 from elmx._typing import Float32Array
@@ -84,6 +85,17 @@ def _cycles(block: blocks.Cycles, inputs: _Inputs) -> Value:
     return (rest + periods).where(rest < 0, rest)
 
 
+def _calendar(block: blocks.Calendar, inputs: _Inputs) -> Value:
+    days = inputs.numbers(block)
+    parts = [calendar_part(days.take([row]), part) for row, part in enumerate(block.parts)]
+    return days.graph.vstack(parts)
+
+
+def _steps(block: blocks.Steps, inputs: _Inputs) -> Value:
+    steps = (inputs.numbers(block) - block.origins[:, None]) / block.widths[:, None]
+    return steps.apply("Floor").apply("Max", 0).apply("Min", block.counts[:, None] - 1)
+
+
 def _waves(block: blocks.Waves, inputs: _Inputs) -> Value:
     days = inputs.numbers(block)
     return days.graph.vstack(waves(days, block.periods[:, None]))
@@ -100,8 +112,11 @@ def _lookups(block: blocks.Lookups, inputs: _Inputs) -> Value:
 _BLOCKS: dict[type[blocks.Block], Callable[[Any, _Inputs], Value]] = {
     blocks.Blanks: _blanks,
     blocks.Cycles: _cycles,
+    blocks.Calendar: _calendar,
+    blocks.Steps: _steps,
     blocks.Waves: _waves,
     blocks.OneHot: lambda block, inputs: inputs.codes(block).equals(block.codes[:, None]),
+    blocks.Codes: lambda block, inputs: inputs.codes(block),
     blocks.Lookups: _lookups,
     blocks.TextLength: lambda block, inputs: inputs.zeros(1),
     SparseLayer: _sparse_layer,

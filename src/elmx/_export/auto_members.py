@@ -13,6 +13,7 @@ import numpy as np
 
 from elmx._auto.members.base import Member
 from elmx._auto.members.calibrated import PROBABILITY_FLOOR, CalibratedMember
+from elmx._auto.members.categories.member import CategoryMember
 from elmx._auto.members.feature_map import FeatureMap
 from elmx._auto.members.linear import LinearMember
 from elmx._auto.members.radial.layer import CENTRE_UNIT, Partition, RadialLayer
@@ -146,6 +147,24 @@ def _radial_scores(member: RadialMember, X_binned: Value) -> Value:
     return total(_layer_scores(layer, centres, own) for layer in member.layers)
 
 
+def _category_scores(member: CategoryMember, X_binned: Value) -> Value:
+    graph, parents = X_binned.graph, member.parents
+    # Of shape (terms, crossed features, rows).
+    bins = X_binned.take(member.crosses.features)
+    whole, strides = bins.astype(np.int64), member.crosses.strides()
+    # A runtime may take a reduction of integers through floats.
+    keys = total(whole.take(j, axis=1) * own[:, None] for j, own in enumerate(strides.T))
+    keys += member.crosses.starts()[:-1, None]
+    fractions = (bins - whole.astype(np.float32)).reduce("Max", 1)
+    nodes = {key: node for node, key in enumerate(member.keys.tolist())}
+    found = keys.like(-1).where(fractions > 0, keys.look_up(nodes, default=-1))
+    # A cell without a node takes the last row, of zeros.
+    weights = graph.constant(np.pad(member.coef, [(0, 1), (0, 0)])).take(found)
+    values = _ramps(parents.ramps, X_binned) * _mapped(parents.curves, X_binned)
+    values = graph.op("Unsqueeze", values - parents.centres[:, None], [2])
+    return (weights * values).astype(np.float64).reduce("Sum", 0).T
+
+
 def _calibrated_scores(member: CalibratedMember, X_binned: Value) -> Value:
     def class_scores(proba: Value) -> Value:
         logarithms = (proba.apply("Max", 0) + PROBABILITY_FLOOR).apply("Log")
@@ -166,6 +185,7 @@ MEMBERS: dict[type[Member], Callable[[Any, Value], Value]] = {
     RampMember: _ramp_scores,
     LinearMember: _linear_scores,
     RadialMember: _radial_scores,
+    CategoryMember: _category_scores,
     PointsMember: _points_scores,
     CalibratedMember: _calibrated_scores,
 }

@@ -3,6 +3,7 @@ py.install_sources(
   'auto.py',
   'auto_features.py',
   'auto_members.py',
+  'calendar.py',
   'columns.py',
   'graph.py',
   'inputs.py',

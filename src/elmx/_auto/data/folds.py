@@ -23,12 +23,17 @@ N_INNER_FOLDS = N_FITS - 2
 _GOLDEN_RATIO = 0.6180339887
 
 
+class SplitError(ValueError):
+    """The groups or times leave no way to hold rows out."""
+
+
 @dataclass(frozen=True)
 class Fold:
     """An order of the rows. The first `n_train` train, and the last `n_held_out` are held out.
 
     Any between those do neither. The final fit takes the first `n_final`. `inner` numbers each
     training row's fold for cross-fitting. Held-out rows lie in order of group, or of time.
+    Unless it `is_kept`, its members are no part of the model.
     """
 
     rows: Indices
@@ -36,6 +41,8 @@ class Fold:
     n_held_out: int
     n_final: int
     inner: Indices
+    is_by_time: bool = False
+    is_kept: bool = True
 
     @property
     def held_out(self) -> slice:
@@ -47,13 +54,16 @@ class Structure:
     """What ties the rows together. Each array has an entry per row.
 
     `groups` and `classes` are codes from 0 up. The last `n_validation` rows are the user's own
-    validation set.
+    validation set. With `has_near_copies`, the groups are not the user's, but rows that nearly
+    agree. `kinds` are equal for rows that repeat by nature, which the split ignores.
     """
 
     classes: Indices | None = None
     groups: Indices | None = None
     time: Floats | None = None
     n_validation: int = 0
+    has_near_copies: bool = False
+    kinds: Indices | None = None
 
     def __getitem__(self, rows: Indices) -> Structure:
         return replace(self, **{name: part[rows] for name, part in self._arrays().items()})
@@ -103,17 +113,21 @@ def _fold(structure: Structure, trains: Mask, is_held_out: Mask, rng: np.random.
         held_out = held_out[np.argsort(structure.time[held_out], kind="stable")]
     rows = np.concatenate([train, np.flatnonzero(~trains & ~is_held_out), held_out])
     inner = _inner_folds(structure[train], len(train), rng)
-    return Fold(rows, len(train), len(held_out), len(rows) - structure.n_validation, inner)
+    is_by_time = structure.time is not None and structure.groups is None
+    n_final = len(rows) - structure.n_validation
+    return Fold(rows, len(train), len(held_out), n_final, inner, is_by_time)
 
 
-def _by_time(structure: Structure, rng: np.random.Generator) -> tuple[Mask, Mask]:
+def _by_time(
+    structure: Structure, rng: np.random.Generator, share: float = tuning.LATE_SHARE
+) -> tuple[Mask, Mask]:
     """Which rows train, and which are held out."""
     time, groups = structure.time, structure.groups
     assert time is not None
     if time.min() == time.max():
-        raise ValueError("time has one value only, so there are no later rows to hold out.")
+        raise SplitError("time has one value only, so there are no later rows to hold out.")
     second_time = time[time > time.min()].min()
-    is_late = time >= max(np.quantile(time, 1 - tuning.LATE_SHARE, method="higher"), second_time)
+    is_late = time >= max(np.quantile(time, 1 - share, method="higher"), second_time)
     if groups is None:
         return ~is_late, is_late
     # Late rows of groups that never train. Groups that are new by then cost no training rows.
@@ -124,11 +138,30 @@ def _by_time(structure: Structure, rng: np.random.Generator) -> tuple[Mask, Mask
     n_chosen = max(1, np.searchsorted(cost, tuning.EARLY_SHARE_LOST))
     is_apart = np.isin(groups, chosen[:n_chosen])
     if not (~is_late & ~is_apart).any():
-        raise ValueError(
+        raise SplitError(
             "With both time and groups, some group must have early rows while another has late "
             "ones. Give only one of the two."
         )
     return ~is_late & ~is_apart, is_late & is_apart
+
+
+def _windows(structure: Structure, rng: np.random.Generator) -> list[Fold]:
+    """The latest rows and, if the table is long enough, those before them.
+
+    The second fold has no row of the first one's window. It only helps to judge.
+    """
+    trains, is_held_out = _by_time(structure, rng)
+    folds, early = [_fold(structure, trains, is_held_out, rng)], np.flatnonzero(trains)
+    before = structure[early]
+    assert before.time is not None
+    if structure.groups is not None or before.time.min() == before.time.max():
+        return folds
+    share = tuning.LATE_SHARE / (1 - tuning.LATE_SHARE)
+    trains, is_held_out = _by_time(before, rng, share)
+    if tuning.FEWEST_WINDOW_ROWS <= is_held_out.sum() <= trains.sum():
+        fold = _fold(before, trains, is_held_out, rng)
+        folds.append(replace(fold, rows=early[fold.rows], is_kept=False))
+    return folds
 
 
 def make_folds(structure: Structure, n: int, n_folds: int, rng: np.random.Generator) -> list[Fold]:
@@ -137,9 +170,9 @@ def make_folds(structure: Structure, n: int, n_folds: int, rng: np.random.Genera
         is_given = np.arange(n) >= n - structure.n_validation
         return [_fold(structure, ~is_given, is_given, rng)]
     if structure.groups is not None and structure.groups.min() == structure.groups.max():
-        raise ValueError("groups has one group only, so no group can be held out.")
+        raise SplitError("groups has one group only, so no group can be held out.")
     if structure.time is not None:
-        return [_fold(structure, *_by_time(structure, rng), rng)]
+        return _windows(structure, rng)
     positions = _positions(structure, n, rng)
     wanted = max(tuning.HELD_OUT_SHARE, tuning.FEWEST_HELD_OUT / n / n_folds)
     share = min(wanted, 1 / max(n_folds, 3), tuning.MOST_HELD_OUT / n)
@@ -162,6 +195,8 @@ def describe_folds(structure: Structure, folds: list[Fold]) -> str:
         parts.append("the latest")
         if structure.groups is not None:
             parts.append("from groups that did not train")
+    elif structure.has_near_copies:
+        parts.append("each together with the rows that nearly copy it")
     elif structure.groups is not None:
         parts.append("as whole groups")
     else:
@@ -169,5 +204,5 @@ def describe_folds(structure: Structure, folds: list[Fold]) -> str:
         if structure.classes is not None:
             parts.append("stratified by class")
     if len(folds) > 1:
-        parts.append(f"in {len(folds)} folds")
+        parts.append(f"in {len(folds)} {'folds' if structure.time is None else 'windows'}")
     return ", ".join(parts)

@@ -38,6 +38,16 @@ class Problem:
             structure=self.structure[rows],
         )
 
+    def with_validation(self, columns: Columns, y: np.ndarray, weights: Floats) -> Problem:
+        """With these rows at the end, to be held out."""
+        return replace(
+            self,
+            columns=self.columns.followed_by(columns),
+            y=np.hstack([self.y, y]),
+            weights=np.append(self.weights, weights),
+            structure=self.structure.with_validation(len(weights)),
+        )
+
     def _class_factors(self) -> Floats:
         assert self.class_weights is not None
         return np.where(self.class_weights > 0, self.class_weights, 1)

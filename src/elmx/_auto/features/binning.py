@@ -18,7 +18,7 @@ _LEVELS = np.sort(np.r_[np.linspace(0, 1, N_BINS - 4), 0.001, 0.003, 0.997, 0.99
 
 @dataclass(frozen=True)
 class QuantileGrid:
-    """Up to `N_BINS` increasing values for each of the features `columns`, one after another."""
+    """Increasing values for each of the features `columns`, one feature after another."""
 
     columns: Indices
     knots: Floats
@@ -28,13 +28,20 @@ class QuantileGrid:
         """Fractional knot numbers, of shape (columns, rows). They stop at the outer knots."""
         return knots.positions(features, self.columns, self.knots, self.n_knots)
 
-    def with_line(self, feature: int, low: float, high: float) -> QuantileGrid:
-        """With one more binned feature, which rises evenly from 0 at `low` to 1 at `high`."""
+    def with_feature(self, feature: int, own_knots: Floats) -> QuantileGrid:
+        """With one more binned feature, which may have any number of knots."""
         return QuantileGrid(
             np.append(self.columns, feature),
-            np.append(self.knots, [low, high]),
-            np.append(self.n_knots, np.int32(2)),
+            np.append(self.knots, own_knots),
+            np.append(self.n_knots, np.int32(len(own_knots))),
         )
+
+    def without_knots(self, is_unread: np.ndarray) -> QuantileGrid:
+        """These binned features become 0 everywhere, which takes neither time nor space."""
+        n_knots = np.where(is_unread, 1, self.n_knots).astype(np.int32)
+        kept = np.zeros(n_knots.sum())
+        kept[~is_unread.repeat(n_knots)] = self.knots[~is_unread.repeat(self.n_knots)]
+        return QuantileGrid(self.columns, kept, n_knots)
 
 
 class ColumnScalings:
@@ -47,7 +54,7 @@ class ColumnScalings:
     def __init__(
         self, ordered: Floats, starts: Indices, ranks: Floats, n_knots: Int32Array
     ) -> None:
-        self._ordered, self._starts = ordered, starts
+        self.ordered, self._starts = ordered, starts
         self._is_flag = n_knots[:, None] <= 2
         # A uniform variable on a range of √12 has unit spread.
         self.rank = self._levels((ranks - 0.5) * np.sqrt(12))
@@ -59,8 +66,8 @@ class ColumnScalings:
     @cached_property
     def _centred(self) -> Floats:
         # In units of the largest value, squares neither overflow nor vanish.
-        largest = np.abs(self._ordered[:, [0, -1]]).max(axis=1)
-        scaled = self._ordered / np.maximum(largest, 1e-300)[:, None]
+        largest = np.abs(self.ordered[:, [0, -1]]).max(axis=1)
+        scaled = self.ordered / np.maximum(largest, 1e-300)[:, None]
         return scaled - scaled[:, [scaled.shape[1] // 2]]
 
     def _over(self, spread: Floats) -> Floats:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from elmx._auto.data.columns import Columns, ColumnSources
+from elmx._auto.features.calendar import calendar_part
 from elmx._typing import Floats, Indices
 from elmx.preprocessing._cycles import waves
 
@@ -78,6 +79,31 @@ class Cycles(NumberBlock):
 
 
 @dataclass(frozen=True)
+class Calendar(NumberBlock):
+    """For each date, one of `CALENDAR_PARTS`. All are whole numbers."""
+
+    parts: tuple[str, ...]
+
+    def values(self, columns: Columns, numbers: Floats) -> np.ndarray:
+        pairs = zip(self.columns, self.parts, strict=True)
+        return np.array([calendar_part(numbers[column], part) for column, part in pairs])
+
+
+@dataclass(frozen=True)
+class Steps(NumberBlock):
+    """Which of `counts` equal steps from `origins` a number is in. The outer two have no end."""
+
+    origins: Floats
+    widths: Floats
+    counts: Floats
+
+    def values(self, columns: Columns, numbers: Floats) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            steps = (numbers[self.columns] - self.origins[:, None]) / self.widths[:, None]
+        return np.floor(steps).clip(0, self.counts[:, None] - 1)
+
+
+@dataclass(frozen=True)
 class Waves(NumberBlock):
     """The sine of each date's angle in its cycle, and then the cosine of each."""
 
@@ -101,6 +127,14 @@ class OneHot(CodeBlock):
 
     def values(self, columns: Columns, numbers: Floats) -> np.ndarray:
         return columns.codes[self.columns] == self.codes[:, None]
+
+
+@dataclass(frozen=True)
+class Codes(CodeBlock):
+    """The category's code itself, for category nodes."""
+
+    def values(self, columns: Columns, numbers: Floats) -> np.ndarray:
+        return columns.codes[self.columns]
 
 
 @dataclass(frozen=True)

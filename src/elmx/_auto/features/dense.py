@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,12 +37,20 @@ class DenseFeatures:
         """Each feature's column in the user's table, and −1 for one that has several."""
         return np.concatenate([sources.numbers, *(block.sources(sources) for block in self.blocks)])
 
+    def positions(self, blocks: Iterable[int]) -> Indices:
+        """Where the features of these blocks lie among all the features."""
+        starts = np.cumsum([len(self.fills), *map(len, self.blocks)])
+        own = (np.arange(starts[block], starts[block + 1]) for block in blocks)
+        return np.concatenate([starts[:0], *own])
+
+    def positions_of(self, kind: type[Block]) -> Indices:
+        return self.positions(i for i, block in enumerate(self.blocks) if isinstance(block, kind))
+
     def texts_behind(self, features: Indices) -> set[int]:
         """The columns of words on which any of these features depends."""
-        texts: set[int] = set()
-        start = len(self.fills)
-        for block in self.blocks:
-            if ((start <= features) & (features < start + len(block))).any():
-                texts |= block.texts()
-            start += len(block)
-        return texts
+        return {
+            text
+            for position, block in enumerate(self.blocks)
+            if np.isin(self.positions([position]), features).any()
+            for text in block.texts()
+        }

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from elmx._auto import tuning
 from elmx._auto.data.columns import ColumnRoles, Columns
 from elmx._auto.data.targets import Targets
-from elmx._auto.features.blocks import Blanks, Block, Cycles, Lookups, OneHot, TextLength
+from elmx._auto.features.blocks import (
+    Blanks,
+    Block,
+    Calendar,
+    Codes,
+    Cycles,
+    Lookups,
+    OneHot,
+    Steps,
+    TextLength,
+)
 from elmx._auto.features.dense import DenseFeatures
 from elmx._auto.features.sparse_fit import fit_sparse_layers
 from elmx._auto.features.target_encoding import encode_target
@@ -17,8 +25,9 @@ from elmx._typing import Float32Array, Floats, Indices
 from elmx._utils.parallel import Workers
 from elmx.preprocessing._cycles import CYCLE_DAYS, cycles_of
 
-# Three days before 1970 was a Monday, so with this shift a weekend is one range.
-_SHIFTS = {"year": 0.0, "week": 3.0, "day": 0.0}
+# The parts of the calendar that go with each cycle.
+_PARTS = {"day": ("minute",), "week": ("weekday",), "year": ("month",)}
+_MONTH_DAYS = 31
 
 
 def _medians(numbers: Floats) -> Floats:
@@ -27,13 +36,44 @@ def _medians(numbers: Floats) -> Floats:
     return np.nan_to_num(ordered[np.arange(len(ordered)), n_filled // 2 - 1])
 
 
-def _cycles(numbers: Floats, dates: Indices) -> Cycles:
-    found = [(j, cycle) for j in dates for cycle in cycles_of(numbers[j], tuning.FEWEST_PERIODS)]
-    return Cycles(
-        np.array([j for j, _ in found], np.intp),
-        np.array([CYCLE_DAYS[cycle] for _, cycle in found]),
-        np.array([_SHIFTS[cycle] for _, cycle in found]),
+def _date_blocks(numbers: Floats, dates: Indices) -> tuple[Cycles, Calendar]:
+    """Each date's place in the year, and the parts of the calendar that it goes round."""
+    yearly, parts = [], []
+    for j in dates.tolist():
+        days = np.unique(numbers[j][~np.isnan(numbers[j])])
+        cycles = cycles_of(days, tuning.FEWEST_PERIODS)
+        if "year" in cycles:
+            yearly.append(j)
+        parts += [(j, part) for cycle in cycles for part in _PARTS[cycle]]
+        # Monthly figures have one day in each month, whichever that is.
+        spans_months = len(days) and np.ptp(days) > 2 * _MONTH_DAYS
+        if spans_months and len(days) > 1.5 * np.ptp(days) / _MONTH_DAYS:
+            parts += [(j, "day"), (j, "days left")]
+    periods = np.full(len(yearly), CYCLE_DAYS["year"])
+    return (
+        Cycles(np.array(yearly, np.intp), periods, np.zeros_like(periods)),
+        Calendar(np.array([j for j, _ in parts], np.intp), tuple(part for _, part in parts)),
     )
+
+
+def yearly_features(features: DenseFeatures, date: int) -> list[int]:
+    """Those that give the place in the year of this one of the numbers."""
+    found = []
+    for position, block in enumerate(features.blocks):
+        if isinstance(block, Cycles):
+            found += features.positions([position])[block.columns == date].tolist()
+        elif isinstance(block, Calendar):
+            is_month = (block.columns == date) & (np.array(block.parts) == "month")
+            found += features.positions([position])[is_month].tolist()
+    return found
+
+
+def _time_steps(numbers: Floats, time: int | None) -> Steps:
+    counts = np.array(() if time is None else tuning.TIME_STEPS, np.float64)
+    times = np.zeros(1) if time is None else numbers[time][~np.isnan(numbers[time])]
+    widths = np.maximum((times.max() / counts - times.min() / counts), 1e-300)
+    columns = np.full(len(counts), time or 0, np.intp)
+    return Steps(columns, np.full(len(counts), times.min()), widths, counts)
 
 
 def _common_categories(counts: np.ndarray) -> Indices:
@@ -69,9 +109,9 @@ def _lookups(
             continue
         encodings = [encode_target(codes, n_categories, own, weights, fold) for own in residuals]
         if n_categories > tuning.MANY_CATEGORIES:
-            # A new row is not among those counted, so neither is a training row itself.
-            others = counts[j][codes + 1] - (np.arange(len(codes)) < fold.n_final)
-            encodings.append((counts[j].astype(np.float32), others.astype(np.float32)))
+            # The same in training as later, and a new category counts as one of a single row.
+            table = np.maximum(counts[j], 1).astype(np.float32)
+            encodings.append((table, table[codes + 1]))
         for table, cross_fitted in encodings:
             encoded.append(j)
             tables.append(table)
@@ -87,13 +127,12 @@ def fit_features(
     """The final model's features, and the fold's rows' values of the blocks that use the target.
 
     Those are cross-fitted, so that no row's own target is in them. They are keyed by the block's
-    position. `columns` are in the table's order, and `targets` and the values in the fold's.
+    position. `columns` and `targets` are both in the fold's order.
     """
     fold, fills = targets.fold, _medians(columns.numbers)
     blanks = Blanks(np.flatnonzero(np.isnan(columns.numbers).any(axis=1)))
-    cycles = _cycles(columns.numbers, roles.dates)
-    # The numbers are most of a long table, and are not needed again.
-    columns = replace(columns, numbers=columns.numbers[:0])[fold.rows]
+    dates = _date_blocks(columns.numbers, roles.dates)
+    steps = _time_steps(columns.numbers, roles.time)
     # Each begins with the count of the unseen.
     counts = [
         np.bincount(codes[: fold.n_final] + 1, minlength=size + 1)
@@ -102,11 +141,14 @@ def fit_features(
     residuals = _encoded_residuals(targets)
     fitted: list[tuple[Block, Float32Array | None]] = [
         (blanks, None),
-        (cycles, None),
+        *((block, None) for block in dates),
         (_one_hot(counts), None),
         _lookups(columns, counts, residuals, targets),
         *((TextLength(j), None) for j in range(len(columns.words))),
         *fit_sparse_layers(columns, roles, residuals, targets, workers),
+        (steps, None),
+        # For two categories, a one-hot feature is enough.
+        (Codes(np.flatnonzero(roles.n_categories > 2)), None),
     ]
     fitted = [(block, values) for block, values in fitted if len(block)]
     known = {i: values for i, (_, values) in enumerate(fitted) if values is not None}

@@ -117,6 +117,9 @@ def fit_sparse_layers(
     if columns.matrix is not None:
         parts.append(sparse_nodes.matrix_nodes(columns.matrix, most))
     widest = np.sort(np.argsort(-roles.n_categories, kind="stable")[: tuning.MOST_SPARSE_COLUMNS])
+    if targets.fold.is_by_time:
+        # As for target encoding, a category's cross-fitted output would differ from its later one.
+        widest = widest[:0]
     pairs = []
     # One-hot features serve for a few categories, and target encoding for one column of many.
     has_many = len(widest) > 1 and roles.n_categories.max() > tuning.MANY_CATEGORIES

@@ -17,9 +17,14 @@ def encode_target(
 
     A training row's comes from the other inner folds, and any other row's from the training rows.
     """
+    inner, n_used = fold.inner, fold.n_final
+    if fold.is_by_time:
+        # A category may begin or end at any time. So that it has about one value in all its rows
+        # and afterwards, the folds are random here, and the later rows are left to category nodes.
+        inner, n_used = np.arange(fold.n_train) % N_INNER_FOLDS, fold.n_train
     # The rows that do not train are one more part, after the inner folds.
-    parts = np.append(fold.inner, np.full(len(codes) - fold.n_train, N_INNER_FOLDS))
-    slots, final = codes + 1, slice(fold.n_final)
+    parts = np.append(inner, np.full(len(codes) - fold.n_train, N_INNER_FOLDS))
+    slots, final = codes + 1, slice(n_used)
     means = CategoryMeans(
         slots[final],
         n_categories + 1,

@@ -21,27 +21,34 @@ from elmx._utils.parallel import even_slices
 
 @dataclass(frozen=True)
 class HeldOut:
-    """The held-out rows of all the folds. `baseline` has each one's constant score."""
+    """The held-out rows of all the folds. `baseline` has each one's constant score.
+
+    `sum_spread` is the prior's standard deviation for the sum of the weights.
+    """
 
     loss: Loss
     y: Float32Array
     weights: Float32Array
     baseline: Float32Array
+    sum_spread: float
 
     @classmethod
     def of(cls, folds: list[TrainingSet]) -> HeldOut:
         counts = [data.fold.n_held_out for data in folds]
         baselines = np.column_stack([data.baselines[TRAIN] for data in folds])
+        loss = folds[0].loss
+        is_forecast = folds[0].times is not None and not loss.is_for_classes
         return cls(
-            folds[0].loss,
+            loss,
             np.concatenate([data.y[:, data.fold.held_out] for data in folds], axis=1),
             np.concatenate([data.weights[data.fold.held_out] for data in folds]),
             baselines.repeat(counts, axis=1).astype(np.float32),
+            tuning.TIME_SUM_SPREAD if is_forecast else loss.blend_spreads[1],
         )
 
     def __getitem__(self, rows: Indices) -> HeldOut:
         y, baseline = self.y.take(rows, axis=1), self.baseline.take(rows, axis=1)
-        return HeldOut(self.loss, y, self.weights[rows], baseline)
+        return HeldOut(self.loss, y, self.weights[rows], baseline, self.sum_spread)
 
     def scores(self, increments: Float32Array, weights: Floats) -> Float32Array:
         return self.baseline + np.einsum("m,mkn->kn", weights.astype(np.float32), increments)
@@ -86,7 +93,7 @@ def _quadratic(
 def blend_weights(increments: Float32Array, rows: HeldOut, start: Floats | None = None) -> Floats:
     """Newton steps under a normal prior, which favours equal weights that add up to 1."""
     count = len(increments)
-    one_spread, sum_spread = rows.loss.blend_spreads
+    one_spread, sum_spread = rows.loss.blend_spreads[0], rows.sum_spread
     precision = (np.eye(count) - 1 / count) / one_spread**2 + 1 / sum_spread**2
 
     def penalty(values: Floats, noise: float) -> float:

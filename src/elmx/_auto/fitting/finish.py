@@ -12,11 +12,13 @@ from elmx._auto.model import AutoModel, CandidateRecord
 from elmx._utils.parallel import Workers
 
 
-def _held_out_error(training: Training, scores: np.ndarray) -> float:
-    """By the user's own weights, so without any class weights."""
+def held_out_error(
+    training: Training, scores: np.ndarray, chosen: np.ndarray | slice = slice(None)
+) -> float:
+    """Of the `chosen` held-out rows, by the user's own weights, so without any class weights."""
     rows = training.pool.rows
     weights = training.problem.sample_weights(rows.y, rows.weights)
-    return training.ensemble.error(rows.y, scores, weights)
+    return training.ensemble.error(rows.y[:, chosen], scores[:, chosen], weights[chosen])
 
 
 def _records(training: Training) -> tuple[CandidateRecord, ...]:
@@ -28,7 +30,7 @@ def _records(training: Training) -> tuple[CandidateRecord, ...]:
             len(candidate.fits),
             max(len(fit.members[-1]) for fit in candidate.fits),
             float(shares.get(index, 0)),
-            _held_out_error(training, pool.rows.baseline + candidate.increment),
+            held_out_error(training, pool.rows.baseline + candidate.increment),
         )
         for index, candidate in enumerate(pool.candidates)
     )
@@ -43,7 +45,7 @@ def finish(training: Training, rng: np.random.Generator, workers: Workers) -> Au
         intervals=None if problem.loss.is_for_classes else fit_intervals(training, rng, workers),
         background=training_background(problem),
         importances=importances(training, workers),
-        estimated_error=_held_out_error(training, training.scores),
-        baseline_error=_held_out_error(training, baseline),
+        estimated_error=held_out_error(training, training.scores),
+        baseline_error=held_out_error(training, baseline),
         records=_records(training),
     )

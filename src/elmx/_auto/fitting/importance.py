@@ -50,7 +50,7 @@ def _likely_columns(training: Training, most: int) -> Indices:
         return np.arange(problem.n_columns)
     # A last entry takes the features that have several columns.
     usage = np.zeros(problem.n_columns + 1)
-    for fold, pilot in zip(folds, training.pool.pilots, strict=True):
+    for fold, pilot in zip(folds, training.pool.pilots, strict=False):
         sources = fold.sources(problem.sources)
         used = ramp_usage(pilot.ramps, pilot.strengths, len(sources))[:, -1]
         np.add.at(usage, sources, used / (used.sum() + 1e-30))

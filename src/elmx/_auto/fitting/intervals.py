@@ -55,9 +55,11 @@ def _fit_scale_model(
             y=y.take(rows, axis=1),
             weights=weights[rows],
             X_binned=data.X_binned.take(places[rows], axis=1),
+            n_cells=np.zeros_like(data.n_cells),
+            time_steps=(),
             signs=np.zeros_like(data.signs),
         )
-        fitted, _ = StagedRamps(own, SCALE_STAGES, rngs[half], "none").grow(inner)
+        fitted, _ = StagedRamps(own, SCALE_STAGES, rngs[half], "levels").grow(inner)
         return fitted
 
     fits = workers.share(fit, range(2))
@@ -68,6 +70,20 @@ def _fit_scale_model(
         return None
     (member,) = merged([(member, 0.5) for fit in fits for member in fit.members])
     return member, scores.astype(np.float64)
+
+
+def _with_mirrored_drift(training: Training, residuals: Floats) -> Floats:
+    """The residuals, and then as they would be had each window's level drifted the other way."""
+    ends = np.cumsum([data.fold.n_held_out for data in training.pool.folds])
+    # Where the prediction is right, this quantile of the residuals is about 0.
+    level = training.ensemble.loss.level
+    windows = np.split(residuals, ends[:-1], axis=1)
+    if training.ensemble.loss.is_robust:
+        drifts = [np.quantile(own, level, axis=1, keepdims=True) for own in windows]
+    else:
+        drifts = [own.mean(axis=1, keepdims=True) for own in windows]
+    mirrored = [own - 2 * drift for own, drift in zip(windows, drifts, strict=True)]
+    return np.hstack([residuals, *mirrored])
 
 
 def _kept_ranks(n: int) -> Indices:
@@ -87,9 +103,12 @@ def fit_intervals(training: Training, rng: np.random.Generator, workers: Workers
     if modelled := _fit_scale_model(training, np.abs(residuals), rng, workers):
         scale_model, log_sizes = modelled
         residuals = residuals / np.exp(log_sizes)
+    n_rows = len(weights)
+    if training.pool.folds[0].times is not None:
+        residuals, weights = _with_mirrored_drift(training, residuals), np.tile(weights, 2)
     order, kept = np.argsort(residuals.T, axis=0), _kept_ranks(len(weights))
     # The new row counts as one more, which may be the worst of all.
-    shares = weights[order] / (weights.sum() + weights.mean())
+    shares = weights[order] / (weights.sum() * (1 + 1 / n_rows))
     below = shares.cumsum(axis=0)[kept]
     return Intervals(
         levels=levels,
@@ -98,7 +117,8 @@ def fit_intervals(training: Training, rng: np.random.Generator, workers: Workers
         residuals=np.take_along_axis(residuals.T, order, axis=0)[kept],
         below=below,
         above=shares[::-1].cumsum(axis=0)[::-1][kept],
-        floors=np.where((problem.y >= 0).all(axis=1), 0, -np.inf),
-        n_rows=len(weights),
+        floors=training.ensemble.floors,
+        n_rows=n_rows,
         most_coverage=float(below[-1].min()),
+        anchor=training.ensemble.loss.level,
     )

@@ -9,10 +9,10 @@ import numpy as np
 from elmx._auto import tuning
 from elmx._auto.efforts import Effort
 from elmx._auto.members.learner import Learner, Pilot, TrainingSet
-from elmx._auto.members.linear import LinearLearner
+from elmx._auto.members.linear_fit import LinearLearner
 from elmx._auto.members.radial.learner import RadialLearner
 from elmx._auto.members.ramps.joint import JointLearner
-from elmx._auto.members.ramps.staged import StagedLearner
+from elmx._auto.members.ramps.staged import StagedLearner, TimeUse
 
 RAMPS = "ramp products"
 
@@ -44,16 +44,27 @@ class Kind:
 
 
 def kinds_to_try(
-    folds: list[TrainingSet], pilot: Pilot, effort: Effort, rng: np.random.Generator
+    folds: list[TrainingSet],
+    pilot: Pilot,
+    effort: Effort,
+    rng: np.random.Generator,
+    time: TimeUse = "levels",
 ) -> list[Kind]:
     """In the order of their turns."""
     data, stages = folds[0], effort.stages
     is_short = len(data.weights) < tuning.SHORT_TABLE
     is_intricate = len(pilot.ramps) > tuning.INTRICATE_BLOCKS * stages.width
     kinds = []
-    if data.time:
-        kinds.append(Kind(f"{RAMPS}, without time", StagedLearner(folds, stages, rng, "none")))
-    kinds.append(Kind("linear nodes", LinearLearner(folds)))
+    if data.times is not None:
+        recent = StagedLearner([own.favouring_recent_rows() for own in folds], stages, rng, "ramps")
+        kinds.append(Kind(f"{RAMPS}, favouring recent rows", recent))
+    elif data.time:
+        kinds.append(Kind(f"{RAMPS}, on the time", StagedLearner(folds, stages, rng, "ramps")))
+    linear = LinearLearner(folds)
+    kinds.append(Kind("linear nodes", linear, family="linear"))
+    # A blend can only weigh the two. Their sum serves a table that is linear but for a few effects.
+    on_linear = StagedLearner(folds, stages, rng, time, starts=lambda: linear.starts)
+    kinds.append(Kind(f"{RAMPS}, on linear nodes", on_linear, family="linear", waits=True))
     if (is_short or is_intricate) and data.y.size <= effort.most_joint and not data.signs.any():
         kinds.append(Kind(f"{RAMPS}, solved jointly", JointLearner(folds, rng), effort.n_joint))
     for metric, n_fits in effort.n_radial.items():
@@ -64,8 +75,8 @@ def kinds_to_try(
         elif is_intricate and effort.fewest_folds > 1:
             kind.credit = 1
         kinds.append(kind)
-    # A split by time, or the user's own, is one fold. More fits stand in for the others' average.
+    # The user's own split is one fold. More fits stand in for the others' average.
     fits_per_fold = max(effort.fewest_folds // len(folds), 1)
     n_more_staged = effort.n_staged * fits_per_fold - 1
-    kinds.append(Kind(RAMPS, StagedLearner(folds, stages, rng), n_more_staged))
+    kinds.append(Kind(RAMPS, StagedLearner(folds, stages, rng, time), n_more_staged))
     return [kind for kind in kinds if kind.fits_left]

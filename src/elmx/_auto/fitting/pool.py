@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from elmx._auto.fitting.blend import HeldOut, blend_weights, design_effect
 from elmx._auto.fitting.kinds import RAMPS, kinds_to_try
 from elmx._auto.members.base import Member, merged
 from elmx._auto.members.learner import Fit, TrainingSet
-from elmx._auto.members.ramps.staged import StagedLearner
+from elmx._auto.members.ramps.staged import StagedLearner, TimeUse
 from elmx._typing import Float32Array, Floats
 from elmx._utils.parallel import OutOfTime, Workers
 
@@ -50,8 +50,9 @@ class Pool:
 
     def members(self, fold: int) -> tuple[Member, ...]:
         """One fold's part of the final model, which is the mean of the folds' blends."""
+        n_kept = sum(data.fold.is_kept for data in self.folds)
         weighted = [
-            (member, weight / len(self.folds))
+            (member, weight / n_kept)
             for index, weight in zip(self.kept, self.weights, strict=True)
             for member in self.candidates[index].fits[fold].members
         ]
@@ -63,7 +64,7 @@ class Pool:
         error = gains.std() * np.sqrt(len(gains) * design_effect(gains[None]))
         return float(gains.sum()), float(error)
 
-    def _offer(self, description: str, fits: list[Fit], needs_proof: bool = False) -> float:
+    def _offer(self, description: str, fits: list[Fit]) -> float:
         """Add a candidate. Returns the share by which it surely lowers the blend's loss."""
         rows = self.rows
         increment = np.concatenate([fit.held_out for fit in fits], axis=1) - rows.baseline
@@ -85,7 +86,7 @@ class Pool:
         is_useless = gain + error < self.effort.tol / 2 or weights[-1] < tuning.LEAST_BLEND_WEIGHT
         if self.kept and is_useless:
             return 0.0
-        if needs_proof and gain < tuning.TREND_EVIDENCE * error:
+        if self.kept and self.folds[0].time_steps and gain < tuning.LATER_EVIDENCE * error:
             return 0.0
         stays = weights >= min(tuning.LEAST_BLEND_WEIGHT, weights.max())
         if not stays.all():
@@ -102,19 +103,18 @@ class Pool:
         self.pilots = [pilot for _, pilot in grown]
         self._offer(RAMPS, [fit for fit, _ in grown])
 
-    def _folds_after_trend(self, rng: np.random.Generator) -> list[TrainingSet]:
-        """Try a trend, if there is a time. Later members get it only if it proves itself."""
-        if self.folds[0].trend is None or self.workers.is_late():
-            return self.folds
+    def _offer_trend(self, rng: np.random.Generator) -> bool:
+        """Only if the levels drift, and then it must prove itself. Returns whether it did."""
+        if self.pilots[0].drift < tuning.DRIFT_EVIDENCE or self.workers.is_late():
+            return False
         grown = StagedLearner(self.folds, self.effort.stages, rng, "trend").grow(self.workers)
-        if self._offer(f"{RAMPS}, with a trend", [fit for fit, _ in grown], needs_proof=True):
-            return self.folds
-        return [replace(data, trend=None) for data in self.folds]
+        return bool(self._offer(f"{RAMPS}, with a trend", [fit for fit, _ in grown]))
 
     def fill(self, rng: np.random.Generator, progress: Callable[[float], None]) -> None:
         """At the deadline, the blend is the best so far. The first ramps always finish."""
         self._offer_pilots(rng)
-        waiting = kinds_to_try(self._folds_after_trend(rng), self.pilots[0], self.effort, rng)
+        time_use: TimeUse = "trend" if self._offer_trend(rng) else "levels"
+        waiting = kinds_to_try(self.folds, self.pilots[0], self.effort, rng, time_use)
         # The pilots take about as long as two later fits.
         n_done, proven_families = 2, set()
         with suppress(OutOfTime):

@@ -2,53 +2,68 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from elmx._auto import tuning
-from elmx._auto.data.duplicates import merge_duplicates, row_hashes
+from elmx._auto.data.columns import ColumnRoles, Columns
 from elmx._auto.data.folds import Fold
 from elmx._auto.data.problem import Problem
 from elmx._auto.data.targets import Targets
 from elmx._auto.data.tasks import row_tasks
 from elmx._auto.ensemble import FoldModel
-from elmx._auto.features.binning import fit_grid
-from elmx._auto.features.encode import fit_features
-from elmx._auto.members.learner import TrainingSet
+from elmx._auto.features import discrete
+from elmx._auto.features.binning import QuantileGrid, fit_grid
+from elmx._auto.features.blocks import Codes, Steps
+from elmx._auto.features.dense import DenseFeatures
+from elmx._auto.features.encode import fit_features, yearly_features
+from elmx._auto.members.learner import TrainingSet, Year
+from elmx._kernels.auto.growth import N_BINS
 from elmx._typing import Floats, Indices
 from elmx._utils.parallel import Workers
-
-# So many columns of each kind nearly always tell the rows apart.
-_SORT_COLUMNS = 32
+from elmx.preprocessing._cycles import CYCLE_DAYS
 
 
-def _distinct_rows(problem: Problem) -> tuple[Indices, Floats]:
-    """The rows that are left once duplicates are merged, and their weights."""
-    structure = problem.structure
-    keys = [problem.y if structure.classes is None else structure.classes]
-    keys += [part for part in (structure.groups, structure.time) if part is not None]
-    hashes = row_hashes(problem.columns)
-    return merge_duplicates(problem.columns, hashes, np.vstack(keys), problem.weights)
+def _grid_rows(columns: Columns, n_features: int) -> Indices:
+    """The rows that give the quantiles: a sample, and those with values that it lacks."""
+    affordable = max(tuning.GRID_VALUES // n_features, tuning.FEWEST_GRID_ROWS)
+    sample = np.arange(0, len(columns), len(columns) // min(tuning.GRID_ROWS, affordable) + 1)
+    return np.append(sample, discrete.rows_beyond_sample(columns, sample))
 
 
-def distinct_and_shuffled(problem: Problem, rng: np.random.Generator) -> Problem:
-    """Without rows of weight zero or duplicates. The user's validation rows stay last."""
-    n = len(problem.weights)
-    validation = np.arange(n - problem.structure.n_validation, n)
-    rows = np.flatnonzero(problem.weights[: n - len(validation)])
-    own = problem if len(rows) == n else problem[rows]
-    kept, weights = _distinct_rows(own)
-    order = rng.permutation(len(kept))
-    if len(kept) <= tuning.SORTED_ROWS:
-        # So that a row of weight 2 gives the very model that two rows do, in any order.
-        keys = [own.y[:1], own.columns.codes[:_SORT_COLUMNS], own.columns.numbers[:_SORT_COLUMNS]]
-        order = np.lexsort(np.vstack(keys)[:, kept])[order]
-    weights = np.append(weights[order], problem.weights[validation])
-    # First by the largest, so that their sum cannot overflow.
-    weights /= weights.max()
-    weights = np.maximum(weights / weights.mean(), tuning.LEAST_WEIGHT)
-    return replace(problem[np.append(rows[kept[order]], validation)], weights=weights)
+@dataclass
+class _Bins:
+    """A grid as it is extended, and each binned feature's number of cells, or 0."""
+
+    grid: QuantileGrid
+    n_cells: list[int]
+
+    def add(self, feature: int, knots: Floats, is_discrete: bool = True) -> int:
+        """Returns its position."""
+        self.grid = self.grid.with_feature(feature, knots)
+        self.n_cells.append(len(knots) if is_discrete else 0)
+        return len(self.n_cells) - 1
+
+    def add_codes(self, features: DenseFeatures, roles: ColumnRoles) -> None:
+        sizes = roles.n_categories[roles.n_categories > 2]
+        for feature, size in zip(features.positions_of(Codes), sizes, strict=True):
+            self.add(feature, np.arange(-1.0, size))
+
+    def add_time_steps(self, features: DenseFeatures) -> tuple[int, ...]:
+        pairs = zip(features.positions_of(Steps), tuning.TIME_STEPS, strict=False)
+        return tuple(self.add(feature, np.arange(float(count))) for feature, count in pairs)
+
+    def add_trend(self, feature: int, times: Floats, n_spans: float) -> int:
+        reach = n_spans * np.ptp(times)
+        return self.add(feature, np.array([times.min() - reach, times.max() + reach]), False)
+
+
+def _year(grid: QuantileGrid, feature: int, times: Floats) -> Year:
+    (position,), period = np.flatnonzero(grid.columns == feature), CYCLE_DAYS["year"]
+    days = np.split(grid.knots, grid.n_knots.cumsum())[position]
+    angles = 2 * np.pi * np.pad(days, (0, N_BINS - len(days)), mode="edge") / period
+    return Year(int(position), angles, period / float(np.ptp(times)))
 
 
 def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldModel, TrainingSet]:
@@ -56,35 +71,70 @@ def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldMo
 
     The problem's targets must be standardised.
     """
-    columns, roles, n = problem.columns, problem.roles, len(fold.rows)
+    columns, roles, n = problem.columns[fold.rows], problem.roles, len(fold.rows)
     y, weights = problem.y.take(fold.rows, axis=1), problem.weights[fold.rows].astype(np.float32)
     targets = Targets(problem.loss, fold, y, weights)
     features, cross_fitted = fit_features(columns, roles, targets, workers)
 
-    def dense(rows: slice) -> Floats:
+    def dense(rows: slice | Indices) -> Floats:
         known = {block: values[:, rows] for block, values in cross_fitted.items()}
-        return features.transform(columns[fold.rows[rows]], known)
+        return features.transform(columns[rows], known)
 
-    affordable = max(tuning.GRID_VALUES // len(features), tuning.FEWEST_GRID_ROWS)
-    stride = n // min(tuning.GRID_ROWS, affordable) + 1
-    grid, scalings = fit_grid(dense(slice(0, n, stride)))
-    n_bins, trend = grid.n_knots, None
+    # The steps and the codes come last, and get knots of their own. One feature must be left.
+    n_ordered = (
+        len(features) - len(features.positions_of(Steps)) - len(features.positions_of(Codes))
+    )
+    grid, scalings = fit_grid(dense(_grid_rows(columns, len(features)))[: max(n_ordered, 1)])
+    # Only the numbers, which lead the features, can be constrained.
+    signs = np.pad(roles.signs, (0, len(features) - len(roles.signs)))
+    from_targets = features.positions(cross_fitted)
+
+    may_be_discrete = (signs[grid.columns] == 0) & ~np.isin(grid.columns, from_targets)
+    may_be_discrete &= grid.columns != roles.time
+    n_values = np.where(may_be_discrete, discrete.few_values(scalings.ordered), 0)
+    # Ramps serve for two values.
+    bins = _Bins(grid, np.where(n_values > 2, n_values, 0).tolist())
+    is_number = grid.columns < len(columns.numbers)
+    for j in grid.columns[may_be_discrete & is_number & discrete.may_be_codes(scalings.ordered)]:
+        bins.add(j, discrete.knots_at_values(columns.numbers[j]))
+    bins.add_codes(features, roles)
     time = tuple(np.flatnonzero(grid.columns == roles.time).tolist())
+    time_steps, trend, year, slow = (), None, None, []
     if time and roles.time is not None:
-        times = columns.numbers[roles.time]
-        reach = tuning.TREND_SPANS * np.ptp(times)
-        grid = grid.with_line(roles.time, times.min() - reach, times.max() + reach)
-        # With one bin, no ramp is proposed on it.
-        n_bins, trend = np.append(n_bins, np.int32(1)), len(n_bins)
-    X_binned = np.empty((len(n_bins), n), np.float32)
+        yearly = yearly_features(features, roles.time)
+        slow = np.flatnonzero(np.isin(grid.columns, [roles.time, *yearly])).tolist()
+        if yearly and yearly[0] in grid.columns:
+            year = _year(grid, yearly[0], columns.numbers[roles.time])
+        is_compound = problem.loss.link.is_exponential
+        n_spans = tuning.COMPOUND_TREND_SPANS if is_compound else tuning.TREND_SPANS
+        trend = bins.add_trend(roles.time, columns.numbers[roles.time, : fold.n_final], n_spans)
+        # Levels wander both ways.
+        time_steps = () if roles.signs[roles.time] else bins.add_time_steps(features)
+
+    X_binned = np.empty((len(bins.n_cells), n), np.float32)
 
     def fill(rows: slice) -> None:
-        X_binned[:, rows] = grid.transform(dense(rows))
+        X_binned[:, rows] = bins.grid.transform(dense(rows))
 
     workers.run(fill, row_tasks(n, 16 * len(features)))
-    # Only the numbers, which lead the features, can be constrained.
-    signs = np.pad(roles.signs, (0, len(features) - len(roles.signs)))[grid.columns]
+    times = problem.structure.time
     data = TrainingSet(
-        problem.loss, fold, y, weights, X_binned, n_bins, signs, scalings, time, trend
+        loss=problem.loss,
+        fold=fold,
+        y=y,
+        weights=weights,
+        X_binned=X_binned,
+        n_bins=np.pad(grid.n_knots, (0, len(X_binned) - len(grid.columns)), constant_values=1),
+        n_cells=np.array(bins.n_cells, np.int32),
+        is_nominal=np.isin(bins.grid.columns, features.positions_of(Codes)),
+        is_cross_fitted=np.isin(bins.grid.columns, from_targets),
+        signs=signs[bins.grid.columns],
+        scalings=scalings,
+        times=None if times is None or problem.structure.n_validation else times[fold.rows],
+        time=time,
+        time_steps=time_steps,
+        trend=trend,
+        year=year,
+        slow=tuple(slow),
     )
-    return FoldModel(features, grid, ()), data
+    return FoldModel(features, bins.grid, ()), data

@@ -14,9 +14,13 @@ from elmx._auto.data.problem import Problem
 from elmx._auto.efforts import EFFORTS, Effort
 from elmx._auto.ensemble import Ensemble, FoldModel
 from elmx._auto.fitting.blend import cross_fitted_scores
+from elmx._auto.fitting.link import chosen_loss
 from elmx._auto.fitting.pool import Pool
-from elmx._auto.fitting.prepare import distinct_and_shuffled, prepare_fold
+from elmx._auto.fitting.prepare import prepare_fold
+from elmx._auto.fitting.rows import distinct_and_shuffled
+from elmx._auto.fitting.update import updated_members
 from elmx._auto.losses import Loss
+from elmx._auto.members.base import Member
 from elmx._auto.members.learner import TrainingSet
 from elmx._auto.members.ramps.staged import StagedRamps
 from elmx._typing import Float32Array, Indices
@@ -64,15 +68,23 @@ def _settled(loss: Loss, data: TrainingSet, rng: np.random.Generator, workers: W
     return loss.settled((pilot.scores[TRAIN] - data.y)[:, : data.fold.n_train])
 
 
+def _with_members(model: FoldModel, members: tuple[Member, ...], data: TrainingSet) -> FoldModel:
+    """Features that only category nodes could read lose their many knots, unless those do."""
+    is_unread = data.n_bins == 1
+    for member in members:
+        is_unread[member.features_read()] = False
+    return FoldModel(model.features, model.grid.without_knots(is_unread), members)
+
+
 def train(
     problem: Problem, effort: Effort, rng: np.random.Generator, workers: Workers, progress: Progress
 ) -> Training:
     problem = distinct_and_shuffled(problem, rng)
-    n, loss, structure = len(problem.weights), problem.loss, problem.structure
+    n, structure = len(problem.weights), problem.structure
     folds = make_folds(structure, n, effort.n_folds(n), rng)
-    final = slice(folds[0].n_final)
-    center, scale = loss.standardisation(problem.y[:, final], problem.weights[final])
-    y = Ensemble(loss, (), center, center, scale).standardised(problem.y).astype(np.float32)
+    loss = chosen_loss(problem, rng, workers)
+    empty = Ensemble.for_targets(loss, problem.y, problem.weights, folds[0].n_final)
+    y = empty.standardised(problem.y).astype(np.float32)
 
     pilot_loss = loss.pilot_loss()
     models, sets = _prepare_folds(replace(problem, y=y, loss=pilot_loss or loss), folds, workers)
@@ -84,7 +96,7 @@ def train(
     held_out = pool.rows
 
     def error_so_far() -> float:
-        return loss.progress_error(held_out.y, pool.scores(), held_out.weights, scale)
+        return loss.progress_error(held_out.y, pool.scores(), held_out.weights, empty.scale)
 
     pool.fill(rng, lambda done: progress(done, error_so_far))
 
@@ -93,8 +105,12 @@ def train(
     intercept = (1 - pool.weights.sum()) * sets[0].baselines[FINAL]
     if structure.time is None:
         intercept = intercept + loss.intercept_shift(held_out.y, scores, held_out.weights)
-    fitted = tuple(replace(model, members=pool.members(i)) for i, model in enumerate(models))
-    ensemble = Ensemble(loss, fitted, intercept, center, scale)
+    if folds[0].is_by_time and not structure.n_validation:
+        members = [updated_members(pool, intercept, rng)]
+    else:
+        members = [pool.members(index) for index in range(len(sets))]
+    fitted = tuple(map(_with_members, models, members, sets))
+    ensemble = replace(empty, loss=loss, folds=fitted, intercept=intercept)
     folds = [data.fold for data in sets]
     rows = np.concatenate([fold.rows[fold.held_out] for fold in folds])
     return Training(problem, pool, ensemble, rows, scores, describe_folds(structure, folds))

@@ -9,6 +9,9 @@ from elmx._auto.losses.regression import (
     AbsoluteError,
     Gamma,
     Huber,
+    LogLinkMean,
+    LogLinkMedian,
+    LogLinkQuantile,
     Pinball,
     Poisson,
     SquaredError,
@@ -29,6 +32,10 @@ REGRESSION_LOSSES: dict[str, type[Loss]] = {
 }
 LOSSES: dict[str, type[Loss]] = {
     **REGRESSION_LOSSES,
+    # A fit may take one of these in place of the loss that was asked for.
+    "log-link mean": LogLinkMean,
+    "log-link median": LogLinkMedian,
+    "log-link quantile": LogLinkQuantile,
     "binary": BinaryLogLoss,
     "multinomial": MultinomialLogLoss,
 }

@@ -166,6 +166,14 @@ class Loss:
 
     # ---- What a fit settles
 
+    def with_log_link(self, y: Array, is_forecast: bool) -> Loss | None:
+        """A loss with a log link that estimates the same thing, if these targets call for a try."""
+        return None
+
+    def is_better(self, y: Array, own: Array, others: Array, weights: Array) -> bool:
+        """For such a loss, whether its predictions beat those without the link, all unscaled."""
+        raise NotImplementedError
+
     def pilot_loss(self) -> Loss | None:
         """For a loss that needs a first fit to settle its fields, the loss of that fit."""
         return None
@@ -183,6 +191,11 @@ class Loss:
         return 0.0
 
     # ---- The error that users see
+
+    @property
+    def level(self) -> float:
+        """About which quantile of the target the prediction is."""
+        return 0.5
 
     @property
     def degree(self) -> float:

@@ -22,6 +22,11 @@ _DEVIATION_PER_MEDIAN = 1.4826
 _SHIFT_ROWS = 500
 
 
+def _are_amounts(y: Array, least_share: float) -> bool:
+    """Whether no target is negative, and more than this share of each output's are positive."""
+    return bool((y >= 0).all() and ((y > 0).mean(axis=1) > least_share).all())
+
+
 @dataclass(frozen=True)
 class SquaredError(Loss):
     """Half the squared residual."""
@@ -43,6 +48,9 @@ class SquaredError(Loss):
         mean = self._relative_mean(y, scores, weights, scale)
         return math.sqrt(2 * mean) * float(scale.max())
 
+    def with_log_link(self, y: Array, is_forecast: bool) -> Loss | None:
+        return LogLinkMean() if is_forecast and _are_amounts(y, 0.05) else None
+
 
 @dataclass(frozen=True)
 class Pinball(Loss):
@@ -59,6 +67,10 @@ class Pinball(Loss):
             raise ValueError(f"quantile must be between 0 and 1; got {self.quantile!r}.")
 
     @property
+    def level(self) -> float:
+        return self.quantile
+
+    @property
     def degree(self) -> float:
         return 1.0
 
@@ -72,13 +84,29 @@ class Pinball(Loss):
         return 0.5 * np.sign(scores - y) + (0.5 - self.quantile)
 
     def hessian(self, y: Array, scores: Array, gradient: Array) -> Array:
-        # The weights of IRLS. With this floor they average about the residuals' density at 0.
-        sizes = np.abs(scores - y)
-        ordered = np.sort(sizes[:, :_SCALE_ROWS])
-        count = ordered.shape[1]
-        typical = ordered[:, [count // 2]] + 0.1 * ordered[:, [count * 9 // 10]]
-        floor = 0.4 * typical + 1e-4
+        return self._densities(np.abs(scores - y), np.ones(y.shape[1]))
+
+    def derivatives(self, y: Array, scores: Array, weights: Array) -> tuple[Array, Array]:
+        densities = self._densities(np.abs(scores - y), weights)
+        return self.gradient(y, scores) * weights, densities * weights
+
+    def _densities(self, sizes: Array, weights: Array) -> Array:
+        """The weights of IRLS. With this floor they average about the residuals' density at 0."""
+        order = np.argsort(sizes[:, :_SCALE_ROWS])
+        running = weights[order].cumsum(axis=1, dtype=np.float64)
+
+        def weighted_size(share: float) -> Array:
+            rank = (running < share * running[:, -1:]).sum(axis=1, keepdims=True)
+            return np.take_along_axis(sizes, np.take_along_axis(order, rank, 1), 1)
+
+        floor = 0.4 * (weighted_size(0.5) + 0.1 * weighted_size(0.9)) + 1e-4
         return 2 * self.quantile * (1 - self.quantile) / np.maximum(sizes, floor)
+
+    def with_log_link(self, y: Array, is_forecast: bool) -> Loss | None:
+        # Where the quantile itself is 0, a logarithm has nothing to fit.
+        if not _are_amounts(y, 1 - self.quantile / 2):
+            return None
+        return LogLinkQuantile(self.quantile)
 
     def intercept_shift(self, y: Array, scores: Array, weights: Array) -> Floats:
         # Averaging quantiles, and fitting them closely, both move their coverage. The held-out
@@ -95,6 +123,9 @@ class AbsoluteError(Pinball):
     error_name = "mean absolute error"
     parameter = None
     error_factor = 2.0
+
+    def with_log_link(self, y: Array, is_forecast: bool) -> Loss | None:
+        return super().with_log_link(y, is_forecast) and LogLinkMedian()
 
 
 @dataclass(frozen=True)
@@ -214,3 +245,70 @@ class Gamma(Tweedie):
     power: float = field(default=2.0, init=False)
     error_name = "mean gamma deviance"
     parameter = None
+
+
+@dataclass(frozen=True)
+class LogLinkMean(Poisson):
+    """Estimates the mean, as the squared error does, and reports that error."""
+
+    error_name = SquaredError.error_name
+
+    def check_targets(self, y: Floats, weights: Floats, is_training: bool) -> None:
+        """Any target can be scored."""
+
+    def reported_error(self, y: Array, scores: Array, weights: Array, scale: Floats) -> float:
+        predictions = self.link.inverse(np.asarray(scores, np.float64))
+        return SquaredError().reported_error(y, predictions, weights, scale)
+
+    def is_better(self, y: Array, own: Array, others: Array, weights: Array) -> bool:
+        # By squares alone, the largest series would decide. So each error is also set against its
+        # row's size, as Poisson's variance does.
+        size = y.mean(axis=1, keepdims=True) + 1e-300
+        variances = (own + others) / (2 * size) + 0.02
+        squares = np.square((np.array([own, others]) - y) / size) * weights
+        plain, relative = squares.sum(axis=(1, 2)), (squares / variances).sum(axis=(1, 2))
+        return bool(plain[0] * relative[0] < plain[1] * relative[1])
+
+
+@dataclass(frozen=True)
+class LogLinkQuantile(Pinball):
+    """The same loss, of the exponential of the score."""
+
+    link = LogLink()
+    parameter = None
+
+    def baseline(self, y: Array, weights: Array) -> Floats:
+        return np.log(np.maximum(super().baseline(y, weights), 1e-9))
+
+    def value(self, y: Array, scores: Array) -> Array:
+        return Pinball(self.quantile).value(y, bounded_exp(scores))
+
+    def gradient(self, y: Array, scores: Array) -> Array:
+        predictions = bounded_exp(scores)
+        return super().gradient(y, predictions) * predictions
+
+    def hessian(self, y: Array, scores: Array, gradient: Array) -> Array:
+        return self.derivatives(y, scores, np.ones(y.shape[1]))[1]
+
+    def derivatives(self, y: Array, scores: Array, weights: Array) -> tuple[Array, Array]:
+        predictions = bounded_exp(scores)
+        relative_sizes = np.abs(np.log(np.maximum(y / predictions, 0.05)))
+        densities = self._densities(relative_sizes, weights)
+        return self.gradient(y, scores) * weights, densities * predictions * weights
+
+    def intercept_shift(self, y: Array, scores: Array, weights: Array) -> Floats:
+        return super().intercept_shift(np.log(np.maximum(y, 1e-20)), scores, weights).clip(-1, 1)
+
+    def is_better(self, y: Array, own: Array, others: Array, weights: Array) -> bool:
+        plain = Pinball(self.quantile)
+        return plain.mean(y, own, weights) < plain.mean(y, others, weights)
+
+    def _center(self, y: Array) -> Floats:
+        return np.zeros(len(y))
+
+
+@dataclass(frozen=True)
+class LogLinkMedian(LogLinkQuantile):
+    quantile: float = field(default=0.5, init=False)
+    error_name = AbsoluteError.error_name
+    error_factor = AbsoluteError.error_factor

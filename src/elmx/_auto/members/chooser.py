@@ -27,6 +27,8 @@ class Chooser(Generic[Option]):
         if rows is None:
             rows = targets.fold.held_out
         self._loss, self._y, self._weights = targets.loss, targets.y[:, rows], targets.weights[rows]
+        # A window's change of level is no evidence for a size, but would outweigh all the rest.
+        self._ignores_level = targets.fold.is_by_time and not targets.loss.is_for_classes
         middle = len(self._weights) // 2
         self._halves = slice(middle), slice(middle, None)
         self._least = [np.inf, np.inf]
@@ -35,9 +37,21 @@ class Chooser(Generic[Option]):
         self.losses: list[float] = []
         self.capped_losses: list[float] = []
 
+    def _at_own_level(self, scores: np.ndarray) -> np.ndarray:
+        """With each half of the rows moved by one Newton step on a constant."""
+        gradients, hessians = self._loss.derivatives(self._y, scores, self._weights)
+        moved = scores.copy()
+        for half in self._halves:
+            steps = gradients[:, half].sum(axis=1) / (hessians[:, half].sum(axis=1) + 1e-30)
+            if not self._loss.link.is_identity:
+                steps = steps.clip(-1, 1)
+            moved[:, half] -= steps[:, None]
+        return moved
+
     def offer(self, option: Option, scores: np.ndarray, margin: float = 0) -> bool:
         """Whether this is the best so far, by more than the share `margin`."""
-        values = self._loss.value(self._y, scores) * self._weights
+        judged = self._at_own_level(scores) if self._ignores_level else scores
+        values = self._loss.value(self._y, judged) * self._weights
         sums = [float(values[half].sum(dtype=np.float64)) for half in self._halves]
         is_first = not self.losses
         for half, other_half in enumerate(self._halves[::-1]):

@@ -2,38 +2,72 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
+from elmx._auto import tuning
+from elmx._auto.data.folds import TRAIN
 from elmx._auto.data.targets import Targets
 from elmx._auto.features.binning import ColumnScalings
 from elmx._auto.members.base import Member
 from elmx._kernels.auto.inputs import RampNodes
-from elmx._typing import Float32Array, Floats, Int32Array
+from elmx._typing import Float32Array, Floats, Indices, Int32Array
 from elmx._utils.parallel import Workers
+
+
+class Year(NamedTuple):
+    """The feature for the place in the year, its knots' angles, and a year's share of the time."""
+
+    feature: int
+    angles: Floats
+    share: float
 
 
 @dataclass(frozen=True)
 class TrainingSet(Targets):
     """One fold's rows, in the fold's order. `X_binned` has shape (binned features, rows).
 
-    Feature j runs from 0 to ``n_bins[j] − 1``, and ``signs[j]`` is its monotone constraint. `time`
-    is the features, if any, that hold the time, and `trend` one more in which it goes on past the
-    last row's. Only the trend's own node reads that one.
+    Feature j runs from 0 to ``n_bins[j] − 1``, and ``signs[j]`` is its monotone constraint. If it
+    is discrete, its bins name ``n_cells[j]`` values, and else that is 0. If it `is_nominal`, they
+    have no order. If it `is_cross_fitted`, it comes from the targets of other rows. The features
+    after those that `scalings` covers have `n_bins` of 1, and are not for ramps.
+
+    If the held-out rows are the latest, `times` has each row's. Where the time is also a column,
+    `time` has its feature, `time_steps` two that cut it into steps, and `trend` one in which it
+    goes on past the last row's. The time and its places in the `year` are `slow`: they could stand
+    in for a change of level.
     """
 
     X_binned: Float32Array
     n_bins: Int32Array
+    n_cells: Int32Array
+    is_nominal: NDArray[np.bool_]
+    is_cross_fitted: NDArray[np.bool_]
     signs: Int32Array
     scalings: ColumnScalings
+    times: Floats | None = None
     time: tuple[int, ...] = ()
+    time_steps: tuple[int, ...] = ()
     trend: int | None = None
+    year: Year | None = None
+    slow: tuple[int, ...] = ()
+
+    def favouring_recent_rows(self) -> TrainingSet:
+        """With weights that fade with a row's age. The latest training rows keep the most."""
+        assert self.times is not None
+        times, train = self.times / 2, slice(self.fold.n_train)
+        ages = (times[train].max() - times) / (np.ptp(times[train]) + 1e-300)
+        factors = 0.5 ** (ages.clip(0) / tuning.HALF_LIFE)
+        weights = self.weights * factors
+        return replace(self, weights=(weights / weights[train].mean()).astype(np.float32))
 
     def free_features(self) -> Int32Array:
-        """Those that a member may read if it cannot promise to be monotone."""
-        return np.flatnonzero(self.signs[: len(self.scalings.rank)] == 0).astype(np.int32)
+        """Those that a member may read if it has no levels, and cannot promise to be monotone."""
+        free = np.flatnonzero(self.signs[: len(self.scalings.rank)] == 0)
+        return np.setdiff1d(free, self.slow).astype(np.int32)
 
 
 @dataclass(frozen=True)
@@ -53,13 +87,26 @@ class Pilot:
     """The first staged ramps of a fold, on which other members build.
 
     `strengths` says how much each of the `ramps` contributes. `scores` has shape (2, outputs,
-    rows), for the training fit and the final one. The `members` give the latter.
+    rows), for the training fit and the final one. The `members` give the latter. `drift` is
+    the evidence for a trend, in standard errors.
     """
 
     members: tuple[Member, ...]
     ramps: RampNodes
     strengths: Floats
     scores: Float32Array
+    drift: float = 0.0
+
+    def gains(self, data: TrainingSet, rows: slice | Indices, other_scores: np.ndarray) -> Floats:
+        """How fast each of these held-out rows' losses falls, on the way to its other score."""
+        start = self.scores[TRAIN][:, rows]
+        gradients = data.loss.gradient(data.y[:, rows], start) * data.weights[rows]
+        return (gradients * (start - other_scores)).sum(axis=0, dtype=np.float64)
+
+
+def is_promising(gains: Floats, standard_errors: float) -> bool:
+    """A score test on a trial's `Pilot.gains`, of whether a whole fit is worth its time."""
+    return bool(gains.sum() > standard_errors * np.linalg.norm(gains))
 
 
 class Learner(Protocol):

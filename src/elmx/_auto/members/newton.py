@@ -44,9 +44,11 @@ class NewtonState:
     or one for all. It is the training fit's on the training rows, and the final fit's elsewhere.
     """
 
-    def __init__(self, data: TrainingSet, workers: Workers) -> None:
+    def __init__(
+        self, data: TrainingSet, workers: Workers, scores: Float32Array | None = None
+    ) -> None:
         self.data, self.workers = data, workers
-        self.scores = data.baseline_scores()
+        self.scores = data.baseline_scores() if scores is None else scores.copy()
         n_outputs, n = data.y.shape
         # No task has rows of two kinds.
         edges = 0, data.fold.n_train, n - data.fold.n_held_out, n
@@ -61,7 +63,11 @@ class NewtonState:
         n_hessians = 1 if self._shares_hessians else len(first_hessians)
         self.gradients = np.zeros((2, n_outputs, n), np.float32)
         self.hessians = np.zeros((n_hessians, n), np.float32)
-        workers.run(self._refresh, self.tasks)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Bring the derivatives up to date with the scores."""
+        self.workers.run(self._refresh, self.tasks)
 
     def _refresh(self, rows: slice) -> None:
         fold = self.data.fold
@@ -84,6 +90,22 @@ class NewtonState:
         energy = np.einsum("kn,kn->", gradients, gradients / self.data.weights[rows])
         curvature = self.hessians[:, rows].sum() / len(self.hessians)
         return ramp_alpha(self.data.loss, energy / len(gradients), curvature)
+
+    def dispersion(self) -> float:
+        """The variance of a sum of gradients, for each unit of its Hessian."""
+        rows = slice(self.data.fold.n_train)
+        gradients = self.gradients[TRAIN, :, rows]
+        energy = np.einsum("kn,kn->", gradients, gradients) / len(gradients)
+        return float(energy) / (float(self.hessians[:, rows].mean(axis=0).sum()) + 1e-30)
+
+    def output_hessians(self) -> Float32Array:
+        """As `hessians`, but one for each output wherever they differ."""
+        if not self._shares_hessians:
+            return self.hessians
+        n_train = self.data.fold.n_train
+        _, train = self.data.derivatives(self.scores[TRAIN], slice(n_train))
+        _, others = self.data.derivatives(self.scores[FINAL], slice(n_train, None))
+        return np.hstack([train, others])
 
     def sums(self, layer: Nodes, inputs: Float32Array) -> tuple[Floats, Floats]:
         """Both fits' Hessians and gradients in the layer's weights, the intercept first.

@@ -1,4 +1,4 @@
-foreach name : ['derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'nodes', 'shapley', 'sparse']
+foreach name : ['cells', 'derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'nodes', 'shapley', 'sparse']
   py.extension_module(
     name,
     name + '.pyx',
@@ -13,6 +13,7 @@ endforeach
 
 py.install_sources(
   '__init__.py',
+  'cells.pyi',
   'derivatives.pyi',
   'factor.pyi',
   'few_rows.pyi',

@@ -37,7 +37,6 @@ from elmx.estimators.auto.summary import notes
 from elmx.estimators.auto.targets import EncodedTargets, Settled
 from elmx.estimators.auto.warnings import (
     warn_of_copied_validation,
-    warn_of_late_arrivals,
     warn_of_other_order,
 )
 from elmx.preprocessing import TableEncoder
@@ -129,7 +128,6 @@ class AutoELM(FittedAutoELM):
                 problem = self._with_validation(problem, table, X_val, y_val)
                 warn_of_copied_validation(problem)
             training = train(problem, EFFORTS[self.effort], rng, workers, progress)
-            warn_of_late_arrivals(training, self._names(), getattr(self, "classes_", ()))
             model = finish(training, rng, workers)
             lines = notes(training, table, self._names(), self._kinds(), model.importances)
             self._model = replace(model, unchecked=table.unchecked, notes=lines)
@@ -201,13 +199,7 @@ class AutoELM(FittedAutoELM):
             raise ValueError(f"In the validation set: {error}") from error
         # A validation row counts as much as the mean training row.
         factor = problem.weights[problem.weights > 0].mean() / targets.weights.mean()
-        return replace(
-            problem,
-            columns=problem.columns.followed_by(columns),
-            y=np.hstack([problem.y, targets.y]),
-            weights=np.append(problem.weights, targets.weights * factor),
-            structure=problem.structure.with_validation(len(columns)),
-        )
+        return problem.with_validation(columns, targets.y, targets.weights * factor)
 
     def _new_rows(self, settled: Settled, batch: Batch) -> tuple[Columns, NDArray[Any], Floats]:
         """The columns, targets and weights of rows that the fit has not seen."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from elmx._auto.fitting.finish import held_out_error
 from elmx._auto.fitting.train import Training
 from elmx._auto.model import AutoModel
 from elmx._typing import Floats
@@ -14,6 +15,8 @@ _MAIN_COLUMNS = 5
 _HINT_ROWS = 5000
 _HINT_COLUMNS = 40
 _FEWEST_SUBJECTS = 20
+_NOTED_REPEATS = 0.1
+_FEWEST_SINGLE_ROWS = 30
 
 
 def _subject_column(table: TrainingTable, importances: Floats) -> int | None:
@@ -43,6 +46,25 @@ def _subject_column(table: TrainingTable, importances: Floats) -> int | None:
     return found
 
 
+def _repeat_notes(training: Training) -> list[str]:
+    """Repeats that were left as they are help only if new rows repeat them too."""
+    problem = training.problem
+    if (kinds := problem.structure.kinds) is None:
+        return []
+    is_single = np.bincount(kinds)[kinds[training.rows]] == 1
+    share = 1 - is_single.mean()
+    if share < _NOTED_REPEATS:
+        return []
+    note = (
+        f"Note: {share:.0%} of the rows have an exact copy, and the estimate assumes that new rows "
+        "will too. If they will not, pass groups= with one value for each set of copies."
+    )
+    if np.count_nonzero(is_single) >= _FEWEST_SINGLE_ROWS:
+        error = held_out_error(training, training.scores, is_single)
+        note += f" On the rows without a copy, the error is {error:.4g}."
+    return [note]
+
+
 def notes(
     training: Training,
     table: TrainingTable,
@@ -60,13 +82,14 @@ def notes(
         name = quoted(names[kinds.index("date")])
         lines.append(
             f"Note: {name} holds dates. To predict later rows, pass time={name}, "
-            "or this estimate may flatter."
+            "or this estimate may be too low."
         )
+    lines += _repeat_notes(training)
     if table.groups is None and (subject := _subject_column(table, importances)) is not None:
         name = quoted(names[subject])
         lines.append(
             f"Note: the values of {name} recur. To predict for new ones, "
-            f"pass groups={name}, or this estimate may flatter."
+            f"pass groups={name}, or this estimate may be too low."
         )
     return tuple(lines)
 

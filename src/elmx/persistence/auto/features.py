@@ -6,6 +6,7 @@ import numpy as np
 
 from elmx._auto.features import blocks
 from elmx._auto.features.binning import QuantileGrid
+from elmx._auto.features.calendar import CALENDAR_PARTS
 from elmx._auto.features.dense import DenseFeatures
 from elmx._auto.features.sparse import CombinationNodes, MatrixNodes, SparseLayer, WordNodes
 from elmx.persistence._fields import (
@@ -18,6 +19,7 @@ from elmx.persistence._fields import (
     Reader,
     Record,
     require,
+    word,
 )
 
 
@@ -65,6 +67,10 @@ def _check_periods(block: blocks.Cycles | blocks.Waves, reader: Reader) -> None:
     require((block.periods > 0).all(), "positive periods")
 
 
+def _check_steps(block: blocks.Steps, reader: Reader) -> None:
+    require((block.widths > 0).all() and (block.counts >= 1).all(), "positive steps")
+
+
 def _check_features(features: DenseFeatures, reader: Reader) -> None:
     reader.bind("dense", len(features))
 
@@ -87,8 +93,22 @@ _BLOCK = OneOf(
             periods=Array("block"),
             shifts=Array("block"),
         ),
+        "calendar": Record(
+            blocks.Calendar,
+            columns=_NUMBERS,
+            parts=Many(word(*CALENDAR_PARTS), "block", tuple),
+        ),
+        "steps": Record(
+            blocks.Steps,
+            _check_steps,
+            columns=_NUMBERS,
+            origins=Array("block"),
+            widths=Array("block"),
+            counts=Array("block"),
+        ),
         "waves": Record(blocks.Waves, _check_periods, columns=_NUMBERS, periods=Array("block")),
         "one-hot": Record(blocks.OneHot, columns=_CODES, codes=Array("block", dtype="<i8")),
+        "codes": Record(blocks.Codes, columns=_CODES),
         "lookups": Record(
             blocks.Lookups,
             columns=_CODES,
@@ -114,7 +134,7 @@ GRID = Record(
     QuantileGrid,
     _check_grid,
     columns=Array("binned", dtype="<i8", below="dense"),
-    knots=Narrowed("all knots", dtype="<f8", stored="<f4"),
+    knots=Deflated(Narrowed("all knots", dtype="<f8", stored="<f4")),
     n_knots=Array("binned", dtype="<i4"),
 )
 

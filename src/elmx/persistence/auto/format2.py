@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from elmx.persistence.auto.format1 import engine_from_1, single_layer_member
 from elmx.persistence.auto.nodes import Node, length, read_array, tagged, write_array
 
@@ -76,6 +78,11 @@ def auto_from_2(state: Node, data: bytearray) -> None:
         engine = _engine(state, data)
     else:
         engine = engine_from_1(oldest, state, data)
+    # Predictions had no floor, and an interval did not have to hold its prediction.
+    n_outputs = len(read_array(engine["ensemble"]["center"], data, 1))
+    engine["ensemble"]["floors"] = write_array(np.full(n_outputs, -np.inf), data)
+    if engine["intervals"] is not None:
+        engine["intervals"]["anchor"] = None
     for name in (*engine, "error_name_", "class_weights"):
         state.pop(name, None)
     state["model"] = engine | {

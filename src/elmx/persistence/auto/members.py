@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from elmx._auto.members.calibrated import CalibratedMember, Voter
+from elmx._auto.members.categories.member import CategoryMember, Crosses, Parents
 from elmx._auto.members.feature_map import FeatureMap
 from elmx._auto.members.linear import LinearMember
 from elmx._auto.members.radial.layer import Partition, RadialLayer
 from elmx._auto.members.radial.member import PointsMember, RadialMember
 from elmx._auto.members.ramps.member import RampMember
+from elmx._kernels.auto.cells import MOST_CROSSED
 from elmx._kernels.auto.inputs import RadialNodes, RampNodes
 from elmx._kernels.auto.shapley import MOST_RAMPS
 from elmx.persistence._fields import (
@@ -90,6 +92,14 @@ def _check_linear(member: LinearMember, reader: Reader) -> None:
     reader.bind("inputs", reader.sizes["nodes"])
 
 
+def _check_categories(member: CategoryMember, reader: Reader) -> None:
+    require(member.parents.curves.projection is None, "no projection")
+    reader.bind("inputs", reader.sizes["nodes"])
+    n_cells = member.crosses.sizes.prod(axis=1, dtype=np.float64).sum()
+    require(n_cells < 2**62 and member.keys.max() < n_cells, "keys of cells")
+    require(len(np.unique(member.keys)) == len(member.keys), "different keys")
+
+
 def _check_voters(member: CalibratedMember, reader: Reader) -> None:
     require(member.voters, "a voter")
 
@@ -145,6 +155,23 @@ MEMBER = OneOf(
             columns=Array("centre columns", dtype="<i4", below="binned"),
             centres=Deflated(Array("centre columns", "centres", dtype="<u2")),
             layers=Many(_RADIAL_LAYER, container=tuple),
+        ),
+        "categories": Record(
+            CategoryMember,
+            _check_categories,
+            parents=Record(
+                Parents,
+                ramps=_RAMPS,
+                curves=_view("binned"),
+                centres=Array("nodes", dtype="<f4"),
+            ),
+            crosses=Record(
+                Crosses,
+                features=Array("nodes", MOST_CROSSED, dtype="<i4", below="binned"),
+                sizes=Array("nodes", MOST_CROSSED, dtype="<i4", least=1),
+            ),
+            keys=Deflated(Array("cells", dtype="<i8")),
+            coef=Array("cells", "targets", dtype="<f4"),
         ),
         "calibrated": Record(
             CalibratedMember,

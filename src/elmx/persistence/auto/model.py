@@ -58,6 +58,7 @@ class _Encoder(Optional):
 
 def _check_ensemble(ensemble: Ensemble, reader: Reader) -> None:
     require(ensemble.folds and (ensemble.scale > 0).all(), "a fold, and positive scales")
+    require((ensemble.floors <= 0).all(), "floors of at most 0")
     # The intervals read the first fold's bins.
     reader.bind("binned", len(ensemble.folds[0].grid.columns))
 
@@ -77,6 +78,7 @@ _ENSEMBLE = Record(
     intercept=Array("targets"),
     center=Array("targets"),
     scale=Array("targets"),
+    floors=Array("targets", infinite=True),
     folds=Many(_FOLD, container=tuple),
 )
 _INTERVALS = Record(
@@ -90,6 +92,7 @@ _INTERVALS = Record(
     floors=Array("outputs", infinite=True),
     n_rows=COUNT,
     most_coverage=NON_NEGATIVE,
+    anchor=Optional(NUMBER),
 )
 _CANDIDATE = Record(
     CandidateRecord, description=TEXT, n_layers=COUNT, n_nodes=COUNT, share=NUMBER, error=NUMBER

@@ -17,7 +17,7 @@ from elmx._auto.data.tasks import row_tasks
 from elmx._auto.efforts import KERNELS, KernelSpec, PartSizes
 from elmx._auto.members.chooser import Chooser
 from elmx._auto.members.feature_map import FeatureMap
-from elmx._auto.members.learner import Fit, Pilot, TrainingSet, child_rngs
+from elmx._auto.members.learner import Fit, Pilot, TrainingSet, child_rngs, is_promising
 from elmx._auto.members.radial import distances
 from elmx._auto.members.radial.kernel_ridge import PartProblem, RidgeProblem, draw_partition
 from elmx._auto.members.radial.layer import CENTRE_UNIT, RadialLayer
@@ -124,10 +124,7 @@ class _Draft:
         return list(coefs), self.problem.scores(list(outputs), self.tried)
 
     def gains(self) -> Floats:
-        """How fast each tried row's loss falls, on the way from the pilot's score to this one's."""
-        data, start = self.data, self.pilot.scores[TRAIN][:, self.tried]
-        gradients = data.loss.gradient(data.y[:, self.tried], start) * data.weights[self.tried]
-        return (gradients * (start - self.chooser.held_out)).sum(axis=0, dtype=np.float64)
+        return self.pilot.gains(self.data, self.tried, self.chooser.held_out)
 
     def _best_alpha(self, workers: Workers) -> float:
         """With several parts, an earlier layer's penalty is good enough."""
@@ -208,6 +205,6 @@ class RadialLearner:
         drafts = workers.share(draft, folds)
         gains = np.concatenate([each.gains() for each in drafts])
         bar = tuning.RADIAL_EVIDENCE + min(n / tuning.DEAR_ROWS, 2.0)
-        if not gains.sum() > bar * np.linalg.norm(gains):
+        if not is_promising(gains, bar):
             return None
         return workers.share(_Draft.finish, drafts)

@@ -36,7 +36,7 @@ def _round_sizes(n_rows: int) -> Indices:
 
 def _fit_jointly(data: TrainingSet, rng: np.random.Generator, workers: Workers) -> Fit:
     n_train = data.fold.n_train
-    state, proposer = NewtonState(data, workers), Proposer(data, rng)
+    state, proposer = NewtonState(data, workers), Proposer(data, rng, data.slow)
     ramps, strengths = constant_nodes(0), np.empty(0)
     coef = np.zeros((2, len(data.y), 1))
     chooser: Chooser[RampMember] = Chooser(data)

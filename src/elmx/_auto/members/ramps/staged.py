@@ -5,6 +5,7 @@ This is the incremental ELM, by blocks. Its cost is linear in the rows and in th
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -14,89 +15,133 @@ import numpy as np
 from elmx._auto import tuning
 from elmx._auto.data.folds import FINAL, TRAIN
 from elmx._auto.efforts import Stages
+from elmx._auto.members.categories.growth import CategoryGrowth, Snapshot, snapshot_members
 from elmx._auto.members.chooser import Chooser
 from elmx._auto.members.learner import Fit, Pilot, TrainingSet, child_rngs
-from elmx._auto.members.newton import NewtonState
+from elmx._auto.members.newton import NewtonState, ProposalRows
 from elmx._auto.members.ramps.member import RampMember
 from elmx._auto.members.ramps.nodes import constant_nodes, weight_signs
 from elmx._auto.members.ramps.proposals import Proposer
 from elmx._auto.members.solves import newton_step
+from elmx._kernels.auto.inputs import RampNodes
 from elmx._typing import Floats
 from elmx._utils.parallel import Workers
 
-# How the time is read: by ramps like any feature, only as a straight line, or not at all.
-TimeUse = Literal["ramps", "trend", "none"]
+# How the time is read: by wandering levels alone, or also by a line, or also by ramps.
+TimeUse = Literal["ramps", "levels", "trend"]
 
 
 class StagedRamps:
-    """One fold's growth."""
+    """One fold's growth, from the best constant or from the members of `start`."""
 
     def __init__(
-        self, data: TrainingSet, stages: Stages, rng: np.random.Generator, time: TimeUse = "ramps"
+        self,
+        data: TrainingSet,
+        stages: Stages,
+        rng: np.random.Generator,
+        time: TimeUse = "levels",
+        start: Pilot | None = None,
     ) -> None:
-        self.data, self.stages, self.rng = data, stages, rng
-        self._proposer = Proposer(data, rng, () if time == "ramps" else data.time)
+        self.data, self.stages, self.rng, self._start = data, stages, rng, start
+        left_out = () if time == "ramps" else data.time
+        self._proposer = Proposer(data, rng, left_out)
         # Each block refits the trend, so that it sheds what the other nodes come to explain.
         self._trend = trend = constant_nodes(1 if time == "trend" else 0)
         if time == "trend" and data.trend is not None:
             trend.inputs[0, 0], trend.slopes[0, 0], trend.offsets[0, 0] = data.trend, 1, 0
+        self._categories = CategoryGrowth(data, rng, left_out, trend)
         self._ramps, self._strengths = constant_nodes(0), np.empty(0)
         # The final fit's weights: each block's own, and those of the intercept and the trend.
         self._blocks: list[Floats] = []
         self._shared = np.zeros((len(data.y), 1 + len(trend)))
-        self._shared[:, 0] = data.baselines[FINAL]
-        # An option is a number of nodes, and the shared weights at that size.
-        self.chooser: Chooser[tuple[int, Floats]] = Chooser(data)
+        if start is None:
+            self._shared[:, 0] = data.baselines[FINAL]
+        # An option is a number of nodes, and the shared weights and category terms at that size.
+        self.chooser: Chooser[tuple[int, Floats, Snapshot]] = Chooser(data)
 
     def advance(self, n_blocks: int, workers: Workers) -> None:
         """At the deadline it stops early, but never before its first block."""
-        if not self._blocks:
-            self._state = NewtonState(self.data, workers)
-            self._best_scores = self._state.scores.copy()
-            self.chooser.offer((0, self._shared), self._state.held_out())
         # A block that has begun is finished.
-        self._state.workers = workers.until(np.inf)
+        untimed = workers.until(np.inf)
+        if not self._blocks:
+            self._begin(untimed)
+        self._state.workers = untimed
         for _ in range(n_blocks):
             if self._blocks and workers.is_late():
                 break
             self._add_block()
 
-    def _add_block(self) -> None:
-        data, stages, state = self.data, self.stages, self._state
-        n_rows = min(stages.n_rows, int(tuning.STAGED_ROW_SHARE * data.fold.n_train) + 1)
-        rows, alpha = state.proposal_rows(n_rows, self.rng), state.alpha()
-        new = self._proposer.propose(
-            self._ramps, self._strengths, rows, alpha, stages.n_rounds, stages.width
-        )
+    def _begin(self, workers: Workers) -> None:
+        state = NewtonState(self.data, workers, self._start.scores if self._start else None)
+        self._state = state
+        if self.data.time_steps:
+            self._fit_series()
+        self._best_scores = state.scores.copy()
+        self.chooser.offer((0, self._shared, self._categories.snapshot()), state.held_out())
 
-        layer, n_shared = self._trend + new, self._shared.shape[1]
+    def _fit_series(self) -> None:
+        """What is slow comes before the ramps: constants and trends, then seasons and levels."""
+        for _ in range(tuning.FIRST_ROUNDS):
+            if len(self._trend):
+                self._step(self._trend, alpha=0, rate=1)
+            if not self._categories.add_series(self._state, self._draw_rows()):
+                break
+        self._categories.add_seasons_and_levels(self._state)
+
+    def _draw_rows(self) -> ProposalRows:
+        share = int(tuning.STAGED_ROW_SHARE * self.data.fold.n_train) + 1
+        return self._state.proposal_rows(min(self.stages.n_rows, share), self.rng)
+
+    def _step(self, layer: RampNodes, alpha: float, rate: float) -> tuple[Floats, Floats, float]:
+        """Take part of a Newton step on a layer that begins with the trend, if there is one.
+
+        Returns the final weights of its other nodes, their strengths, and the training loss's fall.
+        """
+        data, state, n_shared = self.data, self._state, self._shared.shape[1]
         grams, gradients = state.sums(layer, data.X_binned)
         is_new = np.arange(len(layer) + 1) >= n_shared
         signs = weight_signs(layer, data.signs) if data.signs.any() else None
         full_steps = newton_step(grams, gradients, np.where(is_new, alpha, 0), signs)
-        steps = stages.rate * state.bounded(full_steps, is_new)
+        steps = rate * state.bounded(full_steps, is_new)
         state.add(layer, data.X_binned, steps)
-
-        energies = (np.square(steps[TRAIN]) * np.einsum("kii->ki", grams[TRAIN])).sum(axis=0)
-        self._ramps += new
-        self._strengths = np.append(self._strengths, np.sqrt(energies[n_shared:]))
         self._shared = self._shared + steps[FINAL, :, :n_shared]
-        self._blocks.append(steps[FINAL, :, n_shared:].T)
-        if self.chooser.offer((len(self._ramps), self._shared), state.held_out()):
+        energies = (np.square(steps[TRAIN]) * np.einsum("kii->ki", grams[TRAIN])).sum(axis=0)
+        gain = -(1 - rate / 2) * float((steps[TRAIN] * gradients[TRAIN]).sum())
+        return steps[FINAL, :, n_shared:].T, np.sqrt(energies[n_shared:]), gain
+
+    def _add_block(self) -> None:
+        stages, state = self.stages, self._state
+        rows, alpha = self._draw_rows(), state.alpha()
+        new = self._proposer.propose(
+            self._ramps, self._strengths, rows, alpha, stages.n_rounds, stages.width
+        )
+        coef, strengths, gain = self._step(self._trend + new, alpha, stages.rate)
+        self._ramps += new
+        self._strengths = np.append(self._strengths, strengths)
+        self._blocks.append(coef)
+        self._categories.advance(state, self._draw_rows, self._ramps, self._strengths, gain)
+        option = len(self._ramps), self._shared, self._categories.snapshot()
+        if self.chooser.offer(option, state.held_out()):
             np.copyto(self._best_scores, state.scores)
 
     def best(self) -> tuple[Fit, Pilot]:
         """The size with the least held-out loss."""
-        n_nodes, shared = self.chooser.best
+        n_nodes, shared, terms = self.chooser.best
         ramps = self._trend + self._ramps[:n_nodes]
         coef = np.concatenate([shared.T, np.concatenate(self._blocks)[:n_nodes]])
         if not n_nodes:
             # A layer needs a node, so a constant one of no weight stands in where none helped.
             ramps, coef = ramps + constant_nodes(1), np.pad(coef, [(0, 1), (0, 0)])
-        members = (RampMember(ramps, np.ascontiguousarray(coef)),)
+        earlier = self._start.members if self._start else ()
+        members = (
+            *earlier,
+            *snapshot_members(terms),
+            RampMember(ramps, np.ascontiguousarray(coef)),
+        )
         # Even a first block that did not help shows which features come nearest to helping.
         shown = slice(max(n_nodes, len(self._blocks[0])))
-        pilot = Pilot(members, self._ramps[shown], self._strengths[shown], self._best_scores)
+        ramps, strengths = self._ramps[shown], self._strengths[shown]
+        pilot = Pilot(members, ramps, strengths, self._best_scores, self._categories.drift())
         return Fit(members, self.chooser.held_out), pilot
 
     def grow(self, workers: Workers) -> tuple[Fit, Pilot]:
@@ -134,14 +179,21 @@ def grow_together(folds: list[StagedRamps], workers: Workers) -> list[tuple[Fit,
 
 @dataclass
 class StagedLearner:
+    """`starts` gives, when its turn comes, what each fold goes on from."""
+
     folds: list[TrainingSet]
     stages: Stages
     rng: np.random.Generator
-    time: TimeUse = "ramps"
+    time: TimeUse = "levels"
+    starts: Callable[[], Sequence[Pilot]] | None = None
 
     def grow(self, workers: Workers) -> list[tuple[Fit, Pilot]]:
-        pairs = zip(self.folds, child_rngs(self.rng, len(self.folds)), strict=True)
-        folds = [StagedRamps(data, self.stages, rng, self.time) for data, rng in pairs]
+        rngs = child_rngs(self.rng, len(self.folds))
+        starts = self.starts() if self.starts else [None] * len(rngs)
+        folds = [
+            StagedRamps(data, self.stages, rng, self.time, start)
+            for data, rng, start in zip(self.folds, rngs, starts, strict=True)
+        ]
         return grow_together(folds, workers)
 
     def fit(self, pilots: list[Pilot], workers: Workers) -> list[Fit]:

@@ -1,0 +1,1 @@
+"""Category nodes: a category or a pair of them, alone or times another node."""

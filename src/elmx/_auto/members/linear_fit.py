@@ -1,0 +1,219 @@
+"""Fits the linear member at any size, by preconditioned conjugate gradients.
+
+A step costs rows × features × outputs. Inputs have shape (1 + features, rows), led by a line of
+ones, and weights (outputs, 1 + features).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from elmx._auto import tuning
+from elmx._auto.data.folds import FINAL, TRAIN
+from elmx._auto.members.chooser import Chooser
+from elmx._auto.members.feature_map import FeatureMap
+from elmx._auto.members.learner import Fit, Pilot, TrainingSet, is_promising
+from elmx._auto.members.linear import LinearMember
+from elmx._typing import Float32Array, Floats
+from elmx._utils.parallel import Workers
+
+
+def linear_view(data: TrainingSet) -> FeatureMap:
+    """Each feature in standard deviations from about its mean.
+
+    A feature's bins end with the last row's value, and so would a line along it. So where the
+    held-out rows lie beyond the training ones, as they do in time, a line that served them would
+    fail the rows to come. Such a feature has no say.
+    """
+    levels, fold = data.scalings.standard, data.fold
+    view = FeatureMap(np.arange(len(levels), dtype=np.int32), levels)
+    some = slice(min(fold.n_train, tuning.LINEAR_TRIAL_ROWS))
+    train, held_out = (
+        data.X_binned[: len(levels), some],
+        data.X_binned[: len(levels), fold.held_out],
+    )
+    held_out = held_out[:, :: fold.n_held_out // tuning.LINEAR_TRIAL_ROWS + 1]
+    is_beyond = (held_out > train.max(axis=1)[:, None]) | (held_out < train.min(axis=1)[:, None])
+    centred = levels - view(train).mean(axis=1, keepdims=True)
+    centred[is_beyond.mean(axis=1) > 0.5] = 0
+    centred[list(data.slow)] = 0
+    return replace(view, levels=centred)
+
+
+def _with_ones(inputs: Float32Array) -> Float32Array:
+    return np.vstack([np.ones((1, inputs.shape[1]), np.float32), inputs])
+
+
+class _Preconditioner:
+    """The inverse of an approximate Hessian, for any penalty and any output's mean curvature.
+
+    It knows the correlations of up to `WHITENED_FEATURES` features, and else their variances.
+    """
+
+    def __init__(self, inputs: Float32Array, weights: Float32Array) -> None:
+        rows = slice(tuning.GRAM_ROWS_PER_FEATURE * len(inputs) + 1000)
+        some = inputs[1:, rows] * np.sqrt(weights[rows] / weights[rows].sum())
+        self._directions = None
+        if len(some) <= tuning.WHITENED_FEATURES:
+            variances, self._directions = np.linalg.eigh((some @ some.T).astype(np.float64))
+        else:
+            variances = np.einsum("jn,jn->j", some, some)
+        # A feature too rare for the sample must not seem to have no curvature at all.
+        self._variances = np.maximum(variances, 0) + 0.1 / some.shape[1]
+
+    def __call__(self, gradient: Floats, curvatures: Floats, alpha: float) -> Floats:
+        """`curvatures` has the sum of each output's Hessians, of shape (outputs, 1)."""
+        scales = curvatures * self._variances + alpha
+        if self._directions is None:
+            slopes = gradient[:, 1:] / scales
+        else:
+            slopes = (gradient[:, 1:] @ self._directions / scales) @ self._directions.T
+        return np.column_stack([gradient[:, 0] / curvatures[:, 0], slopes])
+
+
+@dataclass
+class _Descent:
+    """Minimises the penalised loss of the first rows, as many as `inputs` has."""
+
+    data: TrainingSet
+    inputs: Float32Array
+    precondition: _Preconditioner
+    workers: Workers
+
+    def _step_length(
+        self,
+        change: Float32Array,
+        scores: Float32Array,
+        hessians: Float32Array,
+        slope: float,
+        penalty: float,
+    ) -> float:
+        """Newton's, along a direction that moves the scores by `change` and has this slope."""
+        loss, weights = self.data.loss, self.data.weights[: change.shape[1]]
+        (centred,), hessians = loss.diagonal_curvature(change[None], scores, hessians, weights)
+        curvature = float((np.square(centred) * hessians).sum(dtype=np.float64)) + penalty
+        length = -slope / (curvature + 1e-300)
+        if loss.link.is_identity:
+            return length
+        # The curvature holds only nearby, so limit the step of a typical row.
+        typical = float(np.abs(centred[:, : tuning.DISPERSION_ROWS]).max(axis=0).mean())
+        return min(length, tuning.LONGEST_STEP / 2 / (typical + 1e-30))
+
+    def __call__(self, coef: Floats, alpha: float) -> Floats:
+        """The weights at this penalty, starting from `coef`."""
+        data, inputs, rows = self.data, self.inputs, slice(self.inputs.shape[1])
+        signs = np.append(0, data.signs[: len(inputs) - 1])
+        ridge = np.append(0, np.full(len(inputs) - 1, alpha))
+        scores = coef.astype(np.float32) @ inputs
+        direction, last_gradient, last_norm = np.zeros_like(coef), np.zeros_like(coef), np.inf
+        for _ in range(tuning.LINEAR_STEPS):
+            self.workers.check_time()
+            gradients, hessians = data.derivatives(scores, rows)
+            gradient = gradients @ inputs.T + ridge * coef
+            # A constrained weight stays at 0 while the gradient would take it past that.
+            is_stuck = (coef == 0) & (signs * gradient > 0)
+            gradient[is_stuck] = 0
+            curvatures = hessians.sum(axis=1, dtype=np.float64)[:, None] + 1e-30
+            descent = -self.precondition(gradient, curvatures, alpha)
+            # Polak and Ribière's rule, which starts afresh when the loss is far from quadratic.
+            kept = max(float((descent * (last_gradient - gradient)).sum()) / last_norm, 0)
+            direction = descent + kept * direction
+            direction[is_stuck | (coef == 0) & (signs * direction < 0)] = 0
+            last_gradient, last_norm = gradient, 1e-300 - float((descent * gradient).sum())
+
+            change, slope = direction.astype(np.float32) @ inputs, (direction * gradient).sum()
+            penalty = float((ridge * np.square(direction)).sum())
+            length = self._step_length(change, scores, hessians, float(slope), penalty)
+            coef = coef + length * direction
+            if (signs * coef < 0).any():
+                coef[signs * coef < 0] = 0
+                scores = coef.astype(np.float32) @ inputs
+            else:
+                scores += np.float32(length) * change
+            # The gain is compared with what one more weight would gain from noise alone.
+            dispersion = np.einsum("kn,kn->", gradients, gradients) / curvatures.mean() / len(coef)
+            if -length * slope < tuning.LINEAR_TOL * coef.size * dispersion:
+                break
+        return coef
+
+
+@dataclass
+class _FoldFit:
+    """One fold's fit, on its first `n_rows` training rows."""
+
+    data: TrainingSet
+    n_rows: int
+    workers: Workers
+
+    def __post_init__(self) -> None:
+        data = self.data
+        self._view = linear_view(data)
+        self._inputs = self._read(slice(self.n_rows))
+        self._precondition = _Preconditioner(self._inputs, data.weights[: self.n_rows])
+        self.chooser: Chooser[tuple[Floats, float]] = Chooser(data)
+        self._search_penalty()
+
+    def _read(self, rows: slice) -> Float32Array:
+        return _with_ones(self._view(self.data.X_binned[:, rows]))
+
+    def _search_penalty(self) -> None:
+        """From heavy penalties down, each fit is a good start for the next."""
+        data, held_out = self.data, self._read(self.data.fold.held_out)
+        descend = _Descent(data, self._inputs, self._precondition, self.workers)
+        coef = np.zeros((len(data.y), len(self._inputs)))
+        coef[:, 0] = data.baselines[TRAIN]
+        start = np.repeat(coef[:, :1].astype(np.float32), self.n_rows, axis=1)
+        row_curvature = float(data.derivatives(start, slice(self.n_rows))[1].mean())
+        first_alpha = row_curvature * min(self.n_rows, tuning.LINEAR_FIRST_ALPHA)
+        for step in range(tuning.LINEAR_N_ALPHAS):
+            alpha = first_alpha / tuning.LINEAR_ALPHA_STEP**step
+            coef = descend(coef, alpha)
+            scores = coef.astype(np.float32) @ held_out
+            if not self.chooser.offer((coef, alpha), scores, tuning.SEARCH_MARGIN) and step > 1:
+                break
+
+    def finish(self) -> tuple[Fit, Float32Array]:
+        """The fit, and the scores of both fits for all the rows."""
+        (coef, alpha), inputs = self.chooser.best, self._read(slice(None))
+        final_inputs = inputs[:, : self.data.fold.n_final]
+        both = np.empty((2, *coef.shape))
+        both[TRAIN] = coef
+        both[FINAL] = _Descent(self.data, final_inputs, self._precondition, self.workers)(
+            coef, alpha
+        )
+        member = LinearMember(self._view, both[FINAL].T.copy())
+        return Fit((member,), self.chooser.held_out), both.astype(np.float32) @ inputs
+
+
+@dataclass
+class LinearLearner:
+    """After its fit, `starts` has each fold's result in the form that ramps can go on from."""
+
+    folds: list[TrainingSet]
+    starts: list[Pilot] = field(default_factory=list)
+
+    def _is_worth_all_rows(self, pilot: Pilot, workers: Workers) -> bool:
+        """A long table is tried on a sample first."""
+        data = self.folds[0]
+        n_weights = len(data.scalings.rank) * len(data.y)
+        n_rows = max(tuning.LINEAR_TRIAL_ROWS, tuning.TRIAL_ROWS_PER_WEIGHT * n_weights)
+        if 2 * n_rows > data.fold.n_train:
+            return True
+        trial = _FoldFit(data, n_rows, workers).chooser.held_out
+        return is_promising(pilot.gains(data, data.fold.held_out, trial), tuning.LINEAR_EVIDENCE)
+
+    def fit(self, pilots: list[Pilot], workers: Workers) -> list[Fit] | None:
+        if not self._is_worth_all_rows(pilots[0], workers):
+            return None
+
+        def fit_fold(data: TrainingSet, inner: Workers) -> tuple[Fit, Float32Array]:
+            return _FoldFit(data, data.fold.n_train, inner).finish()
+
+        results = workers.share(fit_fold, self.folds)
+        self.starts = [
+            replace(pilot, members=fit.members, scores=scores)
+            for pilot, (fit, scores) in zip(pilots, results, strict=True)
+        ]
+        return [fit for fit, _ in results]
