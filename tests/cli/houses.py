@@ -95,6 +95,7 @@ DATES = {
     "excel": "%d-%b-%y",
     "midnight": "%Y-%m-%d 00:00:00",
     "twelve hours": "%m/%d/%Y 12:00 AM",
+    "basic": "%Y%m%dT000000",
     "zulu": "%Y-%m-%dT00:00:00.000Z",
     "offset": "%Y-%m-%dT05:30:00+05:30",
 }
@@ -121,6 +122,7 @@ FORMS = {
     "byte-order mark": ("a.csv", lambda: delimited(encoding="utf-8-sig")),
     "utf-16": ("a.txt", lambda: delimited(separator="\t", end="\r\n", encoding="utf-16")),
     "utf-16 big-endian": ("a.csv", lambda: b"\xfe\xff" + delimited(encoding="utf-16-be")),
+    "utf-16 with no mark": ("a.csv", lambda: delimited(encoding="utf-16-le")),
     "windows-1252": ("a.csv", lambda: delimited(encoding="cp1252")),
     "a named encoding": (
         "a.csv",
@@ -143,6 +145,10 @@ FORMS = {
     "header words": ("a.csv", lambda: with_header(lambda name: name.replace("_", " ").title())),
     "boolean case": ("a.csv", lambda: delimited().replace(b"True", b"TRUE")),
     "gzip": ("a.csv.gz", lambda: gzip.compress(delimited())),
+    "json lines": (
+        "a.jsonl",
+        lambda: houses().to_json(orient="records", lines=True, date_format="iso").encode(),
+    ),
     "parquet": ("a.parquet", lambda: houses().set_index(np.arange(N_ROWS) ** 2).to_parquet()),
     "xlsx": ("a.xlsx", lambda: workbook(Sales=typed_rows())),
     "xlsx of text": ("a.xlsx", lambda: workbook(Sales=rows(marks(",", ".")))),

@@ -177,9 +177,20 @@ def test_mistakes(refuse, flags, message):
         (["a"] * 9, "one value only"),
         ([""] * 9, "all blank"),
         ([f"id{row}" for row in range(99)], "--task classification"),
-        ([1, 2, "three", 4], "line 4: 'three' in column 'y' is not a number"),
+        ([1, 2] * 9 + ["three"], "'three' among numbered classes; --type"),
     ],
 )
 def test_unusable_targets(refuse, values, message):
     with_target(values)
     assert message in refuse(*FIT, "--target", "y")
+
+
+def test_a_word_in_a_target_of_numbers(succeed):
+    with_target([*range(20), "unsold"])
+    result = succeed(*FIT, "--target", "y")
+    assert "Rows: 20" in result.out
+    assert "line 22: 'unsold' in column 'y' is not a number" in result.err
+    with_target([1, 2] * 9 + ["three"])
+    for type, classes in [("number", [1, 2]), ("category", ["1", "2", "three"])]:
+        succeed(*FIT, "--target", "y", "--type", f"y={type}")
+        assert elmx.load("model").classes_.tolist() == classes

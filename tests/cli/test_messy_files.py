@@ -1,13 +1,16 @@
 """Files that could be misread without a word give the right values, a note or an error."""
 
 import datetime as dt
+import gzip
 import io
+import json
 import re
 import sys
 import zipfile
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,13 +20,13 @@ from sklearn.pipeline import make_pipeline
 
 import elmx
 from elmx.cli._messages import UserError
-from elmx.cli._reading import delimited as text_reader
 from elmx.cli._reading import parquet as parquet_reader
 from elmx.cli._reading import table as table_reader
+from elmx.cli._reading import text as text_reader
 from elmx.cli._reading import workbook as workbook_reader
 from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.table import open_table
-from elmx.preprocessing import TableEncoder
+from elmx.preprocessing import TableEncoder, _column_cells
 from tests.cli.houses import delimited, houses, rows, typed_rows, workbook
 
 FIT = ("--target", "y", "--model", "elm", "-o", "m")
@@ -41,7 +44,7 @@ def of_x(cells, name="a.csv"):
 
 def cells_of(name, **options):
     with open_table(name, ReadOptions(**options), ["y"]) as table:
-        return table.read_all([0])[0].text.to_pylist()
+        return table.read_all([0])[0].tolist()
 
 
 def rewritten(book, change):
@@ -63,10 +66,10 @@ def test_a_formula_needs_a_saved_result(succeed, refuse):
     assert "formula in cell B3 of sheet 'S' has no" in refuse("fit", save(book, "a.xlsx"), *FIT)
     assert "Rows: 3" in succeed("fit", "a.xlsx", *FIT, "--drop", "x").out
     unsaved = rb'"B3"><f>1\+1</f><v ?(/>|></v>)'
-    for cell, expected in [(b'"B3"><f>1+1</f><v>2</v>', "2"), (b'"B3" t="str"><f>A9</f><v/>', "")]:
+    for cell, expected in [(b'"B3"><f>1+1</f><v>2</v>', 2), (b'"B3" t="str"><f>A9</f><v/>', None)]:
         save(rewritten(book, lambda xml, cell=cell: re.sub(unsaved, cell, xml)), "a.xlsx")
         with open_table("a.xlsx", ReadOptions(), ["y"]) as table:
-            assert table.read_all([1])[1].text.to_pylist() == ["1", expected, "5"]
+            assert table.read_all([1])[1].tolist() == [1, expected, 5]
 
 
 @pytest.mark.parametrize(
@@ -104,20 +107,16 @@ def test_percentages_with_and_without_the_sign_in_training(succeed):
 
 def test_a_rare_spelling_joins_the_usual_one(succeed):
     cells = ["Sheriff's", "a", "Us", "US"] * 5 + ["SHERIFF’S.", "A"]
-    assert (
-        "spellings such as 'SHERIFF’S.' as \"Sheriff's\"" in succeed("fit", of_x(cells), *FIT).err
-    )
+    assert "line 22: 'SHERIFF’S.' in column 'x' is a rare" in succeed("fit", of_x(cells), *FIT).err
     assert elmx.load("m")[0].categories_ == {"x": ("A", "Sheriff's", "US", "Us", "a")}
     assert succeed("predict", "m", "a.csv").err == ""
 
 
 def test_points_that_may_mark_thousands(succeed):
     table = [["x", "y"], ["1.200", 1], ["950", 2], ["2.345", 4]]
-    assert (
-        "'1.200' in column 'x' is read as 1.2;" in succeed("fit", save(delimited(table)), *FIT).err
-    )
+    assert "1.2, though its point may mark" in succeed("fit", save(delimited(table)), *FIT).err
     assert "950 to 2345" in succeed("fit", save(delimited(table, ";")), *FIT).out
-    assert "add --decimal comma" in succeed("predict", "m", of_x(["1.234"])).err
+    assert "far larger numbers; see --decimal" in succeed("predict", "m", of_x(["1.234"])).err
 
 
 def test_another_unit_is_refused(succeed, refuse):
@@ -151,12 +150,20 @@ def test_what_a_model_from_python_knows_is_no_blank_and_no_stray(succeed):
     assert_allclose(flagged, model.predict(X.replace({"x": {"NA": None}})))
 
 
+def test_stray_quotes_do_not_join_rows(refuse):
+    message = refuse("fit", save(b'x,y\n1,"\n2,a\n3,"\n4,b\n'), *FIT)
+    assert re.search("line 2: a quote is out of place .it joins.*--no-quoting", message)
+    assert cells_of("a.csv", quoting=False) == ["1", "2", "3", "4"]
+    assert cells_of(save(b'x,y\n"a",1\n'), quoting=False) == ['"a"']
+
+
 @pytest.mark.parametrize(
-    "content",
-    [b'x\ty\n"\t1\na\t2\n"\t3\nb\t4\n', b'y,x\n1,"\n2,a\n3,"\n4,b\n', b'x\ty\n"5 in\t1\n6"\t2\n'],
+    "cells", [['"', "a", '"', "b"], ['"5 in', '6"'], ["hi", '"Soon" she said'], ['"open', "b"]]
 )
-def test_stray_quotes_do_not_join_rows(refuse, content):
-    assert "line 2: a quote is out of place (it joins" in refuse("fit", save(content), *FIT)
+def test_tab_separated_text_may_have_no_quoting(cells):
+    content = "x\ty\n" + "".join(f"{cell}\t{row}\n" for row, cell in enumerate(cells))
+    assert cells_of(save(content.encode())) == cells
+    assert cells_of(save(content.encode() + b'"c ""d"""\t9\n'))[-1] == 'c "d"'
 
 
 def test_prose_with_commas_and_line_ends_is_one_cell():
@@ -183,7 +190,7 @@ def test_a_second_sheet_that_fits_gets_a_note(succeed, trained):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("chunk_bytes", [8, 1 << 20])
 def test_accents_early_and_late(monkeypatch, encoding, chunk_bytes):
-    monkeypatch.setattr(text_reader, "_CHUNK_BYTES", chunk_bytes)
+    monkeypatch.setattr(text_reader, "_BLOCK_BYTES", chunk_bytes)
     for cells in ["plain"] * 9 + ["naïve", "CAFÉ’S"], ["3\u00a0€"], ["§¶†‡"], ["É"]:
         table = [["x", "y"], *([cell, 1] for cell in cells)]
         assert cells_of(save(delimited(table, encoding=encoding))) == cells
@@ -193,8 +200,14 @@ def test_windows_1252_of_which_a_part_is_valid_utf_8():
     assert cells_of(save("x,y\nCAFÉ’S,1\nnaïve,2\n".encode("cp1252"))) == ["CAFÉ’S", "naïve"]
 
 
-def test_latin1_has_every_byte():
-    assert cells_of(save(b"x,y\n\x81\xe9\x80,1\n"), encoding="latin1") == ["\x81é€"]
+@pytest.mark.parametrize(
+    ("encoding", "cell"),
+    [("latin-1", "é"), ("utf-8-sig", "é"), ("cp932", "①円"), ("cp949", "똠방"), ("UTF_16_LE", "é")],
+)
+def test_an_encoding_goes_by_its_name_in_python(succeed, encoding, cell):
+    save(delimited([["x", "y"], [cell, 1.5], ["b", 2.5]], encoding=encoding))
+    succeed("fit", "a.csv", *FIT, "--encoding", encoding)
+    assert set(elmx.load("m")[0].categories_["x"]) == {cell, "b"}
 
 
 def typed_frame():
@@ -271,17 +284,17 @@ def test_kept_cells_cannot_steer_the_terminal(succeed, monkeypatch):
 
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
 def test_batches_are_bounded_in_size_and_hold_only_what_is_needed(monkeypatch, name):
-    monkeypatch.setattr(table_reader, "BATCH_CHARACTERS", 10_000)
+    monkeypatch.setattr(text_reader, "_BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(parquet_reader, "_BATCH_BYTES", 10_000)
     frame = pd.DataFrame({"x": range(100), "notes": [str(n).ljust(1000, "n") for n in range(100)]})
     frame.to_csv(name, index=False) if name == "a.csv" else frame.to_parquet(name)
-    for positions, sizes in [([0], [100]), ([1], [11] * 9 + [1])]:
-        with open_table(name, ReadOptions(), ["x"]) as table:
-            batches = list(table.batches(positions))
-        assert [list(batch) for batch in batches] == [positions] * len(sizes)
-        assert [len(batch[positions[0]].lines) for batch in batches] == sizes
+    with open_table(name, ReadOptions(), ["x"]) as table:
+        batches = list(table.batches([1]))
+    assert [list(batch) for batch in batches] == [[1]] * 10
+    assert [len(batch) for batch in batches] == [10] * 10
 
 
-def test_limits(monkeypatch):
+def test_limits(monkeypatch, refuse):
     with pytest.raises(ValueError, match="has 100,002 columns"):
         cells_of(save(b"x," * 100_001 + b"y\n"))
     monkeypatch.setattr(workbook_reader, "MAX_SHEET_ROWS", 20)
@@ -290,12 +303,14 @@ def test_limits(monkeypatch):
     monkeypatch.setattr(workbook_reader, "MAX_HELD_BYTES", 100)
     with pytest.raises(UserError, match="over 100 bytes of text and styles"):
         cells_of("a.xlsx")
-    for reader in parquet_reader, table_reader:
-        monkeypatch.setattr(reader, "MAX_CELL_CHARACTERS", 100)
-    for length in 101, 5000:
+    for module in parquet_reader, _column_cells:
+        monkeypatch.setattr(module, "MAX_CELL_CHARACTERS", 100)
+    for length, message in (
+        (101, "a cell of 101 characters"),
+        (5000, "a row of over 100 characters"),
+    ):
         pq.write_table(pa.table({"x": ["a" * length, "b"], "y": [1, 2]}), "a.parquet")
-        with pytest.raises(UserError, match="a cell of over 100 characters"):
-            cells_of("a.parquet")
+        assert message in refuse("fit", "a.parquet", *FIT)
 
 
 def test_free_text_reaches_a_model_that_reads_its_words(succeed, rng):
@@ -308,3 +323,95 @@ def test_free_text_reaches_a_model_that_reads_its_words(succeed, rng):
     assert result.err == ""
     assert result.table["prediction"].std() > 0.5
     assert_allclose(result.table["prediction"], elmx.load("m").predict(X), rtol=1e-5)
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_rows_that_leave_out_their_last_cells(succeed, separator):
+    table = [["y", "x", "note"], [1.5, 1, "a"], [2.5, 2], [3.5], [], [4.5, 4, "b"]]
+    result = succeed("fit", save(delimited(table, separator)), *FIT)
+    assert "line 3: the last cells are missing, and are read as blanks, in 2 rows" in result.err
+    assert re.search(r"x +number +1 +1 to 4\nnote +category +2 ", result.out)
+
+
+def merged(table, *ranges):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(S=table)))
+    for cells in ranges:
+        book.active.merge_cells(cells)
+    book.save("a.xlsx")
+    with open_table("a.xlsx", ReadOptions(), ["y"]) as reader:
+        return reader.names, reader.read_all(range(3)).to_numpy().tolist()
+
+
+def test_merged_cells_all_hold_the_value():
+    table = [["Sales"], ["x", "z", "y"], ["a", 1, 1], [None, 2, 2], [], [7, None, 3], ["A remark"]]
+    names, cells = merged(table, "A1:C1", "A3:A4", "A6:B6", "A7:C7")
+    assert names == ["x", "z", "y"]
+    assert cells == [["a", 1, 1], ["a", 2, 2], [7, 7, 3], ["A remark", None, None]]
+
+
+def test_a_header_of_two_merged_rows():
+    table = [["y", "Size", None], [None, "width", "height"], [1, 2, 3]]
+    assert merged(table, "A1:A2", "B1:C1") == (["y", "width", "height"], [[1, 2, 3]])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_fit_and_predict_treat_a_row_of_totals_alike(succeed, monkeypatch, name):
+    table = [["id", "shop", "x", "y"], *([n, f"s{n}", n % 5, n / 3] for n in range(21))]
+    table.append([None, "Grand total:", 40, 70])
+    save(delimited(table) if name == "a.csv" else workbook(S=table), name)
+    fitted = succeed("fit", name, *FIT, "--drop", "id", "--drop", "shop")
+    monkeypatch.setattr(text_reader, "_BLOCK_BYTES", 16)
+    predicted = succeed("predict", "m", name)
+    assert fitted.err == predicted.err
+    assert "23: left out a row of totals" in predicted.err
+    assert len(predicted.table) == 21
+
+
+def test_a_category_called_total_is_predicted(succeed):
+    succeed("fit", of_x(["Total", "Shell"] * 6), *FIT)
+    assert len(succeed("predict", "m", of_x(["Shell", "Total"])).table) == 2
+
+
+def test_json_lines_with_keys_that_come_and_go(succeed, refuse):
+    records = [{"x": n, "y": n / 3} | ({"late": ["a"]} if n > 20 else {}) for n in range(30)]
+    records[4]["x"] = "about 4"
+    save(gzip.compress("\n\n".join(map(json.dumps, records)).encode()), "a.jsonl.gz")
+    result = succeed("fit", "a.jsonl.gz", *FIT)
+    assert re.search(r"x +number +1 .*\nlate +category +21 ", result.out)
+    assert "row 9: 'about 4' in column 'x' is not a number" in result.err
+    alone = succeed("predict", "m", save(b'{"x": 0}', "b.ndjson")).table["prediction"]
+    assert_allclose(alone, succeed("predict", "m", "a.jsonl.gz").table["prediction"][0])
+    assert "line 2: Expecting" in refuse("predict", "m", save(b'{"x": 0}\n{"x"', "b.jsonl"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "format"),
+    [
+        ("a.arff", b"", "ARFF"),
+        ("a.txt", b"% homes\n\n@RELATION homes\n", "ARFF"),
+        ("a.sav.gz", b"", "SAV"),
+        ("a.json", b'[{"x": 1, "y": 2}]', "JSON Lines"),
+        ("a.txt", b'{"x": 1, "y": 2}', "JSON"),
+        ("a.csv", b"<!DOCTYPE html>\n<html>", "HTML"),
+        ("a.csv", workbook(S=[["x", "y"]]), "spreadsheet|zip"),
+        ("a.csv", gzip.compress(delimited()), "gzip"),
+        ("a", b"SQLite format 3\0\x10", "sqlite"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_another_format_is_refused_by_its_name(refuse, name, content, format):
+    assert re.search(format, refuse("fit", save(content, name), *FIT))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+def test_a_number_as_a_blank_and_as_a_date(succeed, name):
+    days = pd.date_range("2021-01-25", periods=12).strftime("%Y%m%d").astype(int)
+    frame = pd.DataFrame({"day": days, "x": [-999, *range(11)], "y": np.arange(12) / 3})
+    frame.to_csv(name, index=False) if name == "a.csv" else frame.to_parquet(name)
+    assert "'20210125' in column 'day' may be a date" in succeed("fit", name, *FIT).err
+    result = succeed("fit", name, *FIT, "--type", "day=date", "--blank=-999")
+    assert re.search(r"day +date +0 +2021-01-25 to 2021-02-05\nx +number +1 +0 to 10", result.out)
+    later = succeed("predict", "m", name)
+    assert result.err == later.err == ""
+    X = frame[["day", "x"]].replace(-999, np.nan)
+    assert_allclose(later.table["prediction"], elmx.load("m").predict(X))

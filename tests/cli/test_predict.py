@@ -11,8 +11,8 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import elmx
-from elmx.cli._reading import delimited as text_reader
 from elmx.cli._reading import table as table_reader
+from elmx.cli._reading import text as text_reader
 from elmx.preprocessing import TableEncoder
 from tests.cli.houses import FORMS, delimited, houses, marks, rows
 
@@ -68,15 +68,18 @@ def test_a_file_like_the_training_file_is_read_in_its_notation(succeed, refuse):
     expected = succeed("predict", "m", write(plain)).out
     result = succeed("predict", "m", write(unclear, separator=";"))
     assert result.out == expected
-    assert "as in training, with --date-order dmy" in result.err
+    assert "is read as dmy, as in training" in result.err
     assert "could mean" in refuse("predict", "m", write(unclear))
 
 
-def test_a_later_batch_cannot_change_the_notation(refuse, trained, monkeypatch):
-    monkeypatch.setattr(table_reader, "BATCH_CELLS", 70)
-    table = rows()
-    table[31:] = rows(marks(","))[31:]
-    assert "--decimal" in refuse("predict", trained / "price", write(table), "-o", "out.csv")
+def test_a_later_batch_cannot_change_the_notation(succeed, refuse, monkeypatch):
+    table = [["x", "y"], *([f"{day}/01/2024", day / 3] for day in range(1, 29))]
+    succeed("fit", write(table), "--target", "y", "--model", "elm", "-o", "m")
+    monkeypatch.setattr(table_reader, "BATCH_CELLS", 3)
+    data = write([["x"], *([f"01/{day}/2024"] for day in range(1, 29))])
+    assert "line 14: from about here" in refuse("predict", "m", data, "-o", "out.csv")
+    found = succeed("predict", "m", data, "--date-order", "mdy").table
+    np.testing.assert_allclose(found, succeed("predict", "m", write(table)).table)
 
 
 def test_streams_from_standard_input(succeed, trained, prices, monkeypatch, capsys):
@@ -86,11 +89,10 @@ def test_streams_from_standard_input(succeed, trained, prices, monkeypatch, caps
             return super().read(size)
 
     printed, (header, *body) = [], rows()
-    monkeypatch.setattr(table_reader, "BATCH_CELLS", 700)
-    monkeypatch.setattr(text_reader, "_CHUNK_BYTES", 1000)
+    monkeypatch.setattr(text_reader, "_BLOCK_BYTES", 1000)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(Pipe(delimited([header, *body * 6]))))
     rest = succeed("predict", trained / "price", "-").out
-    assert "".join(printed).count("\n") == 301
+    assert sum(map(bool, printed)) > 10
     lines = ("".join(printed) + rest).split()
     assert list(map(float, lines[1:])) == pytest.approx(np.tile(prices, 6), rel=1e-5)
 
@@ -229,12 +231,24 @@ def test_a_new_currency_sign_is_harmless_but_a_percent_sign_is_not(
     assert "is not a number" in refuse("predict", trained / "price", write(rows("{}%".format)))
 
 
+def test_a_few_odd_cells_are_blanks_and_are_counted_over_the_batches(succeed, trained, monkeypatch):
+    monkeypatch.setattr(table_reader, "BATCH_CELLS", 120)
+    table = rows()
+    table[5][0] = table[55][0] = ""
+    expected = succeed("predict", trained / "price", write(table)).out
+    table[5][0], table[55][0] = "big", "tbc"
+    result = succeed("predict", trained / "price", write(table))
+    assert result.out == expected
+    assert result.err.endswith("is not a number; such cells are read as blanks, in 2 rows\n")
+
+
 def test_a_late_error_leaves_the_old_output(refuse, trained, monkeypatch):
     monkeypatch.setattr(table_reader, "BATCH_CELLS", 70)
     table = rows()
-    table[55][0] = "big"
+    for row in table[50:]:
+        row[0] = "big"
     Path("out.csv").write_text("older predictions")
-    assert "line 56: 'big'" in refuse("predict", trained / "price", write(table), "-o", "out.csv")
+    assert "'big' in column" in refuse("predict", trained / "price", write(table), "-o", "out.csv")
 
 
 def test_the_output_never_overwrites_an_input(refuse, trained, monkeypatch):

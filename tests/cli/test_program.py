@@ -40,7 +40,7 @@ def test_raw_tables_agree_with_python(succeed, data_dir, name, n_train, kind):
 def test_without_the_extra():
     code = (
         "import sys\n"
-        "extra = ['pandas', 'pyarrow', 'openpyxl', 'matplotlib', 'webencodings']\n"
+        "extra = ['pandas', 'pyarrow', 'openpyxl', 'matplotlib', 'chardet']\n"
         "sys.modules.update(dict.fromkeys(extra))\n"
         "from elmx.cli import main\n"
         "assert main(['fit', 'a.csv', '--target', 'y', '-o', 'm']) == 1\n"

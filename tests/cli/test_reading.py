@@ -8,11 +8,10 @@ import pandas as pd
 import pytest
 
 from elmx.cli._messages import UserError
-from elmx.cli._reading import delimited as text_reader
+from elmx.cli._reading import text as text_reader
 from elmx.cli._reading import workbook as workbook_reader
 from elmx.cli._reading.examples import read_examples
 from elmx.cli._reading.options import ReadOptions
-from elmx.cli._reading.row_columns import RowColumns
 from elmx.cli._reading.table import open_table
 from tests.cli.houses import FORMS, delimited, houses, rows, workbook
 
@@ -21,7 +20,7 @@ def read(content, name="a.csv", target="price", types=(), task=None, **options):
     Path(name).write_bytes(content)
     options = ReadOptions(**options)
     with open_table(name, options, [target]) as table:
-        return read_examples(table, options, target, [], types, task, RowColumns())
+        return read_examples(table, options, {"target": target}, [], types, task)
 
 
 def column(cells, separator=",", **options):
@@ -111,26 +110,32 @@ def test_numbers_stored_as_numbers_are_never_ambiguous():
 
 
 @pytest.mark.parametrize("word", ["about 12", "#DIV/0!", "inf", "1e999", "1,2,3", "TRUE", "1_0"])
-def test_a_stray_word_is_reported_with_its_line(word):
+def test_a_stray_word_is_a_blank_and_is_reported_with_its_line(word, capsys):
     table = [["A title"], [], *rows()]
     table[4][2], table[12][0] = "two\nlines", word
-    with pytest.raises(
-        UserError, match=f"line 14: '{word}' in column 'floor_area' is not a number"
-    ):
-        read(delimited(table))
+    assert np.flatnonzero(read(delimited(table)).X["floor_area"].isna()) == [9]
+    assert f"line 14: '{word}' in column 'floor_area' is not a number" in capsys.readouterr().err
     assert np.flatnonzero(read(delimited(table), blank=[word]).X["floor_area"].isna()) == [9]
-    assert read(delimited(table), types=[("floor_area", "category")]).X["floor_area"][9] == word
+    assert (
+        read(delimited(table), types=[("floor_area", "category")]).X["floor_area"].iloc[9] == word
+    )
+    assert capsys.readouterr().err == ""
 
 
 @pytest.mark.parametrize("cell", ["soon", "2024-02-30", "2024-13-01", "45000"])
-def test_a_stray_among_dates(cell):
-    with pytest.raises(UserError, match=f"line 4: '{cell}' in column 'x' is not a date"):
-        column(["2024-01-01", "2024-01-02", cell])
+def test_a_stray_among_dates(cell, capsys):
+    assert column(["2024-01-01", "2024-01-02", cell, "2024-01-03"])[2] is None
+    assert f"line 4: '{cell}' in column 'x' is not a date" in capsys.readouterr().err
 
 
-def test_a_word_that_fills_most_rows_is_still_a_stray():
-    with pytest.raises(UserError, match="line 12: 'unknown' in column 'x' is not a number"):
-        column([*range(10), *["unknown"] * 30])
+def test_a_word_that_fills_most_rows_is_still_a_stray(capsys):
+    assert column([*range(10), *["unknown"] * 30]) == [*range(10), *[None] * 30]
+    assert "line 12: 'unknown' in column 'x' is not a number" in capsys.readouterr().err
+
+
+def test_a_declared_number_may_have_any_share_of_strays(capsys):
+    assert column(["1", "a", "b"], types=[("x", "number")]) == [1, None, None]
+    assert "read as blanks, in 2 rows" in capsys.readouterr().err
 
 
 def test_one_leading_zero_makes_codes_of_postcodes_but_not_of_ages():
@@ -138,9 +143,10 @@ def test_one_leading_zero_makes_codes_of_postcodes_but_not_of_ages():
     assert column(["01067", *range(20000, 20040)])[0] == "01067"
 
 
-def test_two_notations_in_one_column():
-    with pytest.raises(UserError, match=r"line 4: '3,5' .* not a number under --decimal point"):
-        column(["1.5", "2.5", "3,5"])
+@pytest.mark.parametrize(("decimal", "line"), [(None, 4), ("point", 4), ("comma", 2)])
+def test_two_notations_in_one_column(decimal, line, capsys):
+    assert column(["1.5", "2.5", "3,5"], decimal=decimal) == [1.5, 2.5, 3.5]
+    assert f"line {line}: " in capsys.readouterr().err
 
 
 def test_na_can_be_a_category():
@@ -153,8 +159,27 @@ def test_a_row_of_totals_is_left_out(capsys):
     assert len(read(b"x,price\nTotal,1.5\nb,2\nTotal,3.5\n").y) == 3
 
 
+def test_arrow_and_python_read_random_text_alike(rng, monkeypatch):
+    """Arrow reads the blocks that have nothing unusual, which with small blocks is some of them."""
+
+    def cells(content):
+        Path("a.csv").write_bytes(content)
+        with open_table("a.csv", ReadOptions(), ["x"]) as table:
+            frame = table.read_all([0, 1, 2])
+        return [[line, *map(str.strip, row)] for line, *row in frame.fillna("").itertuples()]
+
+    words = ["", "a", "é", " b", "c,d", 'e"f', '"', "g\nh", "1.5", "i j"]
+    table = [["x", "y", "z"], *rng.choice(words, (150, 3)).tolist()]
+    lines = np.cumsum([1 + "".join(row).count("\n") for row in table]) + 1
+    pairs = zip(lines[:-1], table[1:], strict=True)
+    expected = [[line, *map(str.strip, row)] for line, row in pairs if any(row)]
+    for size, end in [(1 << 20, "\n"), (30, "\r\n")]:
+        monkeypatch.setattr(text_reader, "_BLOCK_BYTES", size)
+        assert cells(delimited(table, end=end)) == expected
+
+
 def test_lines_and_characters_that_span_chunks(monkeypatch):
-    monkeypatch.setattr(text_reader, "_CHUNK_BYTES", 6)
+    monkeypatch.setattr(text_reader, "_BLOCK_BYTES", 6)
     examples = read(delimited(end="\r\n", encoding="utf-16"))
     pd.testing.assert_frame_equal(examples.X, read(delimited()).X)
 
@@ -166,12 +191,11 @@ def test_lines_and_characters_that_span_chunks(monkeypatch):
         ("a.csv", b"\n,,\n", "is empty"),
         ("a.csv", b"x,price\n", "a header but no rows"),
         ("a.csv", b"x,price\n1,2\n3,4,5\n", "line 3: the row has 3 cells"),
-        ("a.csv", b"x,price\n1,2\n3\n", "line 3: the row has 1 cell,"),
+        ("a.csv", b"x,price,\n1,2,\n3,4,5,\n", "line 3: the row has 4 cells"),
         ("a.csv", b'price,x\n1,a\n2,"b\n3,c\n', "line 3: a quote is out of place"),
         ("a.csv", b"x,x,price\n1,2,3\n", "several columns named 'x'"),
         ("a.csv", b"x;prize\n1,5;2,5\n", "no column 'price'; did you mean 'prize'"),
         ("a.csv", "x,price\n、,2\n".encode("shift_jis"), "name its encoding"),
-        ("a.csv", "x,price\n1,2\n".encode("utf-16-le"), "--encoding utf-16le"),
         ("a.csv.gz", gzip.compress(delimited())[:-20], "not a whole gzip file"),
         ("a.csv.gz", delimited(), "not a whole gzip file"),
         ("a.xlsx", delimited(), "not a readable workbook"),

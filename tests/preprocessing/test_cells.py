@@ -1,5 +1,7 @@
 """The cell rules, through both ways in: a frame of text in Python, and a file."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,11 +11,13 @@ from elmx import ColumnWarning
 from elmx.cli._reading.columns import TYPES
 from elmx.cli._reading.examples import read_examples
 from elmx.cli._reading.options import ReadOptions
-from elmx.cli._reading.row_columns import RowColumns
 from elmx.cli._reading.table import open_table
-from elmx.preprocessing import TableEncoder, _raw_table
+from elmx.preprocessing import TableEncoder, _column_cells, _plain_text
+from elmx.preprocessing._cells.notation import TableNotation
 from elmx.preprocessing._cells.numbers import parse_number
+from elmx.preprocessing._cells.shapes import parse_numbers
 from elmx.preprocessing._cells.times import parse_date
+from elmx.preprocessing._raw_table import RawTable
 from elmx.preprocessing._typed_columns import fit_columns
 
 pytestmark = pytest.mark.filterwarnings("error::elmx.ColumnWarning")
@@ -46,6 +50,26 @@ def in_python(cells):
         (["1 year", *(f"{n} years" for n in range(2, 6))], "numeric", range(1, 6)),
         (["10:34:00", "0:01", "1:00 PM"], "numeric", [38040, 60, 46800]),
         (["1 days 00:00:01", "-1 day, 23:00:00", "2 days"], "numeric", [86401, -3600, 172800]),
+        (
+            ["2h 50m", "19h", "5m", "1h30", "1 day, 2 hrs"],
+            "numeric",
+            [10200, 68400, 300, 5400, 93600],
+        ),
+        (
+            ["30 mins", "1 Hour", "1.5 hours", "45sec", "P2D"],
+            "numeric",
+            [1800, 3600, 5400, 45, 172800],
+        ),
+        (["$1.2M", "US$ 500k", "($3 bn)", "$950"], "numeric", [1.2e6, 5e5, -3e9, 950]),
+        (["1,5 Mio. €", "12,- €", "7 k€"], "numeric", [1.5e6, 12, 7000]),
+        (["950", "1.1k", "19M", "2 billion"], "numeric", [950, 1100, 19e6, 2e9]),
+        ([f"Rs. {n} lakh" for n in range(5)], "numeric", np.arange(5) * 1e5),
+        (["1 kg", "2 KG", "3 Kg", "4 kgs", "5kg"], "numeric", range(1, 6)),
+        (["19700102T060000", "19700103T1200", "1970-W02-1"], "date", [1.25, 2.5, 4]),
+        (["02JAN1970", "1970-Jan-03", "1970年1月4日", "13. 1. 1970"], "date", [1, 2, 3, 12]),
+        (["Fri Jan 02 12:00:00 1970", "3rd of January 1970"], "date", [1.5, 2]),
+        (["12", "12A", "12B", "14K", "14C"], "categorical", None),
+        (["1m 2h", "3 m 4 cm", "5 ft 6 in"], "categorical", None),
         (["True", "0", "FALSE"], "boolean", [1, 0, 0]),
         (list(DAYS.strftime("%d/%m/%Y")), "date", range(12, 42)),
         (list(DAYS.strftime("%b %d, %Y")), "date", range(12, 42)),
@@ -65,7 +89,7 @@ def test_python_and_the_command_line_agree(cells, kind, values, tmp_path):
     path = str(tmp_path / "a.csv")
     pd.DataFrame({"x": cells, "y": np.arange(len(cells)) / 2}).to_csv(path, index=False)
     with open_table(path, ReadOptions(), ["y"]) as table:
-        examples = read_examples(table, ReadOptions(), "y", [], [], None, RowColumns())
+        examples = read_examples(table, ReadOptions(), {"target": "y"})
     assert examples.record.columns[0].type == TYPES.get(kind, "category")
     for column in in_python(cells), in_python(examples.X["x"]):
         assert column.kind == kind
@@ -73,6 +97,89 @@ def test_python_and_the_command_line_agree(cells, kind, values, tmp_path):
             assert column.n_categories == len(set(cells))
         else:
             assert_allclose(column.numbers, list(values), rtol=1e-15)
+
+
+def both_ways(frame, tmp_path, capsys):
+    """The columns and what is said of them, from Python and then from a file."""
+    with pytest.warns(ColumnWarning) as caught:
+        columns = fit_columns(TableEncoder(), frame, None)
+    yield columns, [str(each.message) for each in caught]
+    path = str(tmp_path / "a.csv")
+    frame.assign(y=np.arange(len(frame)) / 2).to_csv(path, index=False)
+    with open_table(path, ReadOptions(), ["y"]) as table:
+        X = read_examples(table, ReadOptions(), {"target": "y"}).X
+    yield fit_columns(TableEncoder(), X, None), capsys.readouterr().err.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("good", "odd"),
+    [
+        ([str(400 + n % 300) for n in range(900)], [f"{n} - {n + 50}" for n in range(30)]),
+        (["1", "2", "3"] * 300, [f"ask {n}" for n in range(60)]),
+        ([f"{n % 6} kg" for n in range(100)], ["heavy", "3 lb"]),
+        ([f"{n}.5" for n in range(30)], ["Inf", "#DIV/0!", "1.2.3"]),
+        (list(DAYS.strftime("%Y-%m-%d")) * 9, [f"week {n}" for n in range(20)]),
+    ],
+)
+def test_a_few_odd_cells_are_blanks_and_are_counted(good, odd, tmp_path, capsys):
+    for (column,), (message,) in both_ways(pd.DataFrame({"x": good + odd}), tmp_path, capsys):
+        assert_array_equal(column.numbers, [*in_python(good).numbers, *[NAN] * len(odd)])
+        assert f"in {len(odd)} rows" in message
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [[*map(str, range(100, 400)), *[f"V{n}" for n in range(10, 18)]] * 2, [*"12345K"] * 9],
+)
+def test_codes_among_numbers_make_categories_but_not_in_silence(cells, tmp_path, capsys):
+    for (column,), (message,) in both_ways(pd.DataFrame({"x": cells}), tmp_path, capsys):
+        assert column.n_categories == len(set(cells))
+        assert "read as " in message
+
+
+def test_other_columns_settle_a_notation_and_slips_join_their_category(tmp_path, capsys):
+    frame = pd.DataFrame(
+        {
+            "start": ["01/02/1970", "03/02/1970"] * 5,
+            "end": ["02/13/1970", "04/30/1970"] * 5,
+            "town": ["Gießen"] * 7 + ["Gießen ", "GIESSEN", "Ash"],
+        }
+    )
+    for (start, _, town), (message,) in both_ways(frame, tmp_path, capsys):
+        assert_array_equal(start.numbers, [1, 60] * 5)
+        assert_array_equal(town.codes, [1] * 9 + [0])
+        assert "is a rare spelling of 'Gießen'" in message
+
+
+def test_shapes_give_what_the_rules_give(rng):
+    starts = ["", "", "", "-", "$", "(", "Rs. ", "0", "é", "٣", "\ud800"]
+    ends = ["", "", "", "%", ")", " €", "M", " m2", " m²", "e2", "E-11", ":10", "h 10m", " days"]
+    middles = [*"0123456789" * 3, *".,.,' "]
+    sizes = rng.integers(1, 19, 4000)
+    cells = [rng.choice(starts) + "".join(rng.choice(middles, n)) + rng.choice(ends) for n in sizes]
+    cells += [None, 1.5, True, "", "NA", "1\0", "-0.0", "9" * 100]
+    values, marks = parse_numbers(cells)
+    first, second, expected = zip(*map(parse_number, cells), strict=True)
+    assert_array_equal(values, [first, second])
+    assert marks.tolist() == list(expected)
+
+
+@pytest.mark.parametrize("odd", [None, "1_0.5", "inf", "0x1A", "2024-01-01T00:00Z", "2024-02-30"])
+@pytest.mark.parametrize("form", ["{:.3f}", "{:.2e}", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M+02:00"])
+def test_arrow_converts_plain_text_as_the_rules_do(form, odd, rng, monkeypatch):
+    warnings.simplefilter("ignore", ColumnWarning)
+    times = pd.to_datetime(rng.integers(10**9, size=220), unit="s")
+    cells = list(times.strftime(form) if "%" in form else map(form.format, rng.normal(size=220)))
+    cells[1] = odd
+    frame = pd.DataFrame({"x": cells})
+    by_rules = TableEncoder().fit(frame)
+    expected = by_rules.transform(frame)
+    monkeypatch.setattr(_plain_text, "_FEWEST_ROWS", 0)
+    by_arrow = TableEncoder().fit(frame)
+    assert by_arrow._codes == by_rules._codes
+    assert_array_equal(by_arrow.transform(frame), expected)
+    typed = _plain_text.typed_if_plain(RawTable(frame).column(0), TableNotation())
+    assert typed is not None or odd is not None
 
 
 def test_bounds_are_read_as_their_limits():
@@ -127,7 +234,7 @@ def test_no_text_breaks_a_parser(rng):
 def test_limits(monkeypatch):
     with pytest.raises(ValueError, match=r"100,001 columns.*rows and columns swapped"):
         TableEncoder().fit(np.zeros((2, 100_001)))
-    monkeypatch.setattr(_raw_table, "MAX_CELL_CHARACTERS", 50)
+    monkeypatch.setattr(_column_cells, "MAX_CELL_CHARACTERS", 50)
     for n_rows in 2, 300:
         with pytest.raises(ValueError, match="'x' has a cell of 51 characters"):
             in_python(["a" * 51] + ["b"] * n_rows)

@@ -59,6 +59,10 @@ def fitted(cells, **settings):
         (["1.234,5", "2,5"], ["1.234"], [1234]),
         (["31/01/2024", "15/02/2024"], ["01/02/2024"], ["2024-02-01"]),
         (PERCENTS, [0.12], ["12%"]),
+        (["1h 30m", "45 min"], ["2 hrs", "20s"], ["02:00:00", "00:00:20"]),
+        ([f"{n} min" for n in range(9)], ["1h 30m", "2 hours"], [90, 120]),
+        (["950", "12k", "3M"], ["1.5 million"], [1_500_000]),
+        (TIMES, [20240131, 20240201], ["2024-01-31", "2024-02-01"]),
         (TIMES.tz_localize("Asia/Tokyo"), ["2024-01-13T00:00Z"], ["2024-01-13T09:00+09:00"]),
         (pd.to_timedelta([1, 2], "h"), ["01:30:00", "PT2H"], pd.to_timedelta([90, 120], "min")),
         (pd.period_range("2024-01", periods=3, freq="M"), ["2024-02"], ["2024-02-01"]),
@@ -242,7 +246,6 @@ def test_records_are_taken_by_name_from_many_threads():
     ("change", "error", "message"),
     [
         (lambda record: {**record, "twon": 1}, ValueError, "unseen at fit time:\n- twon"),
-        (lambda record: {"n": 1}, ValueError, "now missing:\n- day"),
         (lambda record: {**record, "n": "big"}, ValueError, "'n' held numbers.*'big'"),
         (lambda record: {**record, "n": np.inf}, ValueError, "infinity, in column 'n'"),
         (lambda record: {**record, "town": ["Ash"]}, TypeError, "'town' holds lists"),
@@ -253,6 +256,25 @@ def test_a_bad_record_gets_a_frames_error(change, error, message):
     for X in batch, pd.DataFrame(batch):
         with pytest.raises(error, match=message):
             encoder.transform(X)
+
+
+def test_a_lone_record_may_lack_only_the_keys_that_were_sometimes_blank():
+    frame = MIXED.assign(id=[1, 2, 3])
+    encoder, lone = TableEncoder().fit(frame), {"id": 2, "town": "Elm"}
+    for batch in [lone], [lone, frame.iloc[0].to_dict()]:
+        assert_array_equal(encoder.transform(batch)[:1], encoder.transform(frame[1:2]))
+    for X in [{"n": 1}], frame.drop(columns="id"):
+        with pytest.raises(ValueError, match="now missing:\n- id"):
+            encoder.transform(X)
+
+
+def test_a_few_odd_cells_in_a_batch_are_blanks():
+    encoder = fitted(range(9))
+    with pytest.warns(ColumnWarning, match="'tbc', which is not a number.* in 2 rows"):
+        found = encoder.transform(column(["1"] * 18 + ["tbc", "2 or 3"]))
+    assert_array_equal(found.ravel(), [1] * 18 + [4, 4])
+    with pytest.raises(ValueError, match="now holds 'tbc'"):
+        encoder.transform(column(["1"] * 17 + ["tbc"] * 3))
 
 
 def test_records_need_names_from_fit():

@@ -5,6 +5,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -87,6 +88,30 @@ def test_inferred_kinds(cells, kind, first_output):
     encoder = TableEncoder()
     assert_allclose(encoder.fit_transform(pd.DataFrame({"a": cells}))[:, 0], first_output)
     assert encoder.column_kinds_ == {"a": kind}
+
+
+def test_objects_after_many_blanks_keep_their_types():
+    times = [None] * 200 + [dt.date(1970, 1, 2), dt.datetime(1970, 1, 2, 18)]
+    frame = pd.DataFrame({"a": pd.Series(times, dtype=object)})
+    assert_array_equal(TableEncoder().fit_transform(frame)[-2:, 0], [1, 1.75])
+
+
+@pytest.mark.skipif(not hasattr(pl, "Int128"), reason="needs a later Polars")
+def test_integers_of_128_bits():
+    frame = pl.DataFrame({"a": pl.Series([3, None, 2**100], dtype=pl.Int128)})
+    assert_array_equal(TableEncoder().fit_transform(frame)[::2, 0], [3, 2.0**100])
+
+
+@pytest.mark.parametrize("n_chunks", [1, 2])
+def test_arrow_views_of_text(n_chunks):
+    def view(*cells):
+        return pa.array(cells, pa.string_view())
+
+    codes = pa.array([0, 1, None] * 100, pa.uint32())
+    chunks = [pa.DictionaryArray.from_arrays(codes, view("u", f"v{n}", "w")) for n in range(2)]
+    table = pa.table({"a": pa.chunked_array(chunks[:n_chunks]), "b": view(*"xyz" * 100 * n_chunks)})
+    expected = {"a": ("", "u", "v0", "v1")[: 2 + n_chunks], "b": ("x", "y", "z")}
+    assert TableEncoder().fit(table).categories_ == expected
 
 
 def test_a_stray_word_among_many_numbers_is_a_blank():

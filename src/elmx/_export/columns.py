@@ -14,7 +14,7 @@ from elmx._export.graph import Graph, Value
 from elmx._export.inputs import DAYS, SECONDS, column_input, matrix_input
 from elmx._utils.text import quoted
 from elmx.preprocessing._cells.blanks import NULL_MARKS
-from elmx.preprocessing._cells.numbers import DURATION
+from elmx.preprocessing._cells.units import DURATION
 from elmx.preprocessing._column_encoders import (
     CategoricalEncoder,
     ColumnEncoder,

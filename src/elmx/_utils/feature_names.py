@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
@@ -21,6 +21,10 @@ def as_frame(X: Any) -> nw.DataFrame[Any] | None:
     """X through narwhals, if it is a data frame in memory."""
     if isinstance(X, np.ndarray | list | tuple):
         return None
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise TypeError("X is a Polars LazyFrame. Call its collect() first.")
+    if nw.dependencies.is_dask_dataframe(X):
+        raise TypeError("X is a Dask frame. Use elmx.dask, or call its compute() first.")
     if hasattr(X, "__arrow_c_stream__") and type(X).__name__ == "RecordBatch":
         return nw.from_arrow(X, backend="pyarrow")
     return nw.from_native(X, eager_only=True) if nw.dependencies.is_into_dataframe(X) else None
@@ -47,14 +51,16 @@ def validate_columns(
     *,
     reset: bool,
     convert: Callable[[Any], Any] | None = None,
+    optional: Collection[str] = (),
     **checks: Any,
 ) -> Any:
     """scikit-learn's `validate_data`, for records too, and for frames that it cannot name.
 
     The cells are checked only if `checks` are given, after `convert` has been applied to X.
+    Records may all lack the `optional` keys.
     """
     if is_records(X):
-        names = _record_columns(estimator, X, reset)
+        names = _record_columns(estimator, X, reset, optional)
         X = [list(map(record.get, names)) for record in X] if checks else X
     elif (frame := as_frame(X)) is not None and all(type(n) is str for n in frame.columns):
         _frame_columns(estimator, X, frame.columns, reset)
@@ -82,7 +88,9 @@ def _remember(estimator: Any, names: list[str]) -> None:
     estimator.feature_names_in_, estimator.n_features_in_ = np.array(names, object), len(names)
 
 
-def _record_columns(estimator: Any, records: Sequence[Any], reset: bool) -> list[str]:
+def _record_columns(
+    estimator: Any, records: Sequence[Any], reset: bool, optional: Collection[str] = ()
+) -> list[str]:
     names = record_names(records)
     if reset:
         _remember(estimator, names)
@@ -93,8 +101,8 @@ def _record_columns(estimator: Any, records: Sequence[Any], reset: bool) -> list
             "names. Pass each row as a list, in the order of fit."
         )
     fitted = estimator.feature_names_in_.tolist()
-    if set(names) != set(fitted):
-        raise _mismatch(names, fitted)
+    if {*names, *optional} != set(fitted):
+        raise _mismatch([*names, *optional], fitted)
     return fitted
 
 

@@ -9,6 +9,7 @@ py.install_sources(
   'machine.py',
   'outliers.py',
   'parallel.py',
+  'row_order.py',
   'startup.py',
   'statistics.py',
   'text.py',

@@ -15,14 +15,7 @@ from elmx.cli._messages import note, warning_printer
 
 # Each imports the packages of the `cli` extra only when it runs, so that --help needs none.
 _COMMANDS = (fit, predict, evaluate, inspect, export, reproduce)
-_EXTRA_PACKAGES = {
-    "matplotlib",
-    "openpyxl",
-    "pandas",
-    "pyarrow",
-    "webencodings",
-    "charset_normalizer",
-}
+_EXTRA_PACKAGES = {"chardet", "matplotlib", "openpyxl", "pandas", "pyarrow"}
 
 _FAILED, _BAD_USAGE = 1, 2
 # As a shell reports SIGPIPE.

@@ -12,7 +12,7 @@ from elmx._utils.text import quoted as quoted
 
 _MOST_LISTED = 8
 # These are checked as a file is read, where the line is known.
-_TOLD_IN_READING = ("unit", "zone", "unseen")
+_TOLD_IN_READING = ("unit", "zone", "unseen", "kind")
 
 
 class UserError(ValueError):
@@ -44,7 +44,7 @@ def listed(texts: Iterable[str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def flag(name: str, value: str) -> str:

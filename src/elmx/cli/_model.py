@@ -1,6 +1,6 @@
 """A saved model, with the columns that it needs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from elmx.cli._reading.columns import TYPES, Column
 from elmx.cli._record import FitRecord
 from elmx.cli._scores import SCORE_NAMES
 from elmx.preprocessing import TableEncoder
+from elmx.preprocessing._cells.reading import CellFormat
 from elmx.preprocessing._column_encoders import (
     CategoricalEncoder,
     ColumnEncoder,
@@ -97,21 +98,49 @@ class Model:
         return getattr(_steps(self.estimator)[0], attribute, None)
 
     @property
-    def blank_words(self) -> dict[str, tuple[str, ...]]:
-        """By column, the words that Python's fit took for blanks among numbers or dates."""
-        pairs = _column_encoders(self.estimator).items() if self.record.target is None else ()
-        return {n: each.blank_words for n, each in pairs if isinstance(each, QuantityEncoder)}
+    def target(self) -> Column:
+        """A model saved from Python has no name for it."""
+        kind = self.estimator.classes_.dtype.kind if self.is_classifier else "f"
+        type = "boolean" if kind == "b" else "number" if kind in "iuf" else "category"
+        return self.record.target or Column("", type, None)
 
-    def pass_on_formats(self, notations: Mapping[Column, str]) -> None:
-        """The encoder saw only values. Tell it how they were written, for its use from Python."""
+    @property
+    def closed_categories(self) -> list[str]:
+        """The columns in which a new category is news. Free text is always new."""
+        texts = self.texts
+        return [n for n, each in self.categorical.items() if not (each.is_free_text or n in texts)]
+
+    @property
+    def optional_names(self) -> frozenset[str]:
+        """The keys that a record may leave out."""
+        encoder = _encoder(self.estimator)
+        return encoder._record_reader.optional if encoder else frozenset()
+
+    def formats(self, columns: Iterable[Column], separator: str | None) -> dict[str, CellFormat]:
+        """How training wrote these columns, as far as that holds for a file with this separator."""
+        encoders, formats = self.encoders, {}
+        # Another separator means another program wrote this file, perhaps in another country.
+        notations = self.record.notations if separator == self.record.separator else {}
+        for column in columns:
+            format = getattr(encoders.get(column.name), "format", CellFormat())
+            if self.record.target is not None:
+                # The flags say which words are blanks.
+                words = tuple(set(format.blank_words).difference(self.record.blank))
+                format = replace(format, notation=notations.get(column.type, ""), blank_words=words)
+            formats[column.name] = replace(
+                format, unit=column.unit, zone=column.zone, largest=column.largest
+            )
+        return formats
+
+    def pass_on_formats(self, formats: Mapping[str, CellFormat]) -> None:
+        """The encoder saw only values. Tell it how they were written, for later batches."""
         if (encoder := _encoder(self.estimator)) is None:
             return
         encoders = _column_encoders(self.estimator)
-        for column in self.record.columns:
-            if isinstance(own := encoders.get(column.name), QuantityEncoder):
-                format = replace(column.format, notation=notations.get(column, ""))
-                words = tuple(map(str.strip, self.record.blank))
-                encoders[column.name] = replace(own, format=format, blank_words=words)
+        for name, own in encoders.items():
+            if isinstance(own, QuantityEncoder):
+                words = (*formats[name].blank_words, *map(str.strip, self.record.blank))
+                encoders[name] = replace(own, format=replace(formats[name], blank_words=words))
         encoder._set_columns(list(encoders), list(encoders.values()))
 
 
@@ -150,11 +179,11 @@ def _column_encoders(estimator: Any) -> dict[str, ColumnEncoder]:
 def _own_columns(estimator: Any) -> list[Column]:
     if encoders := _column_encoders(estimator):
         return [
-            Column(name, TYPES[each.kind]).written_as(each.format)
+            Column(name, TYPES[each.kind], each.format.unit, each.format.zone, each.format.largest)
             if isinstance(each, QuantityEncoder)
             else Column(name, "category")
             for name, each in encoders.items()
         ]
     numbered = [f"x{position}" for position in range(estimator.n_features_in_)]
     names = getattr(estimator, "feature_names_in_", numbered)
-    return [Column(str(name), "number", maybe_boolean=True) for name in names]
+    return [Column(str(name), "number") for name in names]

@@ -46,8 +46,8 @@ class FitRecord:
             if isinstance(version, int) and version > _VERSION:
                 raise UserError(f"{path} is from a newer elmx; upgrade elmx to use it")
             fields["notations"] = fields.pop(_NOTATIONS_KEY, {})
-            fields["columns"] = [Column(**column) for column in fields["columns"]]
-            fields["target"] = Column(**fields["target"])
+            fields["columns"] = list(map(_column, fields["columns"]))
+            fields["target"] = _column(fields["target"])
             record = cls(**fields)
             if version == _VERSION and record._is_sound():
                 return record
@@ -72,6 +72,12 @@ class FitRecord:
         )
 
 
+def _column(stored: Any) -> Column:
+    """Keys that are no longer used are passed over."""
+    known = Column.__dataclass_fields__
+    return Column(**{key: value for key, value in dict(stored).items() if key in known})
+
+
 def _is_sound(column: Column | None) -> bool:
     return (
         column is not None
@@ -80,5 +86,4 @@ def _is_sound(column: Column | None) -> bool:
         and isinstance(column.unit, str)
         and isinstance(column.zone, str | None)
         and isinstance(column.largest, float | None)
-        and isinstance(column.maybe_boolean, bool)
     )

@@ -29,7 +29,7 @@ def print_examples(examples: Examples) -> None:
     rows = [
         (
             column.name + " (target)" * (column is target),
-            column.type + _NOTATIONS.get(examples.notations.get(column, ""), ""),
+            column.type + _NOTATIONS.get(examples.formats[column.name].notation, ""),
             f"{values.isna().sum():,}",
             _extent(column, values.dropna()),
         )

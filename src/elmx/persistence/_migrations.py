@@ -38,10 +38,10 @@ def _from_1(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
 def _from_2(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
     state = estimator["state"]
     if kind == "TableEncoder":
-        encoder_from_2(state)
+        encoder_from_2(state, data)
     elif "encoder_" in state:
         if state["encoder_"] is not None:
-            encoder_from_2(state["encoder_"]["state"])
+            encoder_from_2(state["encoder_"]["state"], data)
     else:
         networks_from_2(kind, estimator, data)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -45,7 +44,9 @@ def _check_notation(code: NumericEncoder | DateEncoder, reader: Reader) -> None:
 
 
 _TEXTS = Many(TEXT, container=tuple)
-_SHARE = Optional(Plain(float, lambda share: 0 <= share <= 1))
+_KNOWN_SHARE = Plain(float, lambda share: 0 <= share <= 1)
+_SHARE = Optional(_KNOWN_SHARE)
+_STATISTICS = Array("categories", "statistics", empty=True)
 _FORMAT = Record(
     CellFormat,
     unit=Optional(TEXT),
@@ -53,11 +54,12 @@ _FORMAT = Record(
     notation=word("", *NOTATIONS["numeric"], *NOTATIONS["date"]),
     largest=Optional(NON_NEGATIVE),
     lenient=FLAG,
+    blank_words=_TEXTS,
+    reads_bounds=FLAG,
 )
 _QUANTITY = {
     "median": NUMBER,
     "flags_blanks": FLAG,
-    "blank_words": _TEXTS,
     "format": _FORMAT,
     "blank_share": _SHARE,
 }
@@ -67,7 +69,6 @@ _COLUMN_ENCODER = OneOf(
             NumericEncoder,
             _check_notation,
             kind=word("numeric", "boolean"),
-            reads_bounds=FLAG,
             **_QUANTITY,
         ),
         "date": Record(
@@ -83,13 +84,14 @@ _COLUMN_ENCODER = OneOf(
             kind=word("categorical"),
             flagged=_TEXTS,
             labels=_TEXTS,
-            statistics=Array("categories", "statistics", empty=True),
+            statistics=_STATISTICS,
             levels=_TEXTS,
             blank_as=TEXT,
             blank_share=_SHARE,
-            unseen_share=_SHARE,
+            unseen_share=_KNOWN_SHARE,
+            respells=FLAG,
         ),
-        "unused": Record(DroppedColumn, kind=word("empty", "identifier")),
+        "unused": Record(DroppedColumn, kind=word("empty", "identifier"), blank_share=_SHARE),
     }
 )
 
@@ -106,6 +108,7 @@ ENCODER = EstimatorSchema(
         **FEATURES,
         "names": Many(TEXT, "features"),
         "codes": Many(_COLUMN_ENCODER, "features"),
+        "folds_case": FLAG,
         "source_columns_": Array("encoded", dtype="<i8", below="features", empty=True),
         **OUTPUT_FORM,
     },
@@ -118,7 +121,8 @@ def encoder_from_1(state: dict[str, Any]) -> None:
     for code in state["codes"]:
         fields = code["value"]
         if code["type"] in ("number", "date"):
-            fields["format"] = asdict(CellFormat())
+            fields["format"] = dict.fromkeys(["unit", "zone", "largest"])
+            fields["format"].update(notation="", lenient=False)
             fields["blank_share"] = None if fields["flags_blanks"] else 0.0
             if code["type"] == "number":
                 fields["reads_bounds"] = False
@@ -129,5 +133,26 @@ def encoder_from_1(state: dict[str, Any]) -> None:
             fields["blank_share"] = None if "" in (fields["labels"] or fields["flagged"]) else 0.0
 
 
-def encoder_from_2(state: dict[str, Any]) -> None:
-    """Format 2 held an encoder as format 3 does."""
+def encoder_from_2(state: dict[str, Any], data: bytearray) -> None:
+    """Format 2 matched ß as s, and kept no share of blanks for a column that it dropped."""
+    state["folds_case"] = False
+    for code in state["codes"]:
+        fields = code["value"]
+        if code["type"] in ("number", "date"):
+            fields["format"]["blank_words"] = fields.pop("blank_words")
+            fields["format"]["reads_bounds"] = code["type"] == "number" and fields.pop(
+                "reads_bounds"
+            )
+        elif code["type"] == "category":
+            # Only a column of many categories from format 1 lacks the share.
+            fields["respells"] = fields["unseen_share"] is not None
+            if not fields["respells"]:
+                fields["unseen_share"] = _share_of_single_rows(fields["statistics"], data)
+        else:
+            fields["blank_share"] = None
+
+
+def _share_of_single_rows(statistics: Any, data: bytearray) -> float:
+    """The rarest categories may have had one row each."""
+    shares = _STATISTICS.read(statistics, Reader(data))[:-1, :1]
+    return float(np.clip(shares[shares == shares.min(initial=0.01)].sum(), 0, 1))

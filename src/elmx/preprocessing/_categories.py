@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from elmx._typing import Floats, Indices, Int32Array
+from elmx._utils.text import quoted
 from elmx.preprocessing._cells.blanks import NULL_MARKS
-from elmx.preprocessing._cells.labels import label_of
+from elmx.preprocessing._cells.inference import is_identifier
+from elmx.preprocessing._cells.labels import LabelMatcher, label_of, tidied, usual_spellings
+from elmx.preprocessing._column_cells import Cells
 from elmx.preprocessing._column_encoders import CategoricalEncoder, DroppedColumn, TypedColumn
+from elmx.preprocessing._column_values import Doubt
 from elmx.preprocessing._findings import Report
-from elmx.preprocessing._raw_table import Cells
 
 # A category with fewer rows than this says too little to deserve an output of its own.
 _MIN_CATEGORY_ROWS = 3
 _MIN_CATEGORY_SHARE = 0.002
-_IDENTIFIER_MIN_ROWS = 20
-_IDENTIFIER_DISTINCT_SHARE = 0.95
 # Many different cells of this many words are free text, in which new ones are no surprise.
 _FREE_TEXT_CELLS, _FREE_TEXT_WORDS = 50, 5
 # A category's mean target is pulled towards the overall mean as if by at least, and at most,
@@ -23,13 +26,24 @@ _FREE_TEXT_CELLS, _FREE_TEXT_WORDS = 50, 5
 _PRIOR_ROWS = (0.1, 100.0)
 
 
-def is_identifier(counts: Indices) -> bool:
-    """Whether cells that occur this often hardly ever repeat."""
-    n_rows = counts.sum()
-    return bool(
-        n_rows >= _IDENTIFIER_MIN_ROWS
-        and (counts == 1).sum() >= _IDENTIFIER_DISTINCT_SHARE * n_rows
-    )
+def without_slips(cells: Cells) -> tuple[Cells, list[Doubt]]:
+    """The column as text, with each rare spelling of a category joined to its usual one."""
+    texts, rows = cells.texts
+    counts = np.bincount(rows, minlength=len(texts))
+    meant = {} if is_identifier(counts) else usual_spellings(texts, counts)
+    if not meant:
+        return cells, []
+    codes = np.arange(len(texts))
+    codes[list(meant)] = list(meant.values())
+    kept, codes = np.unique(codes, return_inverse=True)
+    joined = Cells(cells.name, [texts[index] for index in kept.tolist()], codes[rows])
+    for slip, usual in meant.items():
+        if tidied(texts[slip]) != tidied(texts[usual]):
+            explanation = f"is a rare spelling of {quoted(texts[usual])}, and is read as that"
+            return joined, [
+                Doubt("spelling", int(np.argmax(rows == slip)), texts[slip], explanation)
+            ]
+    return joined, []
 
 
 def fit_categories(
@@ -40,9 +54,12 @@ def fit_categories(
     counts = np.bincount(rows if weight is None else rows[weight > 0], minlength=len(texts))
     filled = np.delete(counts, texts.index("")) if "" in texts else counts
     if not filled.any():
-        return DroppedColumn("empty"), TypedColumn("empty")
+        return DroppedColumn("empty", 1.0), TypedColumn("empty")
     if is_identifier(filled) and not cells.levels:
-        return DroppedColumn("identifier"), TypedColumn("identifier", texts=cells.texts)
+        blank_share = float(1 - filled.sum() / counts.sum())
+        return DroppedColumn("identifier", blank_share), TypedColumn(
+            "identifier", texts=cells.texts
+        )
 
     order = np.array(sorted(np.flatnonzero(counts).tolist(), key=texts.__getitem__))
     labels, counts = tuple(map(texts.__getitem__, order.tolist())), counts[order]
@@ -91,6 +108,26 @@ def read_categories(
             report("category", values[index], doubt)
     positions = np.array(codes, np.int32)
     return positions, encoder.ranks(values, positions), rows
+
+
+class Unmatched(NamedTuple):
+    """The rows that are blank, and those of a category unseen in training, with the commonest."""
+
+    n_blank: int
+    n_unseen: int
+    example: Any = None
+
+
+def count_unmatched(cells: Cells, codes: Int32Array, matcher: LabelMatcher) -> Unmatched:
+    """`codes` has the category of each distinct cell."""
+    odd = np.flatnonzero((codes < 0) | (codes == matcher.exact[None]))
+    if not len(odd):
+        return Unmatched(0, 0)
+    is_new = codes[odd] < 0
+    is_new[is_new] = [label_of(cells.values[i]) != "" for i in odd[is_new].tolist()]
+    blank, new = cells.counts[odd[~is_new]], cells.counts[odd[is_new]]
+    example = cells.values[odd[is_new][new.argmax()]] if len(new) else None
+    return Unmatched(int(blank.sum()), int(new.sum()), example)
 
 
 def training_statistics(

@@ -36,17 +36,14 @@ class TypedColumn:
 class NumericEncoder:
     """The number itself. A blank gets the median, and a flag if training had blanks.
 
-    `blank_share` is the share of blanks in training, if it is known. With `reads_bounds`, "<10" is
-    read as 10.
+    `blank_share` is the share of blanks in training, if it is known.
     """
 
     kind: str
     median: float
     flags_blanks: bool
-    blank_words: tuple[str, ...] = ()
     format: CellFormat = field(default_factory=CellFormat)
     blank_share: float | None = None
-    reads_bounds: bool = False
 
     def suffixes(self) -> list[str]:
         return ["", "_blank"] if self.flags_blanks else [""]
@@ -63,7 +60,6 @@ class DateEncoder:
     median: float
     flags_blanks: bool
     cycles: tuple[str, ...]
-    blank_words: tuple[str, ...] = ()
     format: CellFormat = field(default_factory=CellFormat)
     blank_share: float | None = None
 
@@ -87,7 +83,8 @@ class CategoricalEncoder:
     `labels` is empty if all are `flagged`. `statistics` has a row for each of `labels`, and a last
     one for any other category. `levels` is the order of an ordered categorical, which also gives
     its rank, or the middle rank for a blank. `blank_as` is the category that a blank stands for.
-    The shares are those of blanks in training, and of new categories to be expected, if known.
+    The shares are those of blanks in training, if known, and of new categories to be expected.
+    With `respells`, another spelling of a category finds it.
     """
 
     kind: str
@@ -97,7 +94,8 @@ class CategoricalEncoder:
     levels: tuple[str, ...] = ()
     blank_as: str = ""
     blank_share: float | None = None
-    unseen_share: float | None = None
+    unseen_share: float = 0.0
+    respells: bool = True
     matcher: LabelMatcher = field(init=False, repr=False)
 
     @property
@@ -105,17 +103,12 @@ class CategoricalEncoder:
         return self.labels or self.flagged
 
     def __post_init__(self) -> None:
-        # A model of format 1 goes on taking another spelling, among many, for a new category.
-        matcher = LabelMatcher(self.categories, self.blank_as, self.unseen_share is not None)
+        matcher = LabelMatcher(self.categories, self.blank_as, self.respells)
         object.__setattr__(self, "matcher", matcher)
 
     @property
-    def expected_unseen(self) -> float:
-        """`unseen_share` or, for a model of format 1, the share of what may be single rows."""
-        if self.unseen_share is not None:
-            return self.unseen_share
-        shares = self.statistics[:-1, :1]
-        return float(shares[shares == shares.min(initial=0.01)].sum())
+    def is_free_text(self) -> bool:
+        return self.unseen_share == 1
 
     def ranks(self, cells: Sequence[Any], codes: Int32Array) -> Floats | None:
         """The rank of each cell, given its code. A level that training lacked has one too."""
@@ -147,6 +140,7 @@ class DroppedColumn:
     """No output: the column is an identifier, or was blank throughout."""
 
     kind: str
+    blank_share: float | None = None
 
     def suffixes(self) -> list[str]:
         return []

@@ -11,8 +11,8 @@ import numpy as np
 
 from elmx._typing import Floats, Int32Array
 from elmx.preprocessing._cells.labels import LabelMatcher
-from elmx.preprocessing._cells.numbers import DURATION
 from elmx.preprocessing._cells.times import BLANK, MICROSECONDS_PER_DAY, ZONED, parse_date
+from elmx.preprocessing._cells.units import DURATION
 from elmx.preprocessing._column_encoders import (
     CategoricalEncoder,
     ColumnEncoder,
@@ -66,6 +66,9 @@ class RecordReader:
 
     def __init__(self, names: Sequence[str], encoders: Sequence[ColumnEncoder]) -> None:
         self.names = frozenset(names)
+        # A record may leave out the key of a column that had blanks in training.
+        pairs = zip(names, encoders, strict=True)
+        self.optional = frozenset(name for name, encoder in pairs if encoder.blank_share != 0)
         shortcuts = {i: found for i, each in enumerate(encoders) if (found := _shortcut(each))}
         categorical = {
             index: encoder

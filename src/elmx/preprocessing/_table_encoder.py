@@ -15,21 +15,24 @@ from elmx._typing import Floats
 from elmx._utils.column_warning import warn_of_column
 from elmx._utils.feature_names import validate_columns
 from elmx._utils.fitted_state import FittedState
+from elmx._utils.row_order import warn_of_other_order
 from elmx._utils.time_units import refuse_nat
 from elmx._utils.validation import check_count, check_weights, make_rng, unmasked
-from elmx.preprocessing._categories import fit_categories, training_statistics
-from elmx.preprocessing._cells.inference import misread_quantity
+from elmx.preprocessing._categories import fit_categories, training_statistics, without_slips
+from elmx.preprocessing._cells.notation import NOTATION_SAMPLE, TableNotation
+from elmx.preprocessing._column_cells import Cells
 from elmx.preprocessing._column_encoders import (
     CategoricalEncoder,
     ColumnEncoder,
     EncodedColumns,
     TypedColumn,
 )
-from elmx.preprocessing._findings import about
+from elmx.preprocessing._column_reader import ColumnReader
+from elmx.preprocessing._column_values import Doubt
+from elmx.preprocessing._findings import about, tell
 from elmx.preprocessing._quantities import fit_quantity, warn_of_misreading
-from elmx.preprocessing._raw_table import Cells, RawTable
+from elmx.preprocessing._raw_table import RawTable
 from elmx.preprocessing._records import RecordReader
-from elmx.preprocessing._typed_columns import ColumnReader
 
 # `transform` reads this many cells at a time.
 _TILE_CELLS, _FEWEST_TILE_ROWS = 1 << 21, 4096
@@ -46,7 +49,7 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
 
     - "numeric" and "boolean" columns pass through unscaled. A blank gets the median, and a flag if
       the column had blanks in ``fit``. Text such as "12.5", "$1,200" or "12 kg" counts as numeric,
-      and a few stray words among many numbers count as blanks.
+      and a few odd cells among numbers count as blanks.
     - A "date" column, text included, gives days since 1970 in UTC, and a sine and a cosine for
       the time of year, week and day, where the training dates span one.
     - A "categorical" column gives a flag per category, blank being one. An unseen category sets
@@ -94,12 +97,14 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
     _saved_as: ClassVar = {
         "names": "_names",
         "codes": "_codes",
+        "folds_case": "_folds_case",
         "sklearn_output_config": "_sklearn_output_config",
     }
 
     n_features_in_: int
     _names: list[str]
     _codes: list[ColumnEncoder]
+    _folds_case: bool
 
     def __init__(
         self,
@@ -114,6 +119,7 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learn each column's kind and code. Rows of zero weight are ignored."""
+        warn_of_other_order(X, y=y, sample_weight=sample_weight)
         with self._all_or_nothing():
             table = RawTable(X)
             for _ in self._fit(table, *_targets_and_weights(y, sample_weight, table.n_rows)):
@@ -124,6 +130,7 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
         self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None
     ) -> NDArray[np.float64]:
         """Fit, and encode the training rows without letting any see its own target."""
+        warn_of_other_order(X, y=y, sample_weight=sample_weight)
         with self._all_or_nothing():
             table = RawTable(X)
             target, weight = _targets_and_weights(y, sample_weight, table.n_rows)
@@ -191,28 +198,46 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
         validate_columns(self, table.data, reset=True)
         declared = chosen_columns("categorical_features", self.categorical_features, table.names)
         numbers = table.plain_numbers([i for i in range(len(table.names)) if i not in declared])
+        notation = TableNotation(
+            lambda: (
+                (name, table.column(index).sample(NOTATION_SAMPLE))
+                for index, name in enumerate(table.names)
+                if index not in declared and index not in numbers
+            )
+        )
         codes = []
         for index, name in enumerate(table.names):
             cells = Cells(name, numbers[index]) if index in numbers else table.column(index)
-            code, column = self._fit_column(cells, index in declared, target, weight)
+            code, column = self._fit_column(cells, index in declared, notation, target, weight)
             codes.append(code)
             yield column
         self._set_columns(table.names, codes)
+        self._folds_case = True
 
     def _fit_column(
-        self, cells: Cells, is_declared: bool, target: Floats | None, weight: Floats | None
+        self,
+        cells: Cells,
+        is_declared: bool,
+        notation: TableNotation,
+        target: Floats | None,
+        weight: Floats | None,
     ) -> tuple[ColumnEncoder, TypedColumn]:
         def report(topic: str, cell: Any, explanation: str) -> None:
             warn_of_column(cells.name, topic, about(cell, explanation))
 
-        is_declared = is_declared or cells.declared_categorical
-        if not is_declared and (fitted := fit_quantity(cells, weight, report)):
+        if is_declared or cells.declared_categorical:
+            return fit_categories(cells, weight, target, self.max_categories)
+        fitted = fit_quantity(cells, notation, weight, report)
+        if fitted is not None and not isinstance(fitted, Doubt):
             return fitted
+        cells, slips = without_slips(cells)
         code, column = fit_categories(cells, weight, target, self.max_categories)
-        if not is_declared and (example := misread_quantity(cells.values)) is not None:
+        if fitted is not None:
             is_lost = code.kind == "identifier"
             outcome = "left out as an identifier" if is_lost else "read as categories"
-            warn_of_misreading(cells.name, "kind", example, f"the column is {outcome}")
+            warn_of_misreading(cells.name, "kind", fitted.cell, f"the column is {outcome}")
+        for slip in slips:
+            tell(cells.name, slip, report)
         return code, column
 
     def _set_columns(self, names: list[str], codes: list[ColumnEncoder]) -> None:

@@ -1,8 +1,12 @@
 py.install_sources(
   '__init__.py',
   '_categories.py',
+  '_column_cells.py',
   '_column_encoders.py',
+  '_column_reader.py',
+  '_column_values.py',
   '_findings.py',
+  '_plain_text.py',
   '_quantities.py',
   '_raw_table.py',
   '_records.py',

@@ -74,25 +74,24 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> None:
     from elmx.cli._output import replacing
     from elmx.cli._reading.examples import read_examples
-    from elmx.cli._reading.row_columns import RowColumns
     from elmx.cli._reading.table import open_table
     from elmx.cli._report import print_examples, print_hints, print_model
     from elmx.cli._settings import column_settings, loss_settings, make_estimator
     from elmx.cli._training import train
 
     options, (settings, task) = ReadOptions.from_args(args), loss_settings(args)
-    named = RowColumns(args.weight, args.groups, args.time)
+    named = {flag: getattr(args, flag) for flag in ("target", "weight", "groups", "time")}
     # A group's name would be a memory of its targets. AutoELM sees to that, and keeps its words.
     drop = args.drop + [args.groups] * (args.groups is not None and args.model != "auto")
     types = [(name, "category") for name in args.text] + args.type
     with replacing(args.output, [args.data]) as temporary:
         with open_table(args.data, options, [args.target]) as table:
             by_flag = column_settings(args, table)
-            examples = read_examples(table, options, args.target, drop, types, task, named)
+            examples = read_examples(table, options, named, drop, types, task)
         estimator = make_estimator(_FAMILIES[args.model], examples, settings, by_flag, args.seed)
         print_examples(examples)
         model = train(estimator, examples, args.seed)
-        model.pass_on_formats(examples.notations)
+        model.pass_on_formats(examples.formats)
         elmx.save(model.estimator, temporary, metadata=model.record.to_metadata())
     print_model(model)
     print_hints(model)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import datetime as dt
 import re
 import sys
 from collections import Counter
@@ -14,6 +15,7 @@ import numpy as np
 from elmx.cli._messages import UserError, counted, note, printable, quoted
 from elmx.cli._output import as_text, csv_writer
 from elmx.cli._reading.options import TABLE_HELP, ReadOptions, add_read_options
+from elmx.preprocessing._cells.labels import label_of
 
 if TYPE_CHECKING:
     from elmx.cli._model import Model
@@ -64,7 +66,7 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> None:
     from elmx.cli._model import load_model
     from elmx.cli._reading.features import Features
-    from elmx.cli._reading.table import ends_in_totals, open_table
+    from elmx.cli._reading.table import open_table
 
     options, model = ReadOptions.from_args(args), load_model(args.model)
     escape = _escape(args)
@@ -77,21 +79,31 @@ def run(args: argparse.Namespace) -> None:
         names = [table.names[position] for position in kept] + predicted_names
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise UserError(f"--keep {quoted(repeated[0])}: the output has a column of that name")
-        features = Features(model, table, options, kept=kept)
+        features = Features(model, table, options, {}, kept)
         # The header waits for the first batch, so that an early error prints nothing.
-        pending, last = [list(map(escape, names))], {}
-        for batch in table.batches([*kept, *features.positions]):
-            columns = [list(map(escape, batch[position].text.to_pylist())) for position in kept]
-            columns += _predicted_columns(model, features.frame(batch), args, escape)
+        pending = [list(map(escape, names))]
+        for batch in table.batches([*kept, *features.inputs] or [0]):
+            columns = [list(map(escape, _as_written(batch[position]))) for position in kept]
+            columns += _predicted_columns(model, features.read(batch)[0], args, escape)
             writer.writerows([*pending, *zip(*columns, strict=True)])
             pending = []
-            last = batch
         writer.writerows(pending)
     if table.n_empty_rows:
         note(f"skipped {counted(table.n_empty_rows, 'empty row')}")
-    if ends_in_totals(last.values()):
-        note("the last row seems to hold totals, and has a prediction too")
-    features.report_unseen()
+    features.finish()
+
+
+def _as_written(column: Any) -> list[str]:
+    """A column's cells as a CSV export would write them."""
+    from elmx.cli._reading.workbook import UnsavedFormula
+
+    texts = []
+    for cell in column.to_numpy(object, na_value=None):
+        if isinstance(cell, UnsavedFormula):
+            raise UserError(cell.message)
+        text = label_of(cell)
+        texts.append(text.removesuffix(" 00:00:00") if isinstance(cell, dt.datetime) else text)
+    return texts
 
 
 def _escape(args: argparse.Namespace) -> Callable[[str], str]:

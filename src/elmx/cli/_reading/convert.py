@@ -1,207 +1,124 @@
-"""Turn one file's cells into values, or stop at the first that is wrong or ambiguous."""
+"""Give a file's columns to the cell rules, and tell their doubts by line and with a flag."""
 
-import unicodedata
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from elmx._typing import Floats, Indices
-from elmx.cli._messages import UserError, flag, note, quoted
-from elmx.cli._reading.columns import KINDS, Column, accepted_values, distinct_cells, read_column
+from elmx.cli._messages import UserError, counted, flag, note, quoted
+from elmx.cli._reading.columns import KINDS, file_cells
 from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.rows import Source
-from elmx.cli._reading.table import TextCells
-from elmx.preprocessing._cells.reading import (
-    NOTATIONS,
-    Reading,
-    ambiguous,
-    are_thousands,
-    best_notation,
-    customary_notation,
-)
+from elmx.preprocessing._cells.inference import FEW_STRAYS
+from elmx.preprocessing._cells.labels import label_of, tidied
+from elmx.preprocessing._cells.notation import NOTATION_SAMPLE, TableNotation
+from elmx.preprocessing._cells.reading import NOTATIONS, read_cells
+from elmx.preprocessing._column_cells import Cells
+from elmx.preprocessing._column_values import ColumnValues, Doubt
 
-_FLAGS = {"number": "--decimal", "date": "--date-order"}
+_FLAGS = {"numeric": "--decimal", "boolean": "--decimal", "date": "--date-order"}
 
 
 class Converter:
-    """Settles each column's notation once, so that all the batches of a file agree.
+    """`blanks` has the words for a blank, and `own_blanks` those of some columns, by name."""
 
-    `notations` has the notation of numbers and of dates in the training file. It is None in `fit`.
-    """
+    def __init__(self, source: Source, options: ReadOptions, blanks: Collection[str]) -> None:
+        self.source, self._blanks = source, blanks
+        self.own_blanks: dict[str, Collection[str]] = {}
+        self.declared = {KINDS["number"]: options.decimal, KINDS["date"]: options.date_order}
+        self._notes: dict[tuple[str, str], str] = {}
+        self._n_strays: Counter[str] = Counter()
+        self._n_rows: Counter[str] = Counter()
 
-    def __init__(
-        self,
-        source: Source,
-        options: ReadOptions,
-        blanks: list[str],
-        notations: Mapping[str, str] | None = None,
-    ) -> None:
-        self.source, self._blanks, self._trained_notations = source, blanks, notations
-        self._flagged = {"number": options.decimal, "date": options.date_order}
-        self._flagged_blanks = {"", *map(str.strip, options.blank)}
-        self._own_blanks: dict[str, list[str]] = {}
-        self.by_column: dict[Column, str] = {}
-        self._proven: dict[str, set[str]] = {"number": set(), "date": set()}
-        self._notes: list[str] = []
-        self._told: set[tuple[str, str]] = set()
+    def cells(self, name: str, column: pd.Series) -> Cells:
+        return file_cells(name, column, self.own_blanks.get(name, self._blanks))
 
-    def keep_categories(self, name: str, known: Collection[str]) -> None:
-        """In this column, a category that the model knows is no blank, unless a flag says so."""
-        kept = set(known) - self._flagged_blanks
-        self._own_blanks[name] = [word for word in self._blanks if word not in kept]
-
-    def add_blanks(self, name: str, words: Collection[str]) -> None:
-        """In this column, training took these words for blanks."""
-        self._own_blanks[name] = [*self._blanks, *map(str.strip, words)]
-
-    def _blanks_of(self, column: Column) -> list[str]:
-        return self._own_blanks.get(column.name, self._blanks)
-
-    def notations(self) -> dict[str, str]:
-        """The notation of each type, where the file's columns agree on one."""
-        notations = {}
-        for type, flagged in self._flagged.items():
-            used = {n for column, n in self.by_column.items() if column.type == type}
-            if flagged or len(used) == 1:
-                notations[type] = flagged or used.pop()
-        return notations
-
-    def filled(self, column: Column, cells: TextCells) -> NDArray[np.bool_]:
-        if column.type == "category":
-            return ~self._categories(column, cells).isna()
-        return read_column(cells, column.type, self._blanks_of(column)).filled
-
-    def frame(self, columns: Sequence[tuple[Column, TextCells]]) -> pd.DataFrame:
-        readings = {
-            c: read_column(cells, c.type, self._blanks_of(c))
-            for c, cells in columns
-            if c.type in KINDS
-        }
-        # One column's 12,5 settles another's 1,234, so all the evidence comes first.
-        for column, reading in readings.items():
-            if column.type in _FLAGS and (proven := best_notation(reading.values, reading.kind)):
-                self._proven[column.type].add(proven)
-        frame = pd.DataFrame(
-            {
-                c.name: self._values(c, cells, readings[c])
-                if c in readings
-                else self._categories(c, cells)
-                for c, cells in columns
-            }
-        )
-        # These wait, so that an error stands alone.
-        while self._notes:
-            note(self._notes.pop(0))
-        return frame
-
-    def _categories(self, column: Column, cells: TextCells) -> pd.Categorical:
-        texts, rows = distinct_cells(cells, self._blanks_of(column))
-        return as_categorical([text and tidied(text) for text in texts], rows)
-
-    def _values(self, column: Column, cells: TextCells, reading: Reading) -> Any:
-        options = accepted_values(reading, column)
-        if column not in self.by_column and (notation := self._settle(column, cells, options)):
-            self.by_column[column] = notation
-        names = NOTATIONS[reading.kind]
-        notation = self.by_column.get(column, names[0])
-        values = options[names.index(notation)]
-        if len(strays := np.flatnonzero(np.isnan(values) & reading.filled)):
-            raise UserError(self._stray_message(column, cells, options, notation, strays))
-        for topic, row, explanation in reading.doubts(column.format, values):
-            if (column.name, topic) not in self._told:
-                self._told.add((column.name, topic))
-                self._notes.append(f"warning: {self._place(column, cells, row)} {explanation}")
-        if column.type == "date":
-            return values.astype("M8[us]")
-        return pd.array(values, "boolean") if column.type == "boolean" else values
-
-    def _settle(self, column: Column, cells: TextCells, options: Floats) -> str | None:
-        """The column's notation, or None while all notations give the same values."""
-        if column.type not in _FLAGS:
-            return None
-        if flagged := self._flagged[column.type]:
-            return flagged
-        kind, doubtful = KINDS[column.type], ambiguous(options)
-        if not len(doubtful):
-            return best_notation(options, kind)
-        # A single cell may be a slip, so it does not outweigh the other columns.
-        if clear := best_notation(options, kind, by=2):
-            return clear
-        proven, row = self._proven[column.type], doubtful[0]
-        if len(proven) == 1:
-            return next(iter(proven))
-        if not proven:
+    def notation(self, columns: Collection[Cells]) -> TableNotation:
+        """One column's 12,5 settles another's 1,234."""
+        return TableNotation(
+            lambda: ((cells.name, cells.sample(NOTATION_SAMPLE)) for cells in columns),
+            self.declared,
             # Semicolons are the separator of the countries that write a decimal comma.
-            texts, point_is_usual = (
-                cells.text.take(doubtful).to_pylist(),
-                self.source.separator != ";",
-            )
-            customary = customary_notation(texts, options, kind, point_is_usual)
-            trained = (self._trained_notations or {}).get(column.type)
-            if trained and trained != customary:
-                used = flag(_FLAGS[column.type], trained)
-                self._notes.append(
-                    f"{self._place(column, cells, row)} is read as in training, with {used}"
-                )
-            if (
-                customary == "point"
-                and not trained
-                and self._may_be_thousands(column, texts, options)
-            ):
-                self._notes.append(
-                    f"warning: {self._place(column, cells, row)} is read as {options[0, row]:g}; "
-                    "if the point marks thousands, add --decimal comma"
-                )
-            if notation := trained or customary:
-                return notation
-        meanings = " or ".join(
-            f"{_shown(value, column)} ({flag(_FLAGS[column.type], notation)})"
-            for notation, value in zip(NOTATIONS[kind], options[:, row], strict=True)
+            point_is_usual=self.source.separator != ";",
         )
-        raise UserError(f"{self._place(column, cells, row)} could mean {meanings}; add one flag")
 
-    def _may_be_thousands(self, column: Column, texts: list[str], options: Floats) -> bool:
-        if "," in texts[0]:
-            return False
-        # A workbook leaves as text what its own notation cannot read.
-        is_far_too_small = (column.largest or 0) > 100 * np.nanmax(np.abs(options[0]))
-        return not self.source.separator or is_far_too_small or are_thousands(texts, options)
+    def categories(self, cells: Cells, lines: pd.Index) -> pd.Series:
+        (texts, rows), blanks = cells.texts, self.own_blanks.get(cells.name, self._blanks)
+        labels = [None if label in blanks else label for label in map(tidied, texts)]
+        values = as_categorical(labels, rows)
+        if levels := cells.levels:
+            # Parquet keeps the order of text only.
+            ordered = levels if isinstance(levels[0], str) else sorted(levels)
+            names = dict.fromkeys(tidied(label_of(level)) for level in ordered)
+            values = values.set_categories([n for n in names if n not in blanks], ordered=True)
+        return pd.Series(values, lines, name=cells.name)
 
-    def _stray_message(
-        self, column: Column, cells: TextCells, options: Floats, notation: str, strays: Indices
-    ) -> str:
-        row = strays[0]
-        message = f"{self._place(column, cells, row)} is not a {column.type}"
-        if column.type in _FLAGS and not np.isnan(options[:, row]).all():
-            used = flag(_FLAGS[column.type], notation)
-            return f"{message} under {used}; correct it, or pass the other {_FLAGS[column.type]}"
-        if not np.isnan(cells.readings[column.type].values[:, row]).all() and column.unit:
-            message += f" with the column's unit, {column.unit}"
-        if len(strays) > 1:
-            message += f" (nor are {len(strays) - 1:,} more)"
-        message += f"; correct it, or add {flag('--blank', cells.text[row].as_py().strip()[:60])}"
-        if self._trained_notations is None:
-            message += f" or {flag('--type', f'{column.name}=category')}"
-        return message
+    def quantities(
+        self, name: str, found: ColumnValues, lines: pd.Index, most_strays: float = FEW_STRAYS
+    ) -> pd.Series:
+        """Stop if over this share of the column's rows so far have strays."""
+        self._n_rows[name] += len(lines)
+        for doubt in found.doubts:
+            self._n_strays[name] += doubt.n_rows if doubt.reason == "stray" else 0
+            if doubt.reason == "stray" and self._n_strays[name] > most_strays * self._n_rows[name]:
+                raise UserError(self.refusal(name, doubt, lines, found.format.unit))
+            self.tell(name, found.kind, doubt, lines)
+        values: Any = found.numbers
+        if found.kind == "date":
+            values = values.astype("M8[us]")
+        elif found.kind == "boolean" and np.isin(values[~np.isnan(values)], (0, 1)).all():
+            values = pd.array(values, "boolean")
+        return pd.Series(values, lines, name=name, copy=False)
 
-    def _place(self, column: Column, cells: TextCells, row: int) -> str:
-        place = self.source.place(cells.lines[row])
-        return f"{place}: {quoted(cells.text[row].as_py().strip())} in column {quoted(column.name)}"
+    def tell(self, name: str, kind: str, doubt: Doubt, lines: pd.Index) -> None:
+        if doubt.reason == "infinite":
+            raise UserError(self.refusal(name, doubt, lines))
+        place = self.place(name, doubt, lines)
+        if doubt.reason == "ambiguous":
+            raise UserError(f"{place} could mean {_meanings(doubt.cell, kind)}; add one flag")
+        self._notes.setdefault((name, doubt.reason), f"{place} {doubt.explanation}")
+
+    def place(self, name: str, doubt: Doubt, lines: pd.Index) -> str:
+        cell = quoted(label_of(doubt.cell))
+        return f"{self.source.place(lines[doubt.row])}: {cell} in column {quoted(name)}"
+
+    def refusal(self, name: str, doubt: Doubt, lines: pd.Index, unit: str | None = "") -> str:
+        message = f"{self.place(name, doubt, lines)} {doubt.explanation}"
+        if unit:
+            message += f" with the column's unit, {unit}"
+        if doubt.n_rows > 1:
+            message += f" (like {doubt.n_rows - 1:,} more)"
+        return f"{message}; correct it, or add {flag('--blank', label_of(doubt.cell)[:60])}"
+
+    def finish(self) -> None:
+        """The notes wait until now, so that they count all the rows and an error stands alone."""
+        for (name, reason), text in self._notes.items():
+            if reason == "stray":
+                text += (
+                    f"; such cells are read as blanks, in {counted(self._n_strays[name], 'row')}"
+                )
+            note(f"warning: {text}{_ENDINGS.get(reason, '')}")
 
 
-def tidied(text: str) -> str:
-    """A category without the differences that cannot be seen."""
-    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+_ENDINGS: Mapping[str, str] = {
+    **dict.fromkeys(["notation", "small", "as in training"], "; see --decimal and --date-order"),
+    **dict.fromkeys(["bound", "width", "compact"], "; see --type"),
+    "misread": ", so the column is read as text; see --type",
+}
 
 
-def as_categorical(labels: Sequence[str | None], codes: NDArray[Any]) -> pd.Categorical:
-    """Unlike `Categorical.from_codes`, this takes labels that repeat. A blank's code is -1."""
-    return pd.Categorical(np.array([*labels, None], object)).take(codes)
+def as_categorical(labels: Sequence[str | None], rows: Any) -> pd.Categorical:
+    """Unlike `Categorical.from_codes`, this takes labels that repeat. A blank's row is -1."""
+    codes, distinct = pd.factorize(pd.array([*labels, None], "string[pyarrow]"))
+    return pd.Categorical.from_codes(codes[rows], pd.Index(distinct))
 
 
-def _shown(value: float, column: Column) -> str:
-    is_date = column.type == "date"
-    return str(np.datetime64(int(value), "us").astype("M8[D]")) if is_date else f"{value:g}"
+def _meanings(cell: str, kind: str) -> str:
+    values = read_cells([cell], kind).values[:, 0]
+    shown = (
+        values.astype("M8[us]").astype("M8[D]") if kind == "date" else map("{:g}".format, values)
+    )
+    pairs = zip(shown, NOTATIONS[kind], strict=True)
+    return " or ".join(f"{value} ({_FLAGS[kind]} {notation})" for value, notation in pairs)

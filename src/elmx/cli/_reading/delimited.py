@@ -1,151 +1,137 @@
-"""Rows from CSV, TSV and other delimited text."""
+"""Rows from CSV, TSV and other delimited text.
 
-import codecs
+Arrow reads each block in which every line is a whole row. It cannot pad a short row, count the
+lines in a cell or notice a stray quote, so Python's reader takes the other blocks.
+"""
+
 import csv
-import gzip
 import io
-import zlib
+import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-import charset_normalizer
-import webencodings
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 
-from elmx.cli._messages import UserError, note, quoted
-from elmx.cli._reading.header import HEAD_ROWS, Header, find_header
+from elmx.cli._messages import UserError, counted, note
+from elmx.cli._reading.header import HEAD_ROWS, find_header, is_filled
 from elmx.cli._reading.options import ReadOptions
-from elmx.cli._reading.rows import Row, Source
-from elmx.preprocessing._raw_table import MAX_CELL_CHARACTERS, MAX_COLUMNS, check_width
+from elmx.cli._reading.rows import Row, Source, object_batches
+from elmx.cli._reading.text import text_blocks
+from elmx.preprocessing._column_cells import MAX_CELL_CHARACTERS
 
-_CHUNK_BYTES = 1 << 20
-# In this order, since UTF-8 can also be read as the last.
-_LIKELY_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-# Browsers' windows-1252, which latin1 names too, also has the five bytes that Python's lacks.
-_WINDOWS_1252 = "".join(
-    bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256)
+_OTHER_TEXT = re.compile(
+    r'\s*(?:(?P<JSON>\[?\s*\{\s*")|(?P<HTML>(?i:<!doctype html|<html|<table))|(?P<XML><\?xml)'
+    r"|(?P<ARFF>(?:%[^\n]*+\s*+)*+(?i:@relation)))"
 )
 
 
 def open_delimited(name: str, stream: Any, options: ReadOptions, wanted: Collection[str]) -> Source:
-    csv.field_size_limit(MAX_CELL_CHARACTERS)
-    lines = _lines(name, stream, options.encoding)
-    head, size = [], 0
-    for line in islice(lines, HEAD_ROWS):
-        head.append(line)
-        if (size := size + len(line)) > MAX_CELL_CHARACTERS:
-            break
-    if "\0" in head[0]:
-        raise UserError(f"{name} has NUL bytes; if it is UTF-16 text, add --encoding utf-16le")
-    headers: dict[str, Header] = {}
-    widest = 0
-    for separator in options.separator or ",;\t|":
-        # One wrong separator may make a cell too long; the real pass reports real faults.
-        with suppress(csv.Error):
-            rows = list(csv.reader(head, delimiter=separator, skipinitialspace=True))
-            if (width := max(map(len, rows), default=0)) <= MAX_COLUMNS:
-                headers[separator] = find_header(rows, wanted)
-            widest = max(widest, width)
-    # One long cell may be full of another separator.
-    if all(header.merit[-1:] in ((), (1,)) for header in headers.values()):
-        check_width(widest, name)
-    if not headers:
-        raise UserError(f"{name} has a cell of over {MAX_CELL_CHARACTERS:,} characters")
+    csv.field_size_limit(2 * MAX_CELL_CHARACTERS)
+    blocks = text_blocks(name, stream, options.encoding)
+    first = next(blocks, "")
+    if other := _OTHER_TEXT.match(first):
+        advice = "name it .jsonl" if other.lastgroup == "JSON" else "convert it to CSV"
+        raise UserError(f"{name} holds {other.lastgroup}, not delimited text; {advice}")
+    head = list(islice(io.StringIO(first, newline=""), HEAD_ROWS))
+    quoting = csv.QUOTE_MINIMAL if options.quoting else csv.QUOTE_NONE
+    # A title may have quotes anywhere, so these lines are not read strictly.
+    reader = partial(csv.reader, skipinitialspace=True, quoting=quoting)
+    headers = {
+        separator: find_header(list(reader(head, delimiter=separator)), wanted)
+        for separator in options.separator or ",;\t|"
+    }
     if not all(header.merit for header in headers.values()):
         raise UserError(f"{name} is empty")
     separator = max(headers, key=lambda separator: headers[separator].merit)
-    records = _records(name, chain(head, lines), separator, skip=headers[separator].index)
-    return Source(name, records, separator)
+    above = reader(head, delimiter=separator)
+    header = next(islice(above, headers[separator].index, None))
+    body = chain([first[sum(map(len, head[: above.line_num])) :]], blocks)
+    batches = _Parser(name, header, above.dialect).batches(body, above.line_num + 1)
+    return Source(name, header, lambda _: batches, separator=separator)
 
 
-def _chunks(stream: Any) -> Iterator[bytes]:
-    """Pieces that end between characters, in each likely encoding."""
-    while chunk := stream.read(_CHUNK_BYTES):
-        ends = [chunk]
-        while not ends[-1][-2:].isascii() and len(ends) < _CHUNK_BYTES:
-            ends.append(stream.read(2))
-        yield b"".join(ends)
+class _Parser:
+    def __init__(self, name: str, header: list[str], dialect: Any) -> None:
+        self.name, self.dialect, self.width = name, dialect, len(header)
+        self.n_named = max((n for n, cell in enumerate(header, 1) if is_filled(cell)), default=0)
+        self.n_short = self.first_short = 0
 
-
-def _texts(name: str, chunks: Iterator[bytes], declared: str | None) -> Iterator[str]:
-    if declared:
-        if (encoding := webencodings.lookup(declared)) is None:
-            raise UserError(f"unknown --encoding {quoted(declared)}; try windows-1252 or utf-16le")
-        is_1252 = encoding.name == "windows-1252"
-        if is_1252:
-            encoding = webencodings.Encoding(encoding.name, codecs.lookup("latin-1"))
-        texts, used = webencodings.iter_decode(chunks, encoding, "strict")
-        # A byte-order mark overrides the flag.
-        yield from (
-            (t.translate(_WINDOWS_1252) for t in texts) if is_1252 and used is encoding else texts
-        )
-        return
-    for chunk in chunks:
-        # All the likely encodings are alike until the first accent, which may come late.
-        if chunk.isascii():
-            yield chunk.decode()
-            continue
-        # Tables are full of symbols, so no reading is to be refused for looking untidy.
-        matches = charset_normalizer.from_bytes(
-            chunk, cp_isolation=_LIKELY_ENCODINGS, threshold=1e9, preemptive_behaviour=False
-        )
-        match = min(matches, key=lambda m: _LIKELY_ENCODINGS.index(m.encoding), default=None)
-        if match is None:
-            raise UserError(
-                f"{name} is not UTF-8, UTF-16 or windows-1252 text; name its encoding, such as "
-                "--encoding shift_jis"
+    def batches(self, blocks: Iterator[str], line: int) -> Iterator[pd.DataFrame]:
+        lines: list[str] = []
+        for block in chain(filter(None, blocks), [""]):
+            if not lines and (table := self._by_arrow(block)):
+                frame = table.to_pandas(types_mapper=pd.ArrowDtype).rename(columns=int)
+                yield frame.set_axis(range(line, line := line + len(frame)))
+                continue
+            lines += io.StringIO(block, newline="")
+            rows, n_read = self._by_python(lines, line, is_last=not block)
+            lines, line = lines[n_read:], line + n_read
+            for frame in object_batches(rows, self.width):
+                yield frame.astype(pd.ArrowDtype(pa.string()))
+        if self.n_short:
+            note(
+                f"{self.name}, line {self.first_short}: the last cells are missing, and are read "
+                f"as blanks, in {counted(self.n_short, 'row')}"
             )
-        if match.encoding == "cp1252":
-            note(f"warning: {name} is not UTF-8, and is read as windows-1252; see --encoding")
-        encoding = "utf-8-sig" if match.encoding == "utf_8" else match.encoding
-        yield from codecs.iterdecode(chain([chunk], chunks), encoding)
 
-
-def _lines(name: str, stream: Any, declared: str | None) -> Iterator[str]:
-    unfinished = ""
-    try:
-        for text in _texts(name, _chunks(stream), declared):
-            *lines, unfinished = (
-                io.StringIO(unfinished + text, newline="") if text else [unfinished]
+    def _by_arrow(self, block: str) -> pa.Table | None:
+        separator, is_quoted = self.dialect.delimiter, self.dialect.quoting != csv.QUOTE_NONE
+        ends = rf"\x{{{ord(separator):x}}}\r\n"
+        cell = rf'"(?:[^"\r\n]|"")*"| *(?:[^" {ends}][^{ends}]*)?'
+        if self.width == 1 or separator == " " or not separator.isascii():
+            return None
+        whole_rows = rf"^(?:(?:{cell})(?:[{ends}]|$))*$"
+        if is_quoted and '"' in block and not pc.match_substring_regex(block, whole_rows).as_py():
+            return None
+        names, data = list(map(str, range(self.width))), block.encode()
+        try:
+            return arrow_csv.read_csv(
+                pa.BufferReader(data),
+                arrow_csv.ReadOptions(block_size=len(data) + 1, column_names=names),
+                arrow_csv.ParseOptions(
+                    delimiter=separator, quote_char=is_quoted and '"', ignore_empty_lines=False
+                ),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
-            if len(unfinished) > MAX_CELL_CHARACTERS:
-                raise UserError(f"{name} has a line of over {MAX_CELL_CHARACTERS:,} characters")
-            yield from lines
-    except UnicodeDecodeError as error:
-        raise UserError(
-            f"{name} is not {declared or error.encoding} text throughout (it has the byte "
-            f"0x{error.object[error.start]:02X}); name its encoding with --encoding"
-        ) from None
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise UserError(f"{name} is not a whole gzip file: {error}") from None
-    yield unfinished
+        except pa.ArrowInvalid:
+            return None
 
-
-def _records(name: str, lines: Iterator[str], separator: str, skip: int) -> Iterator[Row]:
-    # A title may have quotes anywhere, but in the table an unclosed one would swallow rows.
-    above = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    list(islice(above, skip))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = first_line = above.line_num + 1
-    width = 0
-    try:
-        for cells in reader:
-            width, next_line = width or len(cells), first_line + reader.line_num
-            if next_line > line + 1 and _are_swallowed_rows(cells, separator, width):
-                raise csv.Error(f"it joins the rows up to line {next_line - 1}")
-            # In a table of one column, "" is how a row with a blank is written.
-            yield line, cells if width == 1 or any(map(str.strip, cells)) else ()
-            line = next_line
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise UserError(
-                f"{name}, line {line}: a cell has over {MAX_CELL_CHARACTERS:,} characters, or a "
-                "quote is not closed"
-            ) from None
-        raise UserError(
-            f'{name}, line {line}: a quote is out of place ({error}); write a lone " as """"'
-        ) from None
+    def _by_python(self, lines: list[str], first: int, is_last: bool) -> tuple[list[Row], int]:
+        """The rows, and the lines that they take. A cell that is still open waits for more."""
+        rows: list[Row] = []
+        start, separator = 0, self.dialect.delimiter
+        while start < len(lines):
+            unread, line = map(lines.__getitem__, range(start, len(lines))), first + start
+            reader = csv.reader(unread, self.dialect, strict=True)
+            try:
+                cells, n_lines = next(reader), reader.line_num
+                if n_lines > 1 and _are_swallowed_rows(cells, separator, self.width):
+                    raise csv.Error(f"it joins the rows up to line {line + n_lines - 1}")
+            except csv.Error as error:
+                if "end of data" in str(error) and not is_last:
+                    break
+                if separator != "\t":
+                    raise UserError(
+                        f"{self.name}, line {line}: a quote is out of place ({error}); write a "
+                        'lone " as """", or add --no-quoting'
+                    ) from None
+                # Much tab-separated text has no quoting.
+                cells, n_lines = lines[start].rstrip("\r\n").split("\t"), 1
+            if len(cells) > self.width and any(map(is_filled, cells[self.n_named :])):
+                raise UserError(
+                    f"{self.name}, line {line}: the row has {len(cells):,} cells, but the header "
+                    f"names {counted(self.n_named, 'column')}"
+                )
+            if len(cells) < self.n_named and any(map(is_filled, cells)):
+                self.n_short, self.first_short = self.n_short + 1, self.first_short or line
+            rows.append((line, cells))
+            start += n_lines
+        return rows, start
 
 
 def _are_swallowed_rows(cells: list[str], separator: str, width: int) -> bool:

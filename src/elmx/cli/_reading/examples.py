@@ -1,6 +1,6 @@
 """Read a training table: choose its columns, and infer their types and the task."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,18 +10,20 @@ from numpy.typing import NDArray
 
 from elmx._typing import Floats
 from elmx.cli._messages import UserError, counted, note, quoted
-from elmx.cli._reading.columns import Column, blank_words, infer_column
-from elmx.cli._reading.convert import Converter, as_categorical, tidied
+from elmx.cli._reading.columns import KINDS, TYPES, Column, blank_words
+from elmx.cli._reading.convert import Converter
 from elmx.cli._reading.options import ReadOptions
-from elmx.cli._reading.row_columns import RowColumns, check_time, check_weight
-from elmx.cli._reading.table import TableReader, cell_text
+from elmx.cli._reading.row_columns import check_time, check_weight, flagged_positions
+from elmx.cli._reading.table import TableReader
 from elmx.cli._reading.target import as_labels, infer_task, is_whole, rows_with_target
 from elmx.cli._record import FitRecord
-from elmx.preprocessing._cells.labels import folded
-from elmx.preprocessing._cells.numbers import parse_number
+from elmx.preprocessing._categories import without_slips
+from elmx.preprocessing._cells.notation import TableNotation
+from elmx.preprocessing._cells.reading import CellFormat
+from elmx.preprocessing._column_cells import Cells
+from elmx.preprocessing._column_values import ColumnValues, infer_values
 
-# A spelling is a slip if another is this many times as common.
-_RARER = 4
+_TEXT = ColumnValues("text", np.empty(0), CellFormat(""))
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Examples:
     # Why the task was inferred, unless the user chose it.
     reason: str | None
     record: FitRecord
-    notations: dict[Column, str]
+    formats: dict[str, CellFormat]
     weights: Floats | None
     # These two may be columns of X as well.
     groups: pd.Series | None
@@ -42,109 +44,124 @@ class Examples:
 def read_examples(
     table: TableReader,
     options: ReadOptions,
-    target_name: str,
-    drop: Sequence[str],
-    types: Sequence[tuple[str, str]],
-    task: str | None,
-    named: RowColumns,
+    named: Mapping[str, str | None],
+    drop: Sequence[str] = (),
+    types: Sequence[tuple[str, str]] = (),
+    task: str | None = None,
 ) -> Examples:
-    at_target = table.find(target_name)
-    flagged = named.positions(table, at_target)
-    inputs = _feature_positions(table, at_target, drop, flagged.get("weight"))
-    positions = list(dict.fromkeys([*inputs, *flagged.values()]))
+    """`named` has the columns that --target, --weight, --groups and --time name."""
+    flagged = flagged_positions(table, **named)
+    at_target = flagged.pop("target")
+    inputs = _input_positions(table, at_target, drop, flagged.get("weight"))
+    others = list(dict.fromkeys([*inputs, *flagged.values()]))
     declared = {table.find(name): type for name, type in types}
     for flag, type in (("weight", "number"), ("groups", "category")):
         if flag in flagged:
             declared[flagged[flag]] = type
-    cells = table.read_all([*positions, at_target])
-    # The file's own word counts for less than the user's, and labels keep their type.
-    stored = {p: levels for p, levels in table.source.categorical.items() if p in positions}
-    declared = dict.fromkeys(stored, "category") | declared
-    blanks = blank_words(options)
-    converter = Converter(table.source, options, blanks)
+    rows = table.read_all([*others, at_target])
+    converter = Converter(table.source, options, blank_words(options))
+    cells = {position: converter.cells(table.names[position], rows[position]) for position in rows}
+    notation = converter.notation([cells[p] for p in rows if declared.get(p) != "category"])
+    found: dict[int, ColumnValues] = {}
 
-    target = infer_column(table.names[at_target], cells[at_target], blanks, declared.get(at_target))
-    if target.type == "date" or (task == "regression" and target.type != "number"):
-        wanted = "numbers for regression" if task == "regression" else "numbers or labels"
-        raise UserError(
-            f"the target {quoted(target.name)} is a {target.type}, and must hold {wanted}; "
-            "--type sets how it is read"
-        )
-    filled = rows_with_target(cells[at_target], target, converter)
-    if not filled.all():
-        cells = {position: column[filled] for position, column in cells.items()}
+    def read(position: int, cells: Cells) -> pd.Series:
+        found[position] = _inferred(cells, notation, declared.get(position))
+        return _series(converter, cells, found[position], rows.index)
 
-    columns = [infer_column(table.names[p], cells[p], blanks, declared.get(p)) for p in positions]
-    pairs = [(column, cells[p]) for column, p in zip(columns, positions, strict=True)]
-    X = converter.frame([*pairs, (target, cells[at_target])])
-    for name in X.select_dtypes("category"):
-        X[name] = _without_slips(X[name])
-    y = X.pop(target.name)
-    for position, levels in stored.items():
-        if levels is not None and declared[position] == "category":
-            X[table.names[position]] = _in_order(X[table.names[position]], levels)
-    found = {flag: X[table.names[position]] for flag, position in flagged.items()}
-    column_at, weights = dict(zip(positions, columns, strict=True)), None
-    if (at := flagged.get("weight")) is not None:
-        check_weight(found["weight"], cells[at], table.source)
-        weights = found["weight"].to_numpy(np.float64)
-    if (at := flagged.get("time")) is not None:
-        check_time(column_at[at], found["time"], cells[at], table.source)
-    columns = [column_at[position] for position in inputs]
-    X = X[[column.name for column in columns]]
-    if y.nunique() < 2:
-        raise UserError(f"the target {quoted(target.name)} has one value only: nothing to learn")
-    task, reason = (task, None) if task else infer_task(y, target)
-    if task == "classification" and target.type == "number" and not is_whole(y):
+    y = read(at_target, cells[at_target])
+    task, reason = _task(y.dropna(), found[at_target], task, at_target in declared)
+    if task == "classification" and y.dtype.kind == "f" and not is_whole(y.dropna()):
         # scikit-learn takes no fractions as labels, so their text is the label.
-        target = Column(target.name, "category")
-        y = converter.frame([(target, cells[at_target])])[target.name]
+        declared[at_target] = "category"
+        y = read(at_target, cells[at_target])
+    rows = rows_with_target(rows, at_target, y, table.source)
+    if len(rows) < len(y):
+        cells = {
+            position: converter.cells(table.names[position], rows[position]) for position in others
+        }
+    values = {position: read(position, cells[position]) for position in others}
+    weights, groups, time = (
+        values.get(flagged.get(flag, -1)) for flag in ("weight", "groups", "time")
+    )
+    if weights is not None:
+        check_weight(weights, table.source)
+    if time is not None:
+        check_time(time, table.source)
+    converter.finish()
+
+    def column(position: int) -> Column:
+        kind, format = found[position].kind, found[position].format
+        return Column(
+            table.names[position], TYPES[kind], format.unit or "", format.zone, format.largest
+        )
 
     record = FitRecord(
-        columns,
-        target,
+        list(map(column, inputs)),
+        column(at_target),
         list(options.blank),
         list(options.not_blank),
         table.source.separator,
-        converter.notations(),
-        len(X),
+        _agreed_notations(list(found.values())),
+        len(rows),
         **{flag: table.names[position] for flag, position in flagged.items()},  # type: ignore[arg-type]
     )
-    values = as_labels(y) if task == "classification" else y.to_numpy()
-    groups, time = found.get("groups"), found.get("time")
-    return Examples(X, values, task, reason, record, converter.by_column, weights, groups, time)
+    X = pd.DataFrame({table.names[position]: values[position] for position in inputs}, copy=False)
+    targets = as_labels(y.dropna()) if task == "classification" else y.dropna().to_numpy()
+    formats = {table.names[position]: each.format for position, each in found.items()}
+    weights = None if weights is None else weights.to_numpy(np.float64)
+    return Examples(X, targets, task, reason, record, formats, weights, groups, time)
 
 
-def _without_slips(values: pd.Series) -> pd.Series:
-    """Join a rare spelling of a category, such as one in capitals, to its usual one."""
-    counts = values.value_counts()
-    usual: dict[str, tuple[str, int]] = {}
-    slips = {}
-    for label, count in zip(counts.index.tolist(), counts.tolist(), strict=True):
-        commonest, most = usual.setdefault(folded(label), (label, count))
-        # In short codes, a and A may well differ.
-        if len(label) > 1 and count * _RARER <= most:
-            slips[label] = commonest
-    if not slips:
-        return values
-    slip, meant = next(iter(slips.items()))
-    name = quoted(str(values.name))
-    note(f"column {name}: read rare spellings such as {quoted(slip)} as {quoted(meant)}")
-    labels = [slips.get(label, label) for label in values.cat.categories]
-    return pd.Series(as_categorical(labels, values.cat.codes.to_numpy()), name=values.name)
+def _inferred(cells: Cells, notation: TableNotation, type: str | None) -> ColumnValues:
+    """The file's own word on a column counts for less than the user's."""
+    if type == "category" or (type is None and cells.declared_categorical):
+        return _TEXT
+    return infer_values(cells, notation, type and KINDS[type])
 
 
-def _in_order(values: pd.Series, levels: Sequence[Any]) -> pd.Series:
-    texts = [tidied(cell_text(level).strip()) for level in levels]
-    order = dict.fromkeys([*filter(None, texts), *sorted(values.cat.categories, key=_by_value)])
-    return values.cat.set_categories(list(order), ordered=True)
+def _series(converter: Converter, cells: Cells, found: ColumnValues, lines: pd.Index) -> pd.Series:
+    if found.kind != "text":
+        # Any strays are blanks, unless the column has nothing else.
+        is_unread = np.isnan(found.numbers).all()
+        return converter.quantities(cells.name, found, lines, most_strays=0 if is_unread else 1)
+    cells, slips = (cells, []) if cells.declared_categorical else without_slips(cells)
+    for doubt in [*found.doubts, *slips]:
+        converter.tell(cells.name, found.kind, doubt, lines)
+    return converter.categories(cells, lines)
 
 
-def _by_value(label: str) -> tuple[float, str]:
-    return float(np.nan_to_num(parse_number(label)[0])), label
+def _task(
+    y: pd.Series, found: ColumnValues, task: str | None, is_declared: bool
+) -> tuple[str, str | None]:
+    """The task, with the reason if it is inferred."""
+    name, type = quoted(str(y.name)), TYPES[found.kind]
+    if y.nunique() < 2:
+        fault = "has one value only" if len(y) else "is all blank"
+        raise UserError(f"the target {name} {fault}: nothing to learn")
+    if type == "date" or (task == "regression" and type != "number"):
+        wanted = "numbers for regression" if task == "regression" else "numbers or labels"
+        raise UserError(f"the target {name} is a {type}, and must hold {wanted}; see --type")
+    task, reason = (task, None) if task else infer_task(y, type)
+    strays = [doubt.cell for doubt in found.doubts if doubt.reason == "stray"]
+    if strays and task == "classification" and not is_declared:
+        raise UserError(
+            f"the target {name} has {quoted(str(strays[0]))} among numbered classes; --type says "
+            "whether it is a class too (category) or a blank (number)"
+        )
+    return task, reason
 
 
-def _feature_positions(
+def _agreed_notations(columns: list[ColumnValues]) -> dict[str, str]:
+    """The notation of numbers and that of dates, where the file's columns agree on one."""
+    notations = {}
+    for type in ("number", "date"):
+        used = {each.format.notation for each in columns if each.kind == KINDS[type]} - {""}
+        if len(used) == 1:
+            notations[type] = used.pop()
+    return notations
+
+
+def _input_positions(
     table: TableReader, at_target: int, drop: Sequence[str], at_weight: int | None
 ) -> list[int]:
     dropped = {position for name in drop for position in table.find_all(name)}
@@ -152,9 +169,8 @@ def _feature_positions(
         raise UserError(f"--drop names the target, {quoted(table.names[at_target])}")
     if unnamed := table.names.count(""):
         note(f"left out {counted(unnamed, 'column')} with no name")
-    names = [
-        n for p, n in enumerate(table.names) if n and p not in {*dropped, at_target, at_weight}
-    ]
+    unused = {*dropped, at_target, at_weight}
+    names = [name for position, name in enumerate(table.names) if name and position not in unused]
     if not names:
         raise UserError(f"{table.name} has no column to learn from, besides the target")
     return [table.find(name) for name in names]

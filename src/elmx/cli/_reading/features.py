@@ -3,135 +3,160 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from elmx.cli._messages import UserError, counted, listed, note, quoted
 from elmx.cli._model import Model
-from elmx.cli._reading.columns import Column, blank_words
+from elmx.cli._reading.columns import KINDS, Column, blank_words
 from elmx.cli._reading.convert import Converter, as_categorical
 from elmx.cli._reading.options import ReadOptions
-from elmx.cli._reading.table import TableReader, TextCells
+from elmx.cli._reading.table import TOTAL, TableReader
+from elmx.preprocessing._categories import count_unmatched
+from elmx.preprocessing._cells.inference import FEW_STRAYS
 from elmx.preprocessing._cells.labels import LabelMatcher
-from elmx.preprocessing._cells.numbers import DURATION
+from elmx.preprocessing._cells.notation import TableNotation
+from elmx.preprocessing._cells.units import DURATION
+from elmx.preprocessing._column_cells import Cells
+from elmx.preprocessing._column_values import read_values
 
-_UNSEEN_EXAMPLES = 3
+# Where training had strays, this share of the rows may.
+_MOST_STRAYS = 0.5
 
 
 class Features:
-    """`target` and `kept` are the positions of columns that the command uses for other things."""
+    """`others` has the columns that the command reads besides, such as the target, by position.
+
+    `kept` has the positions of those that it only copies.
+    """
 
     def __init__(
         self,
         model: Model,
         table: TableReader,
         options: ReadOptions,
-        target: int | None = None,
+        others: Mapping[int, Column],
         kept: Collection[int] = (),
     ) -> None:
         record, unused = model.record, model.unused
-        self._model = model
         if model.has_names:
-            self._positions = _by_name([c for c in record.columns if c.name not in unused], table)
+            inputs = _by_name(model, [c for c in record.columns if c.name not in unused], table)
         else:
-            self._positions = _by_position(record.columns, table, target, kept)
-        if target is not None and target in self._positions.values():
-            raise UserError(f"the target {quoted(table.names[target])} is an input of the model")
-        self._unseen: dict[str, tuple[int, list[str]]] = {}
+            inputs = _by_position(record.columns, table, others, kept)
+        self._model, self.inputs, self._columns = model, inputs, {**inputs, **others}
+        self._formats = model.formats(self._columns.values(), table.source.separator)
+        self._assumed: dict[str, str] = {}
+        self._unseen: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
         blanks = blank_words(ReadOptions(blank=record.blank, not_blank=record.not_blank), options)
-        # Another separator means another program wrote this file, perhaps in another country.
-        notations = record.notations if table.source.separator == record.separator else {}
-        self.converter = Converter(table.source, options, blanks, notations)
-        self._categorical = {n: each for n, each in model.categorical.items() if n not in unused}
-        self._texts = model.texts
-        for name, encoder in self._categorical.items():
-            self.converter.keep_categories(name, encoder.categories)
-        for name, words in model.blank_words.items():
-            self.converter.add_blanks(name, words)
+        self.converter = Converter(table.source, options, blanks)
+        self._matchers = {name: each.matcher for name, each in model.categorical.items()}
+        for column in others.values() if model.is_classifier else ():
+            self._matchers[column.name] = LabelMatcher(list(map(str, model.estimator.classes_)))
+        for name, matcher in self._matchers.items():
+            # A category that the model knows is no blank, unless a flag says so; nor a total.
+            known = set(matcher.labels).difference([""], map(str.strip, options.blank))
+            self.converter.own_blanks[name] = blanks - known
+            table.may_end_in_totals &= not any(re.fullmatch(TOTAL, label) for label in known)
 
-    @property
-    def positions(self) -> list[int]:
-        """Those of the columns that the model needs."""
-        return list(self._positions.values())
-
-    def frame(self, batch: Mapping[int, TextCells]) -> pd.DataFrame:
-        return self._for_model(self.converter.frame(self._pairs(batch)), batch)
-
-    def frame_and_others(
-        self, batch: Mapping[int, TextCells], others: Mapping[Column, TextCells]
-    ) -> tuple[pd.DataFrame, list[pd.Series]]:
-        """Converted together, since each may settle how the other's numbers are written."""
-        frame = self.converter.frame([*self._pairs(batch), *others.items()])
-        values = [frame[column.name] for column in others]
-        return self._for_model(frame, batch), values
-
-    def report_unseen(self) -> None:
-        for name, (count, examples) in self._unseen.items():
-            note(
-                f"column {quoted(name)} has categories unseen in training, in "
-                f"{counted(count, 'row')}, such as {listed(examples)}"
-            )
-
-    def _pairs(self, batch: Mapping[int, TextCells]) -> list[tuple[Column, TextCells]]:
-        return [(column, batch[position]) for column, position in self._positions.items()]
-
-    def _for_model(self, frame: pd.DataFrame, batch: Mapping[int, TextCells]) -> pd.DataFrame:
-        lines = next(iter(batch.values())).lines
-        for name, encoder in self._categorical.items():
-            if frame[name].dtype == "category":
-                frame[name] = values = respelled(frame[name], encoder.matcher)
-                new = [
-                    label for label in values.cat.categories if label not in encoder.matcher.exact
-                ]
-                # Free text is always new.
-                if new and encoder.unseen_share != 1 and name not in self._texts:
-                    self._remember_unseen(name, values[values.isin(new)])
-        if not self._model.takes_blanks and frame.isna().any(axis=None):
-            row, column = np.argwhere(frame.isna())[0]
+    def read(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[int, pd.Series]]:
+        """The model's X, and the values of all the columns by position."""
+        model, source = self._model, self.converter.source
+        cells = {p: self.converter.cells(c.name, rows[p]) for p, c in self._columns.items()}
+        quantities = [cells[p] for p, column in self._columns.items() if column.type != "category"]
+        notation = self.converter.notation(quantities)
+        values = {
+            position: self._categories(cells[position], rows.index)
+            if column.type == "category"
+            else self._quantities(column, cells[position], notation, rows.index)
+            for position, column in self._columns.items()
+        }
+        X = pd.DataFrame(
+            {c.name: _as_fitted(c, values[p]) for p, c in self.inputs.items()}, rows.index
+        )
+        if not model.takes_blanks and X.isna().any(axis=None):
+            line, name = X.isna().stack().idxmax()
             raise UserError(
-                f"{self.converter.source.place(lines[row])}: column "
-                f"{quoted(frame.columns[column])} is blank, and this model takes no blanks"
+                f"{source.place(line)}: column {quoted(name)} is blank or no number, and this "
+                "model takes no blanks"
             )
-        for column in self._positions:
-            if column.unit == DURATION:
-                frame[column.name] = (frame[column.name].to_numpy() * 1e6).round().astype("m8[us]")
-            elif column.type == "date" and column.zone:
-                frame[column.name] = frame[column.name].dt.tz_localize("UTC")
-        frame = frame.reindex(columns=[column.name for column in self._model.record.columns])
-        return frame if self._model.has_names else frame.set_axis(range(frame.shape[1]), axis=1)
+        X = X.reindex(columns=[column.name for column in model.record.columns])
+        return X if model.has_names else X.set_axis(range(X.shape[1]), axis=1), values
 
-    def _remember_unseen(self, name: str, unseen: Collection[str]) -> None:
-        count, examples = self._unseen.get(name, (0, []))
-        examples = list(dict.fromkeys([*examples, *unseen]))[:_UNSEEN_EXAMPLES]
-        self._unseen[name] = count + len(unseen), examples
+    def finish(self) -> None:
+        self.converter.finish()
+        for name in self._model.closed_categories:
+            if count := self._unseen[name]:
+                note(
+                    f"column {quoted(name)} has categories unseen in training, in "
+                    f"{counted(count, 'row')}, such as {quoted(self._examples[name])}"
+                )
+
+    def _categories(self, cells: Cells, lines: pd.Index) -> pd.Series:
+        """Each category as it is known, if it is."""
+        values = self.converter.categories(cells, lines)
+        if (matcher := self._matchers.get(cells.name)) is None:
+            return values
+        labels, rows = [*values.cat.categories.tolist(), ""], values.cat.codes.to_numpy()
+        codes = np.array(list(map(matcher.find_text, labels)))
+        unmatched = count_unmatched(
+            Cells(cells.name, labels, rows % np.intp(len(labels))), codes, matcher
+        )
+        if unmatched.n_unseen:
+            self._unseen[cells.name] += unmatched.n_unseen
+            self._examples.setdefault(cells.name, unmatched.example)
+        known = [
+            label if code < 0 else matcher.labels[code]
+            for label, code in zip(labels, codes, strict=True)
+        ]
+        return pd.Series(
+            as_categorical([label or None for label in known], rows), lines, name=cells.name
+        )
+
+    def _quantities(
+        self, column: Column, cells: Cells, notation: TableNotation, lines: pd.Index
+    ) -> pd.Series:
+        name, format = column.name, self._formats[column.name]
+        found = read_values(cells, KINDS[column.type], format, notation)
+        if self._assumed.get(name, found.format.notation) != found.format.notation:
+            raise UserError(
+                f"{self.converter.source.place(lines[0])}: from about here, column {quoted(name)} "
+                f"is not in the assumed notation, {format.notation}; add --decimal or --date-order"
+            )
+        # Later batches must agree with this one.
+        self._formats[name] = replace(format, notation=found.format.notation)
+        if found.is_assumed:
+            self._assumed[name] = found.format.notation
+        most_strays = _MOST_STRAYS if format.lenient else FEW_STRAYS
+        return self.converter.quantities(name, found, lines, most_strays)
 
 
-def respelled(values: pd.Series, matcher: LabelMatcher) -> pd.Series:
-    """Each category as it is known, if it is."""
-    found = [(label, matcher.find_text(label)) for label in values.cat.categories.tolist()]
-    labels = [label if code < 0 else matcher.labels[code] or None for label, code in found]
-    return pd.Series(as_categorical(labels, values.cat.codes.to_numpy()))
+def _as_fitted(column: Column, values: pd.Series) -> pd.Series:
+    if column.unit == DURATION:
+        return (values * 1e6).round().astype("m8[us]")
+    return values.dt.tz_localize("UTC") if column.type == "date" and column.zone else values
 
 
-def _by_name(columns: list[Column], table: TableReader) -> dict[Column, int]:
-    positions = {column: table.find(column.name) for column in columns}
-    for position, count in Counter(positions.values()).items():
-        if count > 1:
-            names = listed(c.name for c in columns if positions[c] == position)
+def _by_name(model: Model, columns: list[Column], table: TableReader) -> dict[int, Column]:
+    found: dict[int, Column] = {}
+    # Records may all leave out a key that was sometimes blank in training.
+    optional = model.optional_names if table.source.layout == "records" else ()
+    for column in (c for c in columns if c.name in table or c.name not in optional):
+        if (first := found.setdefault(table.find(column.name), column)) is not column:
+            names = listed([first.name, column.name])
             raise UserError(f"the model needs the columns {names}; {table.name} has only one")
-    return positions
+    return found
 
 
 def _by_position(
-    columns: list[Column], table: TableReader, target: int | None, kept: Collection[int]
-) -> dict[Column, int]:
+    columns: list[Column], table: TableReader, others: Collection[int], kept: Collection[int]
+) -> dict[int, Column]:
     counting = [str(position) for position in range(len(table.names))]
     if table.names != counting and all(re.fullmatch(r"[\d.,eE+-]*", n) for n in table.names):
         raise UserError(f"{table.name} starts with numbers; add a header line with column names")
-    positions = [
-        position for position, name in enumerate(table.names) if name and position != target
-    ]
+    positions = [p for p, name in enumerate(table.names) if name and p not in others]
     if len(positions) != len(columns):
         positions = [position for position in positions if position not in kept]
     if len(positions) != len(columns):
@@ -139,4 +164,4 @@ def _by_position(
             f"the model was fitted without column names, so it needs exactly "
             f"{counted(len(columns), 'column')}, in order; {table.name} has {len(positions)}"
         )
-    return dict(zip(columns, positions, strict=True))
+    return dict(zip(positions, columns, strict=True))

@@ -6,21 +6,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from elmx.preprocessing._cells.numbers import COMMON_UNITS, CURRENCIES, parse_number
+from elmx.preprocessing._cells.blanks import is_missing
+from elmx.preprocessing._cells.numbers import parse_number
+from elmx.preprocessing._cells.units import COMMON_UNITS, CURRENCIES
+from elmx.preprocessing._raw_table import MAX_COLUMNS
 
 HEAD_ROWS = 100
-_UNITS = {
-    *map(str.lower, COMMON_UNITS),
-    *CURRENCIES,
-    "%",
-    "m²",
-    "m³",
-    "usd",
-    "eur",
-    "gbp",
-    "years",
-    "days",
-}
+_OTHER_UNITS = ("%", "m²", "m³", "usd", "eur", "gbp", "years", "days")
+_UNITS = {*map(str.lower, COMMON_UNITS), *CURRENCIES, *_OTHER_UNITS}
 _DASHES = re.compile(r"[-–—]+")
 _BRACKETED = re.compile(r"\[\D.{0,15}\]|\(\D.{0,15}\)")
 
@@ -31,7 +24,7 @@ def name_key(name: str) -> str:
 
 
 def is_filled(cell: Any) -> bool:
-    return cell is not None and str(cell).strip() != ""
+    return not is_missing(cell) and str(cell).strip() != ""
 
 
 def is_units_row(row: Sequence[Any], below: Sequence[Any]) -> bool:
@@ -60,7 +53,7 @@ class Header:
 def find_header(rows: Sequence[Sequence[Any]], wanted: Collection[str]) -> Header:
     """The first row that has the most wanted names and, unlike a title, is mostly filled."""
     keys = set(map(name_key, wanted))
-    filled = [[str(cell) for cell in row if is_filled(cell)] for row in rows]
+    filled = [[str(cell) for cell in row[:MAX_COLUMNS] if is_filled(cell)] for row in rows]
     widths = sorted(len(cells) for cells in filled if cells)
     if not widths:
         return Header(0, ())

@@ -6,6 +6,7 @@ py.install_sources(
   'examples.py',
   'features.py',
   'header.py',
+  'json_lines.py',
   'options.py',
   'parquet.py',
   'row_columns.py',
@@ -14,6 +15,7 @@ py.install_sources(
   'table.py',
   'target.py',
   'test_rows.py',
+  'text.py',
   'workbook.py',
   subdir: 'elmx/cli/_reading',
 )

@@ -1,40 +1,46 @@
 """What the reader of each kind of file gives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any
+
+import pandas as pd
 
 from elmx.cli._messages import UserError
 
-# A line or row number, and the cells there. An empty row has none.
+BATCH_CELLS = 400_000
+
 Row = tuple[int, Sequence[Any]]
+"""A line or row number, and the cells there."""
 
 
 @dataclass(frozen=True)
 class Source:
-    """The rows from the header on. Cells are text unless `separator` is None.
+    """`read` takes the positions of the columns that are needed, and gives the rows in batches.
 
-    Positions added to `skipped` before the first row of data need not be read. `categorical` has
-    the columns that the file declares to be so, with None if they have no order, and otherwise
-    the levels whose order the file keeps.
+    A batch is indexed by line number and by position. Its columns are Arrow's, or Python objects
+    where each cell has its own type. `layout` is "grid" for what people may have laid out, with
+    empty rows, units and totals; and "columns" or "records" for what programs write.
     """
 
     name: str
-    rows: Iterator[Row]
+    header: Sequence[Any]
+    read: Callable[[list[int]], Iterator[pd.DataFrame]]
+    layout: str = "grid"
     separator: str | None = None
-    skipped: set[int] = field(default_factory=set)
-    categorical: dict[int, Sequence[Any] | None] = field(default_factory=dict)
 
     def place(self, number: int) -> str:
         return f"{self.name}, {'line' if self.separator else 'row'} {number}"
 
 
-@dataclass(frozen=True)
-class FaultyCell:
-    """A cell that stops the command, if its column is needed."""
-
-    message: str
+def object_batches(rows: Iterable[Row], width: int) -> Iterator[pd.DataFrame]:
+    rows = iter(rows)
+    while batch := dict(islice(rows, BATCH_CELLS // max(width, 1) + 1)):
+        longest = max(width, *map(len, batch.values()))
+        padded = [[*cells, *[None] * (longest - len(cells))] for cells in batch.values()]
+        yield pd.DataFrame(padded, list(batch), dtype=object)
 
 
 @contextmanager

@@ -2,45 +2,44 @@
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from elmx.cli._messages import UserError, counted, listed, note, quoted
-from elmx.cli._reading.columns import Column
-from elmx.cli._reading.convert import Converter
-from elmx.cli._reading.table import TextCells
+from elmx.cli._reading.rows import Source
 
 _MOST_NUMBERED_CLASSES = 10
 _FEW_CLASSES = 50
 
 
-def rows_with_target(cells: TextCells, target: Column, converter: Converter) -> NDArray[np.bool_]:
-    """Mark the rows that have a target, and report the others."""
-    filled = converter.filled(target, cells)
-    if not filled.any():
-        raise UserError(f"{converter.source.name}: the target {quoted(target.name)} is all blank")
-    if not filled.all():
-        blank = cells[~filled]
-        words = [word for word in pc.unique(blank.text).to_pylist() if word.strip()]
-        message = f"left out {counted(len(blank.lines), 'row')} with no target"
-        message += f", from {converter.source.place(blank.lines[0])}"
-        if words and target.type == "category":
-            message += f"; if {listed(words)} is a class, add --not-blank"
-        note(message)
-    return filled
+def rows_with_target(
+    rows: pd.DataFrame, position: int, values: pd.Series, source: Source
+) -> pd.DataFrame:
+    """Those in which the target's `values` are not blank. The others are reported."""
+    is_blank = values.isna()
+    if not is_blank.any():
+        return rows
+    if is_blank.all():
+        raise UserError(f"{source.name}: the target {quoted(str(values.name))} is all blank")
+    message = f"left out {counted(is_blank.sum(), 'row')} with no target"
+    message += f", from {source.place(is_blank.idxmax())}"
+    words = {str(cell).strip() for cell in rows[position][is_blank].dropna()} - {""}
+    if words and values.dtype == "category":
+        message += f"; if {listed(sorted(words))} is a class, add --not-blank"
+    note(message)
+    return rows[~is_blank]
 
 
 def is_whole(numbers: pd.Series) -> bool:
     return bool(((numbers % 1 == 0) & (numbers.abs() <= 2**53)).all())
 
 
-def infer_task(values: pd.Series, target: Column) -> tuple[str, str]:
+def infer_task(values: pd.Series, type: str) -> tuple[str, str]:
     """The task, and the reason for it."""
     n_distinct = values.nunique()
-    if target.type != "number":
+    if type != "number":
         if n_distinct > max(_FEW_CLASSES, len(values) / 2):
             raise UserError(
-                f"the target {quoted(target.name)} is text with {n_distinct:,} values in "
+                f"the target {quoted(str(values.name))} is text with {n_distinct:,} values in "
                 f"{len(values):,} rows; if those are classes, add --task classification"
             )
         return "classification", f"has {counted(n_distinct, 'label')}"

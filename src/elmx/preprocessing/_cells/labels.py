@@ -11,12 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from elmx._typing import Indices
 from elmx.preprocessing._cells.blanks import NULL_MARKS, is_missing
-from elmx.preprocessing._cells.numbers import DURATION, TRUTH, parse_number
+from elmx.preprocessing._cells.numbers import TRUTH, parse_number
 from elmx.preprocessing._cells.times import LONGEST_TEXT, parse_date
+from elmx.preprocessing._cells.units import DURATION
 
 # A float of this size, or a spreadsheet's cell, may have lost a code's last digits.
 _INEXACT = 1e15
+# A spelling is a slip if another is this many times as common.
+_RARER = 4
 _PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 _NUMPY_DURATION = re.compile(r"(-?[0-9]+) (|milli|micro|nano)seconds")
 _PER_SECOND = {"": 1, "milli": 10**3, "micro": 10**6, "nano": 10**9}
@@ -43,6 +47,29 @@ def folded(label: str) -> str:
         return label.lower()
     text = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     return (text if text.isascii() else text.translate(_PLAIN_MARKS)).removesuffix(".") or text
+
+
+def tidied(label: str) -> str:
+    """A label without the differences that cannot be seen."""
+    if label.isascii():
+        return label.strip()
+    return unicodedata.normalize("NFC", label).replace("\u00a0", " ").strip()
+
+
+def usual_spellings(labels: Sequence[str], counts: Indices) -> dict[int, int]:
+    """For each label that is a slip, such as a rare one in capitals, the label that is meant."""
+    commonest: dict[str, int] = {}
+    meant = {}
+    for index in np.argsort(-counts, kind="stable").tolist():
+        label = labels[index]
+        usual = commonest.setdefault(folded(label), index)
+        if usual == index:
+            continue
+        # In short codes, a and A may well differ.
+        is_rare = len(label) > 1 and counts[index] * _RARER <= counts[usual]
+        if is_rare or tidied(label) == tidied(labels[usual]):
+            meant[index] = usual
+    return meant
 
 
 def _spelling_key(label: str) -> Hashable:

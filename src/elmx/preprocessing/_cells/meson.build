@@ -3,8 +3,11 @@ py.install_sources(
   'blanks.py',
   'inference.py',
   'labels.py',
+  'notation.py',
   'numbers.py',
   'reading.py',
+  'shapes.py',
   'times.py',
+  'units.py',
   subdir: 'elmx/preprocessing/_cells',
 )

@@ -12,29 +12,35 @@ import numpy as np
 
 from elmx.preprocessing._cells.blanks import is_missing, means_nothing
 from elmx.preprocessing._cells.times import BLANK, LONGEST_TEXT, UNREADABLE, Parsed, parse_duration
+from elmx.preprocessing._cells.units import (
+    CURRENCIES,
+    DURATION,
+    POWERS_OF_TEN,
+    needs_no_space,
+    singular,
+)
 
 # The mark of a number is its unit, or one of these.
-STORED, TRUTH, DURATION = "<stored>", "<truth>", "duration"
-CURRENCIES = ("$", "€", "£", "¥", "₹")
+STORED, TRUTH = "<stored>", "<truth>"
 TRUTH_WORDS = {"true": 1.0, "false": 0.0}
-# Other letters need a space before them, since 12A and 3rd are not quantities.
-COMMON_UNITS = frozenset(
-    re.split(
-        " ",
-        "mg g kg lb lbs oz mm cm m km ft mi m2 m3 sqft ha ml l ms s sec min h hr hrs mph "
-        "km/h m/s hp cc rpm kW kWh MW MWh Hz kHz MHz GHz kB KB MB GB TB ° °C °F ppm kcal",
-    )
-)
 
 _GAPS = " '’"
 _MONEY = "".join(CURRENCIES)
+_CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|AED|SGD"
+# As in US$ 5, Rs. 5 and kr 5.
+_CURRENCY = rf"(?:US|CA?|AU?|NZ|HK|S|R)?[{_MONEY}]|{_CURRENCY_CODES}|(?:Rs|Rp|RM|kr|Fr)\.?"
+_MULTIPLE = "|".join(sorted(POWERS_OF_TEN, key=len, reverse=True))
 _WRITTEN = re.compile(
-    rf"(?P<sign>[(+−-]?)(?:(?P<before>[{_MONEY}]|USD|EUR|GBP|CHF)\s*(?P<late_sign>[(−-]?))?"
+    rf"(?P<sign>[(+−–-]?)(?:(?P<before>{_CURRENCY})\s*(?P<late_sign>[(−–-]?))?"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,{_GAPS}]*[0-9])?[.,]?)(?:[eE](?P<exponent>[+-]?[0-9]+))?"
-    rf"(?P<gap>\s?)(?P<after>[%{_MONEY}]|°[CF]?|[^\W\d_]{{1,10}}[23]?(?:/[^\W\d_]{{1,3}}[23]?)?)?"
+    # 12,- is a price with no cents, and so is 500/-.
+    r"(?:(?<=[.,])[–—-]{1,2}|/-)?"
+    # With a currency, M can only mean millions.
+    rf"(?:\s?(?P<multiple>(?i:{_MULTIPLE}))(?:s|\.)?(?(before)|(?=\s?[{_MONEY}])))?"
+    rf"(?P<gap>\s?)(?P<after>[%{_MONEY}]|°[CF]?|[^\W\d_]{{1,11}}[23]?(?:/[^\W\d_]{{1,3}}[23]?)?)?"
     r"(?P<end>[)-]?)"
 )
-_IS_NEGATIVE = {"": False, "+": False, "-": True, "−": True, "()": True}
+_IS_NEGATIVE = {"": False, "+": False, "-": True, "−": True, "–": True, "()": True}
 _BOUND = re.compile(r"\s*(?:[<>]=?|[≤≥])(.+)|(.+)\+\s*")
 _THOUSANDS_POINT = re.compile(r"\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*")
 
@@ -101,14 +107,15 @@ def _written(text: str) -> Parsed:
         return seconds, seconds, DURATION
     if (match := _WRITTEN.fullmatch(text)) is None:
         return UNREADABLE
-    sign, before, late_sign, digits, exponent, gap, after, end = match.groups("")
-    is_negative, unit = _IS_NEGATIVE.get(sign + late_sign + end), before or after
+    sign, before, late_sign, digits, exponent, multiple, gap, after, end = match.groups("")
+    is_negative = _IS_NEGATIVE.get(sign + late_sign + end)
+    unit = "$" if before.endswith("$") else before.removesuffix(".") or after
     if is_negative is None or (before and after):
         return UNREADABLE
-    if after[:1].isalpha() and not gap and after not in COMMON_UNITS:
+    if after[:1].isalpha() and not gap and not needs_no_space(after):
         return UNREADABLE
     # A spreadsheet holds 12% as 0.12.
-    power = int(exponent or 0) - 2 * (unit == "%")
+    power = int(exponent or 0) + POWERS_OF_TEN.get(multiple.lower(), 0) - 2 * (unit == "%")
     point, comma = (
         float(f"{'-' * is_negative}{digits.translate(plain)}e{power}")
         if pattern.fullmatch(digits)
@@ -117,5 +124,4 @@ def _written(text: str) -> Parsed:
     )
     if point != point and comma != comma:
         return UNREADABLE
-    # 1 year and 2 years have one unit.
-    return point, comma, unit.removesuffix("s") if len(unit) > 2 and unit.isalpha() else unit
+    return point, comma, singular(unit)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,26 +10,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from elmx._typing import Floats, Indices
-from elmx.preprocessing._cells.numbers import CURRENCIES, DURATION, STORED, TRUTH, parse_number
+from elmx._typing import Floats
+from elmx.preprocessing._cells.numbers import STORED, TRUTH, parse_number
+from elmx.preprocessing._cells.shapes import parse_numbers
 from elmx.preprocessing._cells.times import BLANK, FUTURE, ZONED, parse_date
+from elmx.preprocessing._cells.units import CURRENCIES, DURATION, conversion, shared_unit
 
 Mask = NDArray[np.bool_]
 
 NOTATIONS = {"numeric": ("point", "comma"), "boolean": ("point", "comma"), "date": ("dmy", "mdy")}
 # A fraction may pass the largest in training by this factor, before it looks like a percentage.
 _FRACTION_SLACK = 2.0
-_PRICE_WITH_COMMA = re.compile(r"[$£¥₹]\D{0,2}\d+,")
-_LAST_ZERO = re.compile(r"[.,]\d\d0")
+_FEWEST_CELLS_FOR_SHAPES = 2000
 
 
 @dataclass(frozen=True)
 class CellFormat:
     """How a column of numbers, booleans or dates was written. None stands for not known.
 
-    `unit` is "", "%", "duration", a currency sign or a word. `zone` is "" for times without one.
-    `notation` is one of `NOTATIONS`, or "" if no cell depended on it. `largest` is the largest
-    magnitude. `lenient` marks text that might have been categories, where a new word is no error.
+    `unit` is "", "%", "duration", "amount", a currency sign or a word. `zone` is "" for times
+    without one. `notation` is one of `NOTATIONS`, or "" if no cell depended on it. `largest` is the
+    largest magnitude. `lenient` marks text that people typed, where new words are never an error.
+    `blank_words` stood for blanks. With `reads_bounds`, "<10" is read as 10.
     """
 
     unit: str | None = None
@@ -38,6 +39,8 @@ class CellFormat:
     notation: str = ""
     largest: float | None = None
     lenient: bool = False
+    blank_words: tuple[str, ...] = ()
+    reads_bounds: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,20 @@ class Reading:
         units = [mark for mark in self.marks if mark and not mark.startswith("<")]
         return sorted(units, key=lambda unit: (-self.marks[unit].sum(), unit))
 
-    def take(self, indices: Indices | Mask) -> Reading:
-        marks = {mark: cells[indices] for mark, cells in self.marks.items()}
-        return Reading(
-            self.kind, self.values[:, indices], {m: c for m, c in marks.items() if c.any()}
-        )
+    def in_unit(self, unit: str) -> Reading:
+        """With each cell converted to this unit, if its own can be."""
+        sizes = {own: pair for own in self.units if own != unit and (pair := conversion(own, unit))}
+        if not sizes:
+            return self
+        values = self.values.copy()
+        for own, (size, wanted) in sizes.items():
+            # Rounded, so that 1.1k is 1100 exactly.
+            values[:, self.marks[own]] = (values[:, self.marks[own]] * size / wanted).round(9)
+        marks = {mark: cells for mark, cells in self.marks.items() if mark not in sizes}
+        return Reading(self.kind, values, marks | {unit: self.marked(unit, *sizes)})
+
+    def in_shared_unit(self) -> Reading:
+        return self.in_unit(shared_unit(self.units, bool(self.marked("", STORED).any())))
 
     def accepted(self, format: CellFormat, also: Collection[str] = ()) -> Floats:
         """`values`, with NaN for a cell whose unit cannot be the column's, nor is in `also`."""
@@ -97,12 +109,11 @@ class Reading:
             if fits:
                 yield unit
 
-    def doubts(self, format: CellFormat, values: Floats) -> Iterator[tuple[str, int, str]]:
-        """The topic, the first cell and the explanation, for each way in which `values` may
-        not mean what the column meant in training."""
+    def doubts(self, format: CellFormat, values: Floats) -> Iterator[tuple[str, Mask, str]]:
+        """The topic, the cells and the explanation, for each way in which `values` may not mean
+        what the column meant in training."""
         for topic, cells, explanation in self._doubts(format, values):
-            if (cells := cells & ~np.isnan(values)).any():
-                yield topic, int(cells.argmax()), explanation
+            yield topic, cells & ~np.isnan(values), explanation
 
     def _doubts(self, format: CellFormat, values: Floats) -> Iterator[tuple[str, Mask, str]]:
         if self.kind == "date":
@@ -163,46 +174,13 @@ def read_cells(cells: Sequence[Any], kind: str) -> Reading:
     """Parse cells as the given kind: "numeric", "boolean" or "date"."""
     if not len(cells):
         return Reading(kind, np.empty((2, 0)), {})
-    parse = parse_date if kind == "date" else parse_number
-    first, second, marks = zip(*map(parse, cells), strict=True)
+    if kind != "date" and len(cells) >= _FEWEST_CELLS_FOR_SHAPES:
+        values, marks = parse_numbers(cells)
+    else:
+        parsed = map(parse_date if kind == "date" else parse_number, cells)
+        first, second, found = zip(*parsed, strict=True)
+        values, marks = np.array([first, second]), np.array(found, object)
+    counts = Counter(marks.tolist())
     # Past these few, a unit cannot be the column's.
-    common = [mark for mark, _ in Counter(marks).most_common(16)]
-    each = np.array(marks, object)
-    masks = {mark: each == mark for mark in {*common, *{"", STORED, BLANK[2]}.intersection(marks)}}
-    return Reading(kind, np.array([first, second]), masks)
-
-
-def ambiguous(values: Floats) -> Indices:
-    """The cells that have two meanings."""
-    return np.flatnonzero((values[0] != values[1]) & ~np.isnan(values).any(axis=0))
-
-
-def best_notation(values: Floats, kind: str, by: int = 1) -> str | None:
-    """The notation, if any, that reads at least `by` more cells than the other."""
-    failures = np.isnan(values).sum(axis=1)
-    return NOTATIONS[kind][int(failures.argmin())] if np.ptp(failures) >= by else None
-
-
-def customary_notation(
-    texts: Sequence[str], values: Floats, kind: str, point_is_usual: bool = True
-) -> str | None:
-    """What custom says of the ambiguous `texts`, in a column that has these `values`.
-
-    1.234 is near 1, and 01.02.2024 is in February. $1,234 and, beside 950, 1,200 are thousands.
-    """
-    if kind == "date":
-        return "dmy" if all("." in text.strip()[:3] for text in texts) else None
-    has_comma = any("," in text for text in texts)
-    if point_is_usual and not has_comma:
-        return "point"
-    if has_comma and all(_PRICE_WITH_COMMA.search(text) for text in texts):
-        return "point"
-    if are_thousands(texts, values):
-        return "point" if has_comma else "comma"
-    return None
-
-
-def are_thousands(texts: Sequence[str], values: Floats) -> bool:
-    """Decimals are padded with zeros in every cell or in none, so 1,200 beside 950 is no 1.2."""
-    has_hundreds = ((values[0] == values[1]) & (np.abs(values[0]) >= 100)).any()
-    return bool(has_hundreds) and any(_LAST_ZERO.search(text) for text in texts)
+    kept = {mark for mark, _ in counts.most_common(16)} | {"", STORED, BLANK[2]} & counts.keys()
+    return Reading(kind, values, {mark: marks == mark for mark in kept})

@@ -1,0 +1,44 @@
+"""A short cut for a long column of decimals or ISO times, as programs write them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from elmx.preprocessing._cells.inference import survey_cells
+from elmx.preprocessing._cells.notation import TableNotation, proofs
+from elmx.preprocessing._cells.times import OFFSETS, ZONED
+from elmx.preprocessing._column_cells import Cells, TextCells
+
+_FEWEST_ROWS = 2000
+_SAMPLE_CELLS = 100
+
+
+def typed_if_plain(cells: Cells, table: TableNotation) -> Cells | None:
+    """The column as Arrow converts it, if the cell rules would give the same.
+
+    The rules read a sample. Arrow then refuses the column if any cell is written otherwise.
+    """
+    if not isinstance(cells, TextCells) or len(cells.text) < _FEWEST_ROWS:
+        return None
+    import pyarrow as pa
+
+    sample = cells.sample(_SAMPLE_CELLS)
+    survey = survey_cells(sample, np.ones(len(sample), np.intp)) if sample else None
+    if survey is None or survey.unit or survey.strays.any():
+        return None
+    reading, is_zoned = survey.reading, ZONED in survey.reading.marks
+    # Whole numbers may be codes, and 1.234 has two meanings until cells such as 0.5 settle it.
+    has_points = proofs(reading.values)[0].sum() >= 2 and table.declared.get("numeric") != "comma"
+    if reading.kind == "date":
+        type = pa.timestamp("us", "UTC" if is_zoned else None)
+    elif has_points:
+        type = pa.float64()
+    else:
+        return None
+    try:
+        values = cells.text.cast(type).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    if reading.kind != "date" and np.isinf(values).any():
+        return None
+    return Cells(cells.name, values, zone=OFFSETS if is_zoned else "")
