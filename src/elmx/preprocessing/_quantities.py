@@ -16,7 +16,6 @@ from elmx.preprocessing._cells.times import MICROSECONDS_PER_DAY
 from elmx.preprocessing._cells.units import DURATION
 from elmx.preprocessing._column_cells import Cells
 from elmx.preprocessing._column_encoders import (
-    CYCLE_DAYS,
     ColumnEncoder,
     DateEncoder,
     DroppedColumn,
@@ -25,6 +24,7 @@ from elmx.preprocessing._column_encoders import (
     TypedColumn,
 )
 from elmx.preprocessing._column_values import ColumnValues, Doubt, infer_values, read_values
+from elmx.preprocessing._cycles import cycles_of
 from elmx.preprocessing._findings import Findings, Report, changed_error, in_rows, tell
 
 _TWO_ORDERS = "could have the day or the month first"
@@ -116,14 +116,5 @@ def _fitted(
     median = float(filled[(len(filled) - 1) // 2] / 2 + filled[len(filled) // 2] / 2)
     share, column = 1 - len(filled) / len(ordered), TypedColumn(kind, values)
     if kind == "date":
-        cycles = tuple(
-            cycle
-            for cycle, days in CYCLE_DAYS.items()
-            if filled[-1] - filled[0] > days and np.ptp(_distinct(filled) % days) > 1e-6
-        )
-        return DateEncoder(kind, median, share > 0, cycles, format, share), column
+        return DateEncoder(kind, median, share > 0, cycles_of(filled), format, share), column
     return NumericEncoder(kind, median, share > 0, format, share), column
-
-
-def _distinct(ordered: Floats) -> Floats:
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])]
