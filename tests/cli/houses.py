@@ -97,7 +97,7 @@ DATES = {
     "twelve hours": "%m/%d/%Y 12:00 AM",
     "basic": "%Y%m%dT000000",
     "zulu": "%Y-%m-%dT00:00:00.000Z",
-    "offset": "%Y-%m-%dT05:30:00+05:30",
+    "offset": "%Y-%m-%dT00:00:00+05:30",
 }
 
 # Each form's file name, its content, and the flags that it needs.

@@ -27,7 +27,8 @@ def write(table, **dialect):
     return "a.csv"
 
 
-@pytest.mark.parametrize("form", FORMS)
+# A model of times without a zone turns those with one to UTC.
+@pytest.mark.parametrize("form", [form for form in FORMS if form != "date offset"])
 def test_every_form_gives_the_same_predictions(succeed, trained, prices, form):
     name, content, *flags = FORMS[form]
     Path(name).write_bytes(content())

@@ -1,10 +1,12 @@
 """AutoELM on partitions, on local threads."""
 
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 
 import elmx
@@ -110,3 +112,25 @@ def test_a_partition_that_holds_only_a_class_of_weight_zero(rng, sample_rows):
     X = pd.DataFrame({"x": y + 0.1 * rng.normal(size=600)})
     model = fit_lazily(fast(AutoELMClassifier, class_weight={2: 0}), X, y)
     assert model.score(X[:400], y[:400]) > 0.98
+
+
+def test_rows_that_groups_leave_unused_are_reported(sample_rows):
+    sample_rows(100)
+    X, y = customers(30, 0)
+    with pytest.warns(UserWarning, match=r"a sample of 1\d\d of the 360 rows") as caught:
+        model = fit_lazily(fast(), X, y, groups="customer")
+    assert str(caught[-1].message) in model.summary()
+
+
+def test_durations_and_integers_with_blanks(rng):
+    X = pd.DataFrame({"wait": pd.to_timedelta(rng.random(60), "h"), "n": [1, 2, None] * 20})
+    X, y = X.astype({"n": "Int64"}), X["wait"].dt.total_seconds()
+    assert_array_equal(fit_lazily(fast(), X, y).predict(X), fast().fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.coo_matrix])
+def test_sparse_blocks(rng, form):
+    X = rng.random((60, 3)).round()
+    blocks = da.from_array(X, (30, 3)).map_blocks(form)
+    model, matrix = elmx.dask.fit(fast(), blocks, da.from_array(X[:, 0])), sparse.csr_array(X)
+    assert_array_equal(model.predict(matrix), fast().fit(matrix, X[:, 0]).predict(matrix))

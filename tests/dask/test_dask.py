@@ -1,6 +1,8 @@
 import os
 import signal
 
+import cloudpickle
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import joblib
@@ -13,6 +15,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import clone, is_classifier
 
 import elmx
+from elmx.dask._partitions import Sealed
 from elmx.dask._row_source import DaskRowSource
 from elmx.study import Dataset, compare
 from tests.reference import as_classes, smooth_table
@@ -25,18 +28,31 @@ LABELS = np.array(["low", "mid", "top"])
 CUTS = np.quantile(Y, [1 / 3, 2 / 3])
 
 
-@pytest.fixture(scope="module", autouse=True)
-def client():
+@pytest.fixture(scope="module")
+def cluster():
     local = {
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
         "worker_dashboard_address": "127.0.0.1:0",
     }
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
-        Client(cluster) as client,
-    ):
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as client, dask.config.set(scheduler="distributed"):
         yield client
+
+
+@pytest.fixture(autouse=True)
+def as_if_sent(monkeypatch):
+    """Most tests need no cluster, but what a pass would send to one must survive the trip."""
+
+    def seal(sealed, value):
+        sealed.value = cloudpickle.loads(cloudpickle.dumps(value))
+
+    monkeypatch.setattr(Sealed, "__init__", seal)
 
 
 def chunked(values):
@@ -135,7 +151,7 @@ def test_an_iteration_scores_the_whole_population_in_two_or_three_passes(setting
     assert 2 <= count(1) - count(0) <= 3
 
 
-def test_autoelm_reads_raw_frames_finds_a_rare_class_and_learns_from_every_row(monkeypatch):
+def test_autoelm_reads_raw_frames_finds_a_rare_class_and_learns_from_every_row(monkeypatch, client):
     monkeypatch.setattr("elmx.estimators.auto.partitions._SAMPLE_ROWS", 200)
     frame = pd.DataFrame(X, columns=list("abcde")).assign(word=as_classes(X[:, 0], list("uvw")))
     labels = pd.Series(as_classes(Y, LABELS), dtype=object)
@@ -168,7 +184,7 @@ def test_bad_input_is_refused_and_the_model_kept():
     for arguments, error, message in [
         ((X, Y), TypeError, "must be a Dask array"),
         ((chunked(X), da.from_array(Y[1:])), ValueError, "3000 rows"),
-        ((frame, chunked(Y)), ValueError, "3 partitions"),
+        ((frame, da.from_array(Y[1:], 500)), ValueError, "X has 3000 rows, but y has 2999"),
         ((frame, shifted), ValueError, "another index"),
         ((chunked(X), chunked(np.append(Y[1:], np.nan))), ValueError, "y contains NaN"),
         ((chunked(X)[:0], chunked(Y)[:0]), ValueError, "no rows"),
@@ -180,7 +196,7 @@ def test_bad_input_is_refused_and_the_model_kept():
         elmx.dask.fit(elmx.baselines.BaggingELMRegressor(), chunked(X), chunked(Y))
 
 
-def test_a_study_runs_on_the_cluster():
+def test_a_study_runs_on_the_cluster(client):
     def where(split):
         return {"where": {"elsewhere": os.getpid() != here}}
 

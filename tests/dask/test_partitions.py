@@ -15,12 +15,6 @@ from elmx.dask._table import DaskTable
 FEATURES = list("abcde")
 
 
-@pytest.fixture(autouse=True)
-def in_this_thread():
-    with dask.config.set(scheduler="sync"):
-        yield
-
-
 @pytest.fixture
 def frame(rng):
     values = pd.DataFrame(rng.normal(size=(400, 8)), columns=list("abcdefgw"))
@@ -36,7 +30,8 @@ def folder(frame, tmp_path):
 
 def predictions(fit, X, y, weights, frame):
     model = elmx.ELMRegressor(n_hidden=10, alpha=0.1, scaling="standard", random_state=0)
-    return fit(model, X, y, weights).predict(frame[FEATURES])
+    rows = frame[FEATURES] if hasattr(X, "columns") else frame[FEATURES].to_numpy()
+    return fit(model, X, y, weights).predict(rows)
 
 
 def assert_fits_as_locally(X, y, weights, frame):
@@ -106,3 +101,23 @@ def test_partitions_with_their_own_categories_stay_categorical():
     table = dd.from_pandas(whole, 3).astype({"shop": "category"})
     sample = DaskTable(table[["shop"]], table["y"], None, classify=False).sample(10)
     assert_frame_equal(sample.X, whole[["shop"]].astype("category"))
+
+
+def test_arrays_of_one_parquet_frame_are_matched_up(folder, frame):
+    table = dd.read_parquet(folder)
+    assert_fits_as_locally(*(table[names].to_dask_array() for names in (FEATURES, "y", "w")), frame)
+
+
+def test_labels_of_persisted_columns_can_be_written(folder, frame, tmp_path):
+    labels = np.where(frame["y"] > 0, "high", "low")
+    model = elmx.ELMClassifier(n_hidden=10, random_state=0).fit(frame[["a", "b"]], labels)
+    predicted = elmx.dask.predict(model, dd.read_parquet(folder)[["a", "b"]].persist())
+    predicted.to_frame().to_parquet(tmp_path / "out")
+    written = dd.read_parquet(tmp_path / "out")["prediction"].compute()
+    assert written.tolist() == model.predict(frame[["a", "b"]]).tolist()
+
+
+@pytest.mark.parametrize("kind", [elmx.ELMRegressor, elmx.AutoELMRegressor])
+def test_a_dask_frame_is_refused_by_the_estimators_own_methods(frame, kind):
+    with pytest.raises(TypeError, match=r"Use elmx\.dask"):
+        kind().fit(dd.from_pandas(frame, 2), frame["y"])

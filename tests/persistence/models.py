@@ -106,7 +106,8 @@ def unusual_models():
     )
     with warnings.catch_warnings(action="ignore", category=elmx.ColumnWarning):
         encoder = elmx.preprocessing.TableEncoder().fit(messy)
-    return unusual_networks(X, Y) | {"TableEncoder": (encoder, messy[::-1])}
+    named = elmx.ELMRegressor(n_hidden=4).fit(X, X[["a", "b"]]), X
+    return unusual_networks(X, Y) | {"TableEncoder": (encoder, messy[::-1]), "ELM-targets": named}
 
 
 @cache

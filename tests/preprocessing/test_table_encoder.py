@@ -1,5 +1,6 @@
 import datetime as dt
 import io
+import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy import sparse
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import elmx
 from elmx import ColumnWarning, ELMRegressor
 from elmx.preprocessing import TableEncoder
 
@@ -76,8 +78,8 @@ def test_arrays_and_lists(form):
         ([dt.timedelta(minutes=m) for m in range(4)], "numeric", [0, 60, 120, 180]),
         ([dt.time(0, m) for m in range(4)], "numeric", [0, 60, 120, 180]),
         ([dt.date(1970, 1, d) for d in range(1, 5)], "date", [0, 1, 2, 3]),
-        (["1970-01-01T18:00+06:00"] * 4, "date", [0.5] * 4),
-        (pd.to_datetime(["1970-01-01T18:00+06:00"] * 4), "date", [0.5] * 4),
+        (["1970-01-01T18:00+06:00"] * 4, "date", [0.75] * 4),
+        (pd.to_datetime(["1970-01-01T18:00+06:00"] * 4), "date", [0.75] * 4),
         (pd.period_range("1970", periods=4, freq="M"), "date", [0, 31, 59, 90]),
         (["01234", "99501", "01234", "10001"], "categorical", [1, 0, 1, 0]),
         (["NA", "EU", "EU", 3], "categorical", [0, 0, 0, 1]),
@@ -120,6 +122,38 @@ def test_a_stray_word_among_many_numbers_is_a_blank():
     assert_array_equal(encoder.transform([["7.5"], ["unknown"]]), [[7.5, 0], [50, 1]])
     with pytest.raises(ValueError, match="now holds 'seven'"):
         encoder.transform([["seven"]])
+
+
+BERLIN = pd.date_range("2024-03-29 08:00", periods=5, freq="D", tz="Europe/Berlin")
+ZONED = {
+    "pandas": lambda times: pd.DataFrame({"t": times}),
+    "polars": lambda times: pl.from_pandas(pd.DataFrame({"t": times})),
+    "objects": lambda times: [{"t": time} for time in times.to_pydatetime()],
+    "text": lambda times: [{"t": time.isoformat()} for time in times],
+    "unix": lambda times: [{"t": f"{time:%a %b %d %H:%M:%S %z %Y}"} for time in times],
+}
+
+
+@pytest.mark.parametrize("trained_on", ZONED)
+def test_a_time_with_a_zone_keeps_its_hour_when_the_clocks_change(trained_on, tmp_path):
+    elmx.save(TableEncoder().fit(ZONED[trained_on](BERLIN[:2])), tmp_path / "m")
+    encoder = elmx.load(tmp_path / "m")
+    for form in ZONED.values():
+        assert_allclose(encoder.transform(form(BERLIN))[:, 0], 19811 + np.arange(5) + 8 / 24)
+        in_utc = encoder.transform(form(BERLIN.tz_convert("UTC")))[:, 0] % 1 * 24
+        # Offsets alone do not tell when the clocks change.
+        assert_allclose(in_utc, 8 if trained_on in ("pandas", "polars") else [8, 8, 7, 7, 7])
+
+
+def test_a_common_value_among_identifiers_is_a_category():
+    def users(start):
+        cells = [f"u{n}" if n % 25 else "guest" for n in range(start, start + 500)]
+        return pd.DataFrame({"user": cells})
+
+    encoder = TableEncoder().fit(users(0))
+    assert encoder.categories_ == {"user": ("guest",)}
+    with warnings.catch_warnings(action="error"):
+        assert_array_equal(encoder.transform(users(500)), users(500) == "guest")
 
 
 def test_dates_give_their_place_in_the_week():

@@ -55,3 +55,20 @@ def test_the_cells_of_a_polars_frame_are_still_checked():
     frame = pl.DataFrame(COLUMNS)
     with pytest.raises(ValueError, match="Input X contains infinity"):
         elmx.ELMRegressor().fit(frame, Y[:60]).predict(frame.with_columns(a=float("inf")))
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_several_targets_are_matched_by_name(library, tmp_path):
+    def targets(**columns):
+        return LIBRARIES[library]({name: COLUMNS[column] for name, column in columns.items()})
+
+    usual, swapped = targets(heat="a", cool="b"), targets(cool="b", heat="a")
+    elmx.save(elmx.ELMRegressor(n_hidden=20, random_state=0).fit(X[:60], usual), tmp_path / "m")
+    model, other = elmx.load(tmp_path / "m"), elmx.load(tmp_path / "m")
+    expected = model.score(X[:60], usual)
+    assert model.score(X[:60], swapped) == model.score(X[:60], targets(p="a", q="b")) == expected
+    assert_array_equal(
+        model.partial_fit(X[:60], swapped).coef_, other.partial_fit(X[:60], usual).coef_
+    )
+    with pytest.raises(ValueError, match="targets cool, warm, but in fit they were heat, cool"):
+        model.score(X[:60], targets(cool="b", warm="a"))

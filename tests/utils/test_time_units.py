@@ -70,3 +70,14 @@ def test_a_target_is_scored_in_the_first_unit():
     X, y = Y[:, None], np.arange(80).astype("m8[s]")
     model = fitted(X, y)
     assert model.score(X, y.astype("m8[ms]")) == pytest.approx(model.score(X, np.arange(80)))
+
+
+@pytest.mark.parametrize("as_target", [pd.Series, pd.DataFrame, pd.Index])
+def test_a_target_of_times_in_a_zone_keeps_its_unit(as_target):
+    times = DAYS.tz_localize("Asia/Tokyo")
+    model = fitted(Y[:, None], as_target(times.as_unit("us")))
+    assert_allclose(
+        model.predict(Y[:, None]).ravel(), fitted(Y[:, None], times.asi8 / 1000).predict(Y[:, None])
+    )
+    scores = [model.score(Y[:, None], as_target(times.as_unit(unit))) for unit in ("us", "s")]
+    assert scores[0] == scores[1] > 0

@@ -14,6 +14,8 @@ from elmx._export.graph import Graph, Value
 from elmx._export.inputs import DAYS, SECONDS, column_input, matrix_input
 from elmx._utils.text import quoted
 from elmx.preprocessing._cells.blanks import NULL_MARKS
+from elmx.preprocessing._cells.clocks import UTC
+from elmx.preprocessing._cells.times import OFFSETS
 from elmx.preprocessing._cells.units import DURATION
 from elmx.preprocessing._column_encoders import (
     CategoricalEncoder,
@@ -36,6 +38,9 @@ def _note(encoder: QuantityEncoder) -> str:
     kinds = {"date": DAYS, "boolean": "1 for true and 0 for false"}
     units = {DURATION: SECONDS, "%": "number, 0.12 for 12%"}
     note = kinds.get(encoder.kind) or units.get(encoder.format.unit or "", "number")
+    if encoder.format.clock != UTC:
+        zone = "the time's own zone" if encoder.format.zone == OFFSETS else encoder.format.clock
+        note += f", on the local clock of {zone}"
     return f"{note}; NaN for a blank"
 
 

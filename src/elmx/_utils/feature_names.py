@@ -84,6 +84,25 @@ def plain_records(estimator: Any, records: Sequence[Any]) -> Floats | None:
     return values if np.isfinite(values).all() else None
 
 
+def target_names(y: Any) -> list[str]:
+    """The names of several targets, if y is a frame that tells them apart."""
+    columns = y.column_names if hasattr(type(y), "column_names") else getattr(y, "columns", ())
+    names = list(map(str, columns))
+    return names if 1 < len(set(names)) == len(names) else []
+
+
+def in_fitted_order(y: Any, fitted: list[str]) -> Any:
+    """Targets by name. Where no name says otherwise, they are taken by position."""
+    names = target_names(y) if fitted else []
+    misplaced = [n for j, n in enumerate(names) if n in fitted and fitted.index(n) != j]
+    if not misplaced or (frame := as_frame(y)) is None:
+        return y
+    if set(names) != set(fitted):
+        shown = [", ".join(map(printable, each)) for each in (names, fitted)]
+        raise ValueError(f"y has the targets {shown[0]}, but in fit they were {shown[1]}.")
+    return frame[:, [names.index(name) for name in fitted]].to_native()
+
+
 def _remember(estimator: Any, names: list[str]) -> None:
     estimator.feature_names_in_, estimator.n_features_in_ = np.array(names, object), len(names)
 

@@ -53,12 +53,26 @@ def as_counts(X: Any, units: list[str], fitted: list[str] | None) -> Any:
 
 def target_counts(y: Any, fitted: str) -> tuple[Any, str]:
     """A target of times as counts of the `fitted` unit, or else of its own; and that unit."""
+    y = _without_zones(y)
     values = np.asarray(y) if hasattr(y, "__array__") or isinstance(y, list) else None
     if values is None or values.dtype.kind not in "mM":
         return y, ""
     refuse_nat(values)
     unit = fitted if fitted[:1] == values.dtype.kind else values.dtype.str[1:]
     return _counts(values, values.dtype.str[1:], unit), unit
+
+
+def _without_zones(y: Any) -> Any:
+    """pandas gives NumPy its times in a zone as objects. Other libraries give them in UTC."""
+    if nw.dependencies.is_pandas_dataframe(y) and any(map(_zoned_unit, y.dtypes)):
+        return y.apply(_without_zones)
+    unit = _zoned_unit(getattr(y, "dtype", None))
+    return y.to_numpy(f"M8[{unit}]") if unit else y
+
+
+def _zoned_unit(dtype: Any) -> str:
+    dtype = getattr(dtype, "pyarrow_dtype", dtype)
+    return dtype.unit if getattr(dtype, "tz", None) else ""
 
 
 def refuse_nat(y: Any) -> None:

@@ -50,6 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         startup.finish()
         with warnings.catch_warnings():
+            warnings.simplefilter("always", elmx.ColumnWarning)
             warnings.showwarning = warning_printer()
             status = args.run(args)
         sys.stdout.flush()

@@ -11,7 +11,7 @@ from elmx._utils.text import printable as printable
 from elmx._utils.text import quoted as quoted
 
 _MOST_LISTED = 8
-# These are checked as a file is read, where the line is known.
+# These are checked as a file is read, where the line is known. The model gets plain values.
 _TOLD_IN_READING = ("unit", "zone", "unseen", "kind")
 
 

@@ -20,6 +20,7 @@ from elmx.preprocessing._column_encoders import (
     ColumnEncoder,
     QuantityEncoder,
 )
+from elmx.preprocessing._typed_columns import optional_keys
 
 
 @dataclass(frozen=True)
@@ -111,13 +112,13 @@ class Model:
     def closed_categories(self) -> list[str]:
         """The columns in which a new category is news. Free text is always new."""
         texts = self.texts
-        return [n for n, each in self.categorical.items() if not (each.is_free_text or n in texts)]
+        return [n for n, each in self.categorical.items() if not (each.is_open or n in texts)]
 
     @property
     def optional_names(self) -> frozenset[str]:
         """The keys that a record may leave out."""
         encoder = _encoder(self.estimator)
-        return encoder._record_reader.optional if encoder else frozenset()
+        return optional_keys(encoder) if encoder else frozenset()
 
     def formats(self, columns: Iterable[Column], separator: str | None) -> dict[str, CellFormat]:
         """How training wrote these columns, as far as that holds for a file with this separator."""

@@ -13,6 +13,7 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from elmx._data.partitions import Batch
 from elmx._data.row_source import sample_indices
@@ -53,7 +54,7 @@ def row_blocks(values: da.Array, like: Any = None) -> list[Any]:
     return list(values.rechunk(chunks).to_delayed(optimize_graph=False).ravel())
 
 
-def _real_partitions(frame: Any) -> Any:
+def real_partitions(frame: Any) -> Any:
     """Persisting some columns of Parquet, Dask 2026.11 merges partitions but keeps their count."""
     if frame.expr.dependencies():
         return frame
@@ -79,12 +80,14 @@ def _map_together(function: Callable[..., Any], frames: Iterable[Any]) -> list[A
 
 
 def _cut(blocks: Sequence[Any], start: int, stop: int) -> Any:
-    return pd.concat(blocks).iloc[start:stop]
+    if hasattr(blocks[0], "iloc"):
+        return pd.concat(blocks).iloc[start:stop]
+    return np.concatenate(blocks)[start:stop]
 
 
 def _cut_like(name: str, blocks: list[Any], like: list[Any]) -> list[Any]:
-    """A frame's partitions, cut where those of `like` end. Counting the rows takes a pass."""
-    lengths = gathered(lambda block, _: len(block), like + blocks)
+    """Partitions, cut where those of `like` end. Counting the rows takes a pass."""
+    lengths = gathered(lambda block, _: block.shape[0], like + blocks)
     wanted, found = (np.cumsum([0, *n]) for n in (lengths[: len(like)], lengths[len(like) :]))
     if wanted[-1] != found[-1]:
         raise ValueError(f"X has {wanted[-1]} rows, but {name} has {found[-1]}.")
@@ -99,6 +102,8 @@ def _cut_like(name: str, blocks: list[Any], like: list[Any]) -> list[Any]:
 def _joined(names: Sequence[str], *parts: Any) -> Batch | None:
     """None for a partition in which no row counts."""
     batch = Batch(*map(dict(zip(names, parts, strict=True)).get, _ARGUMENTS))
+    if sparse.issparse(batch.X):
+        batch = batch._replace(X=batch.X.tocsr())
     X, weights = batch.X, batch.weights
     for name, other in zip(_ARGUMENTS[1:], batch[1:], strict=True):
         if other is not None and other.shape[0] != X.shape[0]:
@@ -115,7 +120,7 @@ def raw_partitions(X: Any, y: Any, weights: Any, groups: Any = None, time: Any =
     for name, values in given.items():
         check_collection(name, values)
     blocks = {name: row_blocks(v, X) for name, v in given.items() if isinstance(v, da.Array)}
-    frames = {name: _real_partitions(v) for name, v in given.items() if name not in blocks}
+    frames = {name: real_partitions(v) for name, v in given.items() if name not in blocks}
     join = partial(_joined, tuple(given))
     if not blocks and len({frame.npartitions for frame in frames.values()}) == 1:
         return _map_together(join, frames.values())
@@ -125,15 +130,10 @@ def raw_partitions(X: Any, y: Any, weights: Any, groups: Any = None, time: Any =
         blocks[name] = simplified.to_delayed(optimize_graph=False)
     n_partitions = len(blocks["X"])
     for name in given:
-        if len(blocks[name]) == n_partitions:
-            continue
-        # Persisted apart, each has had its partitions merged by Dask. An index shows whether
-        # their rows still correspond, and an array has none.
-        if name not in frames or "X" not in frames:
-            raise ValueError(
-                f"X has {n_partitions} partitions and {name} has {len(blocks[name])}. {_ADVICE}"
-            )
-        blocks[name] = _cut_like(name, blocks[name], blocks["X"])
+        # Dask merges the partitions of each by its own size, when they are persisted apart or
+        # turned into arrays.
+        if len(blocks[name]) != n_partitions:
+            blocks[name] = _cut_like(name, blocks[name], blocks["X"])
     return [
         dask.delayed(join)(*parts) for parts in zip(*map(blocks.__getitem__, given), strict=True)
     ]

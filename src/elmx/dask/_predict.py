@@ -13,7 +13,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from elmx._utils.validation import check_option
-from elmx.dask._partitions import check_collection, row_blocks
+from elmx.dask._partitions import check_collection, real_partitions, row_blocks
 
 
 class _Predictor:
@@ -38,9 +38,9 @@ class _Predictor:
         if not isinstance(X, pd.DataFrame):
             return values
         if self.columns is None:
-            return pd.Series(
-                values, X.index, object if self.dtype.kind in "UO" else None, "prediction"
-            )
+            # Dask cannot tell what an empty column of objects stands for.
+            dtype = "string" if self.dtype.kind in "UO" else None
+            return pd.Series(values, X.index, dtype, "prediction")
         return pd.DataFrame(values, X.index, self.columns)
 
 
@@ -79,7 +79,7 @@ def predict(model: Any, X: Any, *, method: str = "predict") -> Any:
     predictor = _Predictor(model, method)
     shared = dask.delayed(predictor, traverse=False)
     if not isinstance(X, da.Array):
-        return X.map_partitions(
+        return real_partitions(X).map_partitions(
             _predicted, shared, meta=predictor(pd.DataFrame(index=X._meta.index))
         )
     blocks = [

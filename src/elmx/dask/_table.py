@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from elmx._data.partitions import Batch
 from elmx._data.row_source import RowSource
@@ -37,6 +38,8 @@ def _taken(raw: Batch, indices: Indices) -> Batch:
 def _stacked(pieces: list[Any]) -> Any:
     if pieces[0] is None:
         return None
+    if sparse.issparse(pieces[0]):
+        return sparse.vstack(pieces, "csr")
     if not hasattr(pieces[0], "iloc"):
         return np.concatenate(pieces)
     # pandas keeps a column categorical only if every piece has the same categories.
@@ -51,12 +54,17 @@ def _stacked(pieces: list[Any]) -> Any:
 
 def _extreme_rows(batch: Batch, _: int) -> tuple[Indices, Floats]:
     """The rows of each numeric column's highest and lowest value, and how far out those are."""
-    X = batch.X.select_dtypes("number") if hasattr(batch.X, "iloc") else batch.X
+    X = (
+        batch.X.select_dtypes("number", exclude="timedelta")
+        if hasattr(batch.X, "iloc")
+        else batch.X
+    )
     if not (hasattr(X, "iloc") or (isinstance(X, np.ndarray) and X.dtype.kind in "iuf")):
         return np.empty(0, np.intp), np.empty(0)
     rows, reach = [], []
     for j in range(min(X.shape[1], _MOST_RANGED_COLUMNS)):
-        column = np.asarray(getattr(X, "iloc", X)[:, j].astype(np.float64))
+        is_frame = hasattr(X, "iloc")
+        column = X.iloc[:, j].to_numpy(float, na_value=np.nan) if is_frame else X[:, j] * 1.0
         for values in (column, -column):
             values = np.where(np.isnan(values), -np.inf, values)
             rows.append(values.argmax())

@@ -25,6 +25,7 @@ from elmx._utils.feature_names import is_records, plain_records, validate_column
 from elmx._utils.fitted_state import FittedState
 from elmx._utils.outliers import warn_of_huge_targets, warn_of_huge_weights
 from elmx._utils.parallel import Workers
+from elmx._utils.row_order import warn_of_other_order
 from elmx._utils.time_units import as_counts, time_units
 from elmx._utils.validation import (
     FLOAT_TYPES,
@@ -109,6 +110,7 @@ class Estimator(FittedState, BaseEstimator):
         self, X: Any, y: Any, sample_weight: ArrayLike | None, reset: bool = True, suffix: str = ""
     ) -> Rows:
         """`_as_rows` for a whole table of the user's, whose arguments' names end in `suffix`."""
+        warn_of_other_order(X, **{"y" + suffix: y, "sample_weight" + suffix: sample_weight})
         rows = self._as_rows(X, y, sample_weight, reset)
         warn_of_huge_weights(rows.weights, "sample_weight" + suffix)
         if not rows.n_classes and rows.targets is not None:

@@ -12,7 +12,9 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from elmx._layers.network import SoftCutoff
 from elmx._typing import Floats, Indices, Matrix
+from elmx._utils.feature_names import in_fitted_order, target_names
 from elmx._utils.parallel import even_slices
+from elmx._utils.row_order import warn_of_other_order
 from elmx._utils.time_units import refuse_nat, target_counts
 from elmx._utils.validation import check_class_count, unmasked
 from elmx.estimators._base import Estimator
@@ -24,9 +26,16 @@ as_probabilities = SoftCutoff()
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
     """The outputs are the predictions."""
 
-    _saved_as: ClassVar = {"flat_target": "_flat_target", "target_unit": "_target_unit"}
+    _saved_as: ClassVar = {
+        "flat_target": "_flat_target",
+        "target_unit": "_target_unit",
+        "target_names": "_target_names",
+    }
 
     def _encode_targets(self, y: Any, reset: bool) -> tuple[Floats, int]:
+        if reset:
+            self._target_names = target_names(y)
+        y = in_fitted_order(y, self._target_names)
         y, unit = target_counts(unmasked(y), "" if reset else vars(self).get("_target_unit", ""))
         values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y", estimator=self)
         if not get_tags(self).target_tags.multi_output:
@@ -73,6 +82,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         -------
         float
         """
+        warn_of_other_order(X, y=y, sample_weight=sample_weight)
+        y = in_fitted_order(y, vars(self).get("_target_names", []))
         counts = target_counts(y, vars(self).get("_target_unit", ""))[0]
         return float(super().score(X, counts, sample_weight))
 
@@ -174,6 +185,7 @@ class Classifier(ClassifierMixin, Estimator):
         -------
         float
         """
+        warn_of_other_order(X, y=y, sample_weight=sample_weight)
         # scikit-learn's metrics refuse numbers and booleans that are held as objects.
         labels = check_labels(y) if np.asarray(y).dtype == object else y
         return float(super().score(X, labels, sample_weight))

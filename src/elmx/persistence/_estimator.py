@@ -63,6 +63,7 @@ def task_fields(cls: type) -> dict[str, Field]:
         "n_outputs_": Size("outputs"),
         "flat_target": FLAG,
         "target_unit": matching(f"([Mm]8{TIME_STEP}|m8)?"),
+        "target_names": Many(TEXT),
     }
 
 

@@ -38,6 +38,8 @@ def _from_1(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
 
 def _from_2(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
     state = estimator["state"]
+    if "flat_target" in state:
+        state["target_names"] = []
     if kind == "TableEncoder":
         encoder_from_2(state, data)
     elif "encoder_" in state:

@@ -23,6 +23,7 @@ from elmx.persistence._fields import (
     word,
 )
 from elmx.preprocessing import TableEncoder
+from elmx.preprocessing._cells.clocks import UTC, is_clock
 from elmx.preprocessing._cells.reading import NOTATIONS, CellFormat
 from elmx.preprocessing._column_encoders import (
     CategoricalEncoder,
@@ -56,6 +57,7 @@ _FORMAT = Record(
     lenient=FLAG,
     blank_words=_TEXTS,
     reads_bounds=FLAG,
+    clock=Plain(str, is_clock),
 )
 _QUANTITY = {
     "median": NUMBER,
@@ -134,11 +136,12 @@ def encoder_from_1(state: dict[str, Any]) -> None:
 
 
 def encoder_from_2(state: dict[str, Any], data: bytearray) -> None:
-    """Format 2 matched ß as s, and kept no share of blanks for a column that it dropped."""
+    """Format 2 matched ß as s, read times in UTC, and counted no dropped column's blanks."""
     state["folds_case"] = False
     for code in state["codes"]:
         fields = code["value"]
         if code["type"] in ("number", "date"):
+            fields["format"]["clock"] = UTC
             fields["format"]["blank_words"] = fields.pop("blank_words")
             fields["format"]["reads_bounds"] = code["type"] == "number" and fields.pop(
                 "reads_bounds"

@@ -20,6 +20,7 @@ from elmx.preprocessing._target_means import CategoryMeans
 # A category with fewer rows than this says too little to deserve an output of its own.
 _MIN_CATEGORY_ROWS = 3
 _MIN_CATEGORY_SHARE = 0.002
+_COMMON_AMONG_IDENTIFIERS = 10
 # Many different cells of this many words are free text, in which new ones are no surprise.
 _FREE_TEXT_CELLS, _FREE_TEXT_WORDS = 50, 5
 # A category's mean target is pulled towards the overall mean as if by at least, and at most,
@@ -53,14 +54,17 @@ def fit_categories(
     """Learn from the rows of positive weight, and return all the rows too."""
     texts, rows = cells.texts
     counts = np.bincount(rows if weight is None else rows[weight > 0], minlength=len(texts))
-    filled = np.delete(counts, texts.index("")) if "" in texts else counts
-    if not filled.any():
+    is_filled = np.fromiter(map(bool, texts), bool, len(texts))
+    n_rows, n_filled = counts.sum(), counts[is_filled].sum()
+    if not n_filled:
         return DroppedColumn("empty", 1.0), TypedColumn("empty")
-    if is_identifier(filled) and not cells.levels:
-        blank_share = float(1 - filled.sum() / counts.sum())
-        return DroppedColumn("identifier", blank_share), TypedColumn(
-            "identifier", texts=cells.texts
-        )
+    if is_identifier(counts[is_filled]) and not cells.levels:
+        # Among identifiers, a value such as "guest" is worth a category. The others get none.
+        counts = np.where(is_filled & (counts < _COMMON_AMONG_IDENTIFIERS), 0, counts)
+        if not counts[is_filled].any():
+            dropped = DroppedColumn("identifier", float(1 - n_filled / n_rows))
+            return dropped, TypedColumn("identifier", texts=cells.texts)
+    n_left_out = n_rows - counts.sum()
 
     order = np.array(sorted(np.flatnonzero(counts).tolist(), key=texts.__getitem__))
     labels, counts = tuple(map(texts.__getitem__, order.tolist())), counts[order]
@@ -70,9 +74,9 @@ def fit_categories(
     flagged, statistics = labels, np.empty((1, 0))
     if len(labels) > max_categories:
         common = np.argsort(-counts, kind="stable")[:max_categories]
-        fewest = max(_MIN_CATEGORY_ROWS, _MIN_CATEGORY_SHARE * counts.sum())
+        fewest = max(_MIN_CATEGORY_ROWS, _MIN_CATEGORY_SHARE * n_rows)
         flagged = tuple(labels[index] for index in np.sort(common[counts[common] >= fewest]))
-        statistics = np.append(counts, 0)[:, None] / counts.sum()
+        statistics = np.append(counts, n_left_out)[:, None] / n_rows
         if target is not None:
             weight = np.ones(len(rows)) if weight is None else weight
             slots = codes % np.intp(len(labels) + 1)
@@ -87,10 +91,8 @@ def fit_categories(
         statistics,
         levels=tuple(map(label_of, cells.levels)),
         blank_as=blank_as,
-        blank_share=float(counts[labels.index(blank_as)] / counts.sum())
-        if blank_as in labels
-        else 0.0,
-        unseen_share=_unseen_share(labels, counts),
+        blank_share=float(counts[labels.index(blank_as)] / n_rows) if blank_as in labels else 0.0,
+        unseen_share=1.0 if n_left_out else _unseen_share(labels, counts),
     )
     ranks = encoder.ranks(texts, positions)
     numbers = None if ranks is None else ranks[rows]

@@ -11,7 +11,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from elmx._typing import Indices
+from elmx._typing import Floats, Indices
 from elmx._utils.text import quoted
 from elmx.preprocessing._cells.labels import label_of
 
@@ -23,11 +23,13 @@ class Cells:
     """`values` is an array of one type or, with `codes` into it, a list of distinct objects.
 
     `levels` are those of an ordered categorical, in order, and `zone` is that of an array of times.
+    Where those came as text, `offsets` has how far each one's clock is ahead of UTC.
     """
 
     declared_categorical = False
     levels: Sequence[Any] = ()
     zone = ""
+    offsets: Floats | None = None
 
     def __init__(
         self, name: str, values: Any, codes: Indices | None = None, zone: str = ""

@@ -104,7 +104,8 @@ class CategoricalEncoder:
         object.__setattr__(self, "matcher", matcher)
 
     @property
-    def is_free_text(self) -> bool:
+    def is_open(self) -> bool:
+        """Whether nearly every later cell will be new, as in free text."""
         return self.unseen_share == 1
 
     def ranks(self, cells: Sequence[Any], codes: Int32Array) -> Floats | None:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from elmx._typing import Floats
+from elmx.preprocessing._cells.clocks import UTC, cell_offset, clock_of, clock_offsets, fixed_clock
 from elmx.preprocessing._cells.inference import (
     Survey,
     learned_format,
@@ -31,7 +32,7 @@ from elmx.preprocessing._cells.notation import (
 )
 from elmx.preprocessing._cells.numbers import STORED, TRUTH, without_bound
 from elmx.preprocessing._cells.reading import NOTATIONS, CellFormat, Mask, Reading, read_cells
-from elmx.preprocessing._cells.times import BLANK, ISO_DATE, ZONED, parse_date
+from elmx.preprocessing._cells.times import BLANK, ISO_DATE, OFFSETS, ZONED, parse_date
 from elmx.preprocessing._cells.units import DURATION
 from elmx.preprocessing._column_cells import Cells
 from elmx.preprocessing._plain_text import typed_if_plain
@@ -65,8 +66,8 @@ class Doubt(NamedTuple):
 class ColumnValues:
     """`numbers` has NaN for a blank, seconds for durations, and microseconds since 1970 for dates.
 
-    Text has the kind "text", and no numbers. `is_assumed` means that the notation mattered, and
-    that the column's own cells did not show it.
+    A time with a zone is counted on the wall clock. Text has the kind "text", and no numbers.
+    `is_assumed` means that the notation mattered, and that the column's own cells did not show it.
     """
 
     kind: str
@@ -186,6 +187,11 @@ def _infer_stored(cells: Cells) -> ColumnValues:
     kind, numbers = _stored_kind(cells), _stored_numbers(cells.values)
     format = CellFormat(DURATION if cells.values.dtype.kind == "m" else "", cells.zone)
     doubts = list(_doubt("infinite", cells, np.isinf(numbers), "is infinite"))
+    if cells.zone:
+        offsets = _stored_offsets(cells, numbers)
+        clock = _usual_clock(offsets) if cells.zone == OFFSETS else clock_of(cells.zone)
+        format = replace(format, clock=clock)
+        numbers = _on_wall_clock(numbers, offsets, format)
     if kind != "date":
         format = replace(format, largest=float(np.fmax.reduce(np.abs(numbers), initial=0)))
     if kind == "numeric" and not format.unit:
@@ -204,6 +210,8 @@ def _read_stored(cells: Cells, kind: str, format: CellFormat) -> ColumnValues:
         reading = Reading(kind, values, {mark: ~blank, BLANK[2]: blank})
         for reason, which, explanation in reading.doubts(format, numbers):
             doubts += _doubt(reason, cells, which, explanation)
+    if cells.zone and format.clock != UTC:
+        numbers = _on_wall_clock(numbers, _stored_offsets(cells, numbers), format)
     return ColumnValues(kind, numbers, format, doubts)
 
 
@@ -228,8 +236,34 @@ def _read(
     ]
     doubts = [doubt for reason, *rest in found for doubt in _doubt(reason, cells, *rest)]  # type: ignore[arg-type]
     format = replace(format, notation=choice.notation or format.notation)
+    if ZONED in reading.marks:
+        zoned = reading.marks[ZONED]
+        offsets = np.array(list(map(cell_offset, compress(objects, zoned))), np.float64)
+        if is_training:
+            format = replace(format, clock=_usual_clock(offsets.repeat(cells.counts[zoned])))
+        values[zoned] = _on_wall_clock(values[zoned], offsets, format)
     is_assumed = choice.grounds not in ("declared", "cells")
     return ColumnValues(kind, values[cells.codes], format, doubts, is_assumed)
+
+
+def _stored_offsets(cells: Cells, instants: Floats) -> Floats:
+    return clock_offsets(clock_of(cells.zone), instants) if cells.offsets is None else cells.offsets
+
+
+def _usual_clock(offsets: Floats) -> str:
+    """For times that each bring their own offset: the clock for a later one that comes in UTC."""
+    distinct, counts = np.unique(offsets[~np.isnan(offsets)], return_counts=True)
+    if not distinct.any():
+        return UTC
+    return fixed_clock(0 if 0 in distinct else distinct[counts.argmax()])
+
+
+def _on_wall_clock(instants: Floats, offsets: Floats, format: CellFormat) -> Floats:
+    """`offsets` are the cells' own, which count only where training had no zone by name."""
+    if format.clock == UTC:
+        return instants
+    trained = clock_offsets(format.clock, instants)
+    return instants + np.where((offsets != 0) & (format.zone == OFFSETS), offsets, trained)
 
 
 def _notation_doubts(

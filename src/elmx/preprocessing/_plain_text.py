@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from elmx.preprocessing._cells.inference import survey_cells
@@ -39,6 +41,17 @@ def typed_if_plain(cells: Cells, table: TableNotation) -> Cells | None:
         values = cells.text.cast(type).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
-    if reading.kind != "date" and np.isinf(values).any():
-        return None
-    return Cells(cells.name, values, zone=OFFSETS if is_zoned else "")
+    if is_zoned:
+        return _zoned(cells, values)
+    return None if np.isinf(values).any() else Cells(cells.name, values)
+
+
+def _zoned(cells: TextCells, instants: Any) -> Cells:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    clocks = pc.replace_substring_regex(cells.text, r"(Z|[+-]\d\d(:?\d\d)?)$", "")
+    ahead = clocks.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False) - instants
+    zoned = Cells(cells.name, instants, zone=OFFSETS)
+    zoned.offsets = ahead / np.timedelta64(1, "us")
+    return zoned

@@ -73,7 +73,7 @@ def takes_plain_numbers(encoder: ColumnEncoder) -> bool:
 
 
 def read_quantity(cells: Cells, encoder: QuantityEncoder, findings: Findings, index: int) -> Floats:
-    """Each row's number, or its days since 1970 in UTC, with NaN for a blank."""
+    """Each row's number, or its days since 1970, with NaN for a blank."""
     found = read_values(cells, encoder.kind, encoder.format, TableNotation())
     if unordered := _unordered_date(found):
         raise ValueError(

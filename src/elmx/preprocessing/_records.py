@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from elmx._typing import Floats, Int32Array
+from elmx.preprocessing._cells.clocks import UTC
 from elmx.preprocessing._cells.labels import LabelMatcher
 from elmx.preprocessing._cells.times import BLANK, MICROSECONDS_PER_DAY, ZONED, parse_date
 from elmx.preprocessing._cells.units import DURATION
@@ -45,6 +46,10 @@ def _zoned_days(cell: Any) -> float:
     return _days(cell, ZONED)
 
 
+def _local_days(cell: Any) -> float:
+    return nan if cell is None else inf
+
+
 def _code(matcher: LabelMatcher, cell: Any) -> int:
     """For a cell that is not a known label as it stands."""
     if type(cell) is float and cell != cell:
@@ -55,6 +60,8 @@ def _code(matcher: LabelMatcher, cell: Any) -> int:
 
 def _shortcut(encoder: ColumnEncoder) -> Callable[[Any], float] | None:
     if isinstance(encoder, DateEncoder):
+        if encoder.format.clock != UTC:
+            return _local_days
         return _zoned_days if encoder.format.zone else _days
     if isinstance(encoder, NumericEncoder) and encoder.format.unit not in ("%", DURATION):
         return _truth if encoder.kind == "boolean" else _number

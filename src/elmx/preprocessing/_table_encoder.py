@@ -16,7 +16,7 @@ from elmx._utils.column_warning import warn_of_column
 from elmx._utils.feature_names import validate_columns
 from elmx._utils.fitted_state import FittedState
 from elmx._utils.row_order import warn_of_other_order
-from elmx._utils.time_units import refuse_nat
+from elmx._utils.time_units import target_counts
 from elmx._utils.validation import check_count, check_weights, make_rng, unmasked
 from elmx.preprocessing._categories import fit_categories, training_statistics, without_slips
 from elmx.preprocessing._cells.notation import NOTATION_SAMPLE, TableNotation
@@ -50,8 +50,8 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
     - "numeric" and "boolean" columns pass through unscaled. A blank gets the median, and a flag if
       the column had blanks in ``fit``. Text such as "12.5", "$1,200" or "12 kg" counts as numeric,
       and a few odd cells among numbers count as blanks.
-    - A "date" column, text included, gives days since 1970 in UTC, and a sine and a cosine for
-      the time of year, week and day, where the training dates span one.
+    - A "date" column, text included, gives days since 1970 on its own clock, and a sine and a
+      cosine for the time of year, week and day, where the training dates span one.
     - A "categorical" column gives a flag per category, blank being one. An unseen category sets
       none. Above ``max_categories``, only the commonest get a flag, and each category also gives
       its share of the rows and, if ``y`` was passed, its mean target. An ordered categorical also
@@ -294,12 +294,9 @@ def chosen_columns(parameter: str, declared: Any, names: list[str]) -> set[int]:
 
 def _numeric_target(y: Any, n_rows: int) -> Floats:
     """Return the columns to average by category: numbers as they are, classes as flags."""
-    y = check_array(unmasked(y), dtype=None, ensure_2d=False, input_name="y")
+    y = check_array(target_counts(unmasked(y), "")[0], dtype=None, ensure_2d=False, input_name="y")
     if len(y) != n_rows:
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(y)}.")
-    if y.dtype.kind in "mM":
-        refuse_nat(y)
-        y = y.astype(np.float64)
     if y.dtype.kind == "O" and all(isinstance(value, numbers.Real) for value in y.flat):
         y = check_array(y.tolist(), ensure_2d=False, input_name="y")
     if y.size == n_rows and y.dtype.kind != "f":

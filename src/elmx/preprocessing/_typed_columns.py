@@ -28,7 +28,8 @@ __all__ = [
     "column_names",
     "encoded",
     "fit_columns",
-    "folded_texts",
+    "folds_case",
+    "optional_keys",
 ]
 
 
@@ -48,11 +49,14 @@ def column_names(encoder: TableEncoder) -> list[str]:
     return encoder._names
 
 
-def folded_texts(encoder: TableEncoder, texts: list[str]) -> list[str]:
-    """Free text as its words are matched: by Unicode's case folding, so that ß is ss."""
-    if not encoder._folds_case or all(map(str.isascii, texts)):
-        return texts
-    return [text.casefold() for text in texts]
+def optional_keys(encoder: TableEncoder) -> frozenset[str]:
+    """The columns that a record may leave out."""
+    return encoder._record_reader.optional
+
+
+def folds_case(encoder: TableEncoder) -> bool:
+    """Whether words are matched by Unicode's case folding, or else letter by letter."""
+    return encoder._folds_case
 
 
 def blank_columns(encoder: TableEncoder) -> list[TypedColumn]:

@@ -13,6 +13,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import has_fit_parameter
 
+from elmx._utils.row_order import warn_of_other_order
 from elmx._utils.validation import check_flag, check_option
 
 _UNITS: dict[str, Any] = {"target": lambda y, axis: 1.0, "std": np.std, "range": np.ptp}
@@ -56,6 +57,11 @@ class Dataset:
     def __post_init__(self) -> None:
         check_flag("classify", self.classify)
         check_option("rmse_unit", self.rmse_unit, _UNITS)
+        for name in ("y", "y_clean"):
+            # scikit-learn cannot take rows from pandas' own arrays, such as `series.values`.
+            if hasattr(values := getattr(self, name), "to_numpy") and not hasattr(values, "iloc"):
+                object.__setattr__(self, name, np.asarray(values))
+        warn_of_other_order(self.X, y=self.y, y_clean=self.y_clean)
         check_consistent_length(self.X, self.y, self.y_clean)
         counts = self._counts()
         if len(counts) != 3 or min(counts) < 0 or 0 in counts[::2] or sum(counts) > len(self.y):

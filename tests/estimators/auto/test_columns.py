@@ -2,6 +2,7 @@
 
 import tracemalloc
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from elmx import AutoELMClassifier
+from elmx import AutoELMClassifier, load
+from elmx._auto.data.words import is_free_text, read_words
+from elmx.preprocessing._typed_columns import folds_case
 from tests.auto.tables import categories, coverage, fast, pairs, reviews
 
 SCRIPTS = {
@@ -172,3 +175,54 @@ def test_the_summary_escapes_what_a_terminal_would_obey(rng):
     summary = fast().fit(X, liked).summary()
     assert "\x1b" not in summary
     assert all(f"{name}\\x1b[2J\\n" in summary for name in ("text", "day", "empty"))
+
+
+def test_words_match_by_case_folding_unless_the_model_is_older():
+    words = ["groß", "süß", "İyi", "ﬁne", "ΐ", "das", "war"]
+    texts, liked = reviews(200, 0, words)
+    model = fast().fit(pd.DataFrame({"t": texts}), 1.0 * liked)
+    later = [texts[0].upper(), texts[0].replace("ß", "ss").replace("İ", "i")]
+    assert_array_equal(*model.predict([{"t": text} for text in later]))
+    assert_allclose(
+        model.predict(pd.DataFrame({"t": list(map(str.upper, texts))})), liked, atol=0.2
+    )
+    rows = np.arange(2)
+    folded, by_letter = (read_words(["groß", "gros"], rows, folds).keys for folds in (True, False))
+    assert (folded[0] != folded[1], by_letter[0] == by_letter[1]) == (True, True)
+    old = load(Path(__file__).parents[2] / "persistence/formats/v2/AutoELM-words.elmx")
+    assert (folds_case(model.encoder_), folds_case(old.encoder_)) == (True, False)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "|", "/", "+", "\n"])
+def test_a_list_of_tags_is_free_text(separator):
+    assert is_free_text(reviews(50, 0, gap=separator)[0])
+    assert not is_free_text([f"order{separator}{number}" for number in range(50)])
+
+
+def test_a_nan_in_a_sparse_matrix_is_a_blank(rng):
+    X = rng.random((200, 3))
+    X[:60, 0] = np.nan
+    y = np.where(np.isnan(X[:, 0]), 5, X[:, 1])
+    matrix = sparse.csr_array(X)
+    for table in matrix, X:
+        assert_allclose(fast(monotonic_cst=[0, 1, 0]).fit(table, y).predict(matrix), y, atol=0.5)
+    assert np.isnan(matrix.data).sum() == 60
+
+
+def test_a_lone_record_may_lack_a_key_that_was_sometimes_blank():
+    records = [{"x": n, "town": "Ash"} if n % 3 else {"x": n} for n in range(40)]
+    model = fast().fit(records, np.arange(40) % 3 / 2)
+    assert_allclose(model.predict(records[:1]), model.predict(records[:2])[:1], atol=1e-6)
+    with pytest.raises(ValueError, match="held numbers in fit"):
+        model.predict([{"x": "big"}])
+
+
+def test_validation_targets_are_matched_by_name(rng):
+    X = rng.random((120, 2))
+    y = pd.DataFrame(X, columns=["heat", "cool"])
+    usual, swapped = (
+        fast().fit(X[:90], y[:90], X_val=X[90:], y_val=y[90:][order])
+        for order in (["heat", "cool"], ["cool", "heat"])
+    )
+    assert_array_equal(swapped.predict(X), usual.predict(X))
+    assert usual.error(X, y[["cool", "heat"]]) == usual.error(X, y)

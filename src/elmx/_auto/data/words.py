@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +17,8 @@ _GAP, _WHOLE_WORD = 0, 1
 # Scripts written without spaces: Thai and Lao, Myanmar, Khmer, kana, and Chinese characters.
 # Each character counts as a word, so that the pairs catch most of the real ones.
 _UNSPACED = ((0xE00, 0xF00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0x3100), (0x3400, 0xA000))
+# Between words, or between the tags of a list.
+_SEPARATOR = re.compile(r"[\s,;|/+&>#]")
 
 
 @dataclass(frozen=True)
@@ -64,17 +67,21 @@ def _characters(count: int) -> NDArray[np.uint32]:
     return table
 
 
-def read_words(texts: list[str], rows: Indices) -> Words:
+def read_words(texts: list[str], rows: Indices, folds_case: bool = True) -> Words:
     """`texts` are the distinct cells, and `rows` each row's index among them."""
     if all(map(str.isascii, texts)):
         return Words(*word_keys(texts, _characters(128)), rows)
     # One letter can be typed in several ways.
     normal = [unicodedata.normalize("NFKC", text) for text in texts]
+    if folds_case:
+        # Folding turns ß into ss. It splits some accents off, and gives Turkish İ a second dot.
+        folded = (text.casefold().replace("i\u0307", "i") for text in normal)
+        normal = [unicodedata.normalize("NFKC", text) for text in folded]
     return Words(*word_keys(normal, _characters(1 << 16)), rows)
 
 
 def is_free_text(texts: list[str]) -> bool:
-    """Whether these distinct cells are many, and phrases whose words recur."""
+    """Whether these distinct cells are many, and phrases or lists of tags whose words recur."""
     if len(texts) < 20:
         return False
     sample = texts[:: len(texts) // 1000 + 1]
@@ -82,5 +89,5 @@ def is_free_text(texts: list[str]) -> bool:
     counts = np.unique(keys[keys % 2 == 0], return_counts=True)[1]
     # A word in nearly every cell, like "shop" in "shop 17", says nothing.
     recurring = counts[(counts > 1) & (counts != len(sample))]
-    spaced = sum(" " in text or not text.isascii() for text in sample)
-    return bool(spaced > 0.3 * len(sample) and recurring.sum() >= 0.5 * len(sample))
+    phrases = sum(bool(_SEPARATOR.search(text)) or not text.isascii() for text in sample)
+    return bool(phrases > 0.3 * len(sample) and recurring.sum() >= 0.5 * len(sample))

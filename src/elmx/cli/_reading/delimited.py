@@ -51,11 +51,11 @@ def open_delimited(name: str, stream: Any, options: ReadOptions, wanted: Collect
     above = reader(head, delimiter=separator)
     header = next(islice(above, headers[separator].index, None))
     body = chain([first[sum(map(len, head[: above.line_num])) :]], blocks)
-    batches = _Parser(name, header, above.dialect).batches(body, above.line_num + 1)
+    batches = _BlockReader(name, header, above.dialect).batches(body, above.line_num + 1)
     return Source(name, header, lambda _: batches, separator=separator)
 
 
-class _Parser:
+class _BlockReader:
     def __init__(self, name: str, header: list[str], dialect: Any) -> None:
         self.name, self.dialect, self.width = name, dialect, len(header)
         self.n_named = max((n for n, cell in enumerate(header, 1) if is_filled(cell)), default=0)

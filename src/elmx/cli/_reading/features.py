@@ -18,7 +18,6 @@ from elmx.preprocessing._categories import count_unmatched
 from elmx.preprocessing._cells.inference import FEW_STRAYS
 from elmx.preprocessing._cells.labels import LabelMatcher
 from elmx.preprocessing._cells.notation import TableNotation
-from elmx.preprocessing._cells.units import DURATION
 from elmx.preprocessing._column_cells import Cells
 from elmx.preprocessing._column_values import read_values
 
@@ -73,9 +72,7 @@ class Features:
             else self._quantities(column, cells[position], notation, rows.index)
             for position, column in self._columns.items()
         }
-        X = pd.DataFrame(
-            {c.name: _as_fitted(c, values[p]) for p, c in self.inputs.items()}, rows.index
-        )
+        X = pd.DataFrame({c.name: values[p] for p, c in self.inputs.items()}, rows.index)
         if not model.takes_blanks and X.isna().any(axis=None):
             line, name = X.isna().stack().idxmax()
             raise UserError(
@@ -131,12 +128,6 @@ class Features:
             self._assumed[name] = found.format.notation
         most_strays = _MOST_STRAYS if format.lenient else FEW_STRAYS
         return self.converter.quantities(name, found, lines, most_strays)
-
-
-def _as_fitted(column: Column, values: pd.Series) -> pd.Series:
-    if column.unit == DURATION:
-        return (values * 1e6).round().astype("m8[us]")
-    return values.dt.tz_localize("UTC") if column.type == "date" and column.zone else values
 
 
 def _by_name(model: Model, columns: list[Column], table: TableReader) -> dict[int, Column]:

@@ -27,6 +27,7 @@ from elmx._typing import Floats
 from elmx._utils.feature_names import validate_columns
 from elmx._utils.outliers import warn_of_huge_weights
 from elmx._utils.parallel import Workers
+from elmx._utils.row_order import warn_of_other_order
 from elmx._utils.validation import check_count, check_number, check_option, check_weights, make_rng
 from elmx.estimators._base import parameters
 from elmx.estimators.auto import partitions
@@ -38,7 +39,6 @@ from elmx.estimators.auto.targets import EncodedTargets, Settled
 from elmx.estimators.auto.warnings import (
     warn_of_copied_validation,
     warn_of_late_arrivals,
-    warn_of_other_order,
 )
 from elmx.preprocessing import TableEncoder
 from elmx.preprocessing._raw_table import RawTable
@@ -220,8 +220,12 @@ class AutoELM(FittedAutoELM):
         with self._all_or_nothing():
             sample = partitions.with_named_structure(table.sample(size), options)
             training = self._fit(sample, options.get("X_val"), options.get("y_val"))
+            if (n_sampled := sample.X.shape[0]) == table.n_rows:
+                return
             # More rows of the same groups would teach it those groups, and not new ones.
-            if sample.X.shape[0] == table.n_rows or sample.groups is not None:
+            if sample.groups is not None:
+                line = partitions.warn_of_unused_rows(n_sampled, table.n_rows)
+                self._model = replace(self._model, notes=(*self._model.notes, line))
                 return
             settled = Settled(self._model.loss, training.problem.class_weights)
             read = partial(copy.copy(self)._new_rows, settled)

@@ -14,10 +14,12 @@ from elmx._auto.data.words import read_words
 from elmx._typing import Matrix
 from elmx._utils.validation import kernel_ready
 from elmx.preprocessing import TableEncoder
-from elmx.preprocessing._typed_columns import ColumnReader, TypedColumn
+from elmx.preprocessing._typed_columns import ColumnReader, TypedColumn, folds_case
 
 
-def as_columns(typed: list[TypedColumn], sources: ColumnSources, n_rows: int) -> Columns:
+def as_columns(
+    typed: list[TypedColumn], sources: ColumnSources, n_rows: int, folds_case: bool = True
+) -> Columns:
     numbers, codes = (
         np.empty((len(sources.numbers), n_rows)),
         np.empty((len(sources.codes), n_rows), np.int32),
@@ -29,17 +31,23 @@ def as_columns(typed: list[TypedColumn], sources: ColumnSources, n_rows: int) ->
     if len(codes):
         np.concatenate([typed[j].codes for j in sources.codes.tolist()], out=codes.reshape(-1))
     texts = (typed[j].texts or ([""], np.zeros(n_rows, np.intp)) for j in sources.words)
-    return Columns(numbers, codes, tuple(read_words(*text) for text in texts))
+    return Columns(numbers, codes, tuple(read_words(*text, folds_case) for text in texts))
 
 
 def checked_matrix(X: Any) -> Matrix:
-    return kernel_ready(
-        sparse.csr_array(check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X"))
+    checked = check_array(
+        X, accept_sparse="csr", dtype=np.float64, ensure_all_finite="allow-nan", input_name="X"
     )
+    return kernel_ready(sparse.csr_array(checked))
 
 
 def matrix_columns(matrix: Matrix, sources: ColumnSources) -> Columns:
+    """A stored NaN is a blank among the numbers, and to the sparse nodes it is absent."""
     numbers = np.ascontiguousarray(matrix[:, sources.numbers].toarray().T)
+    if (is_blank := np.isnan(matrix.data)).any():
+        matrix = matrix.copy()
+        matrix.data[is_blank] = 0
+        matrix.eliminate_zeros()
     return Columns(numbers, np.empty((0, matrix.shape[0]), np.int32), (), matrix)
 
 
@@ -50,6 +58,7 @@ class BatchReader:
         self, X: Any, encoder: TableEncoder | None, sources: ColumnSources, unchecked: Iterable[int]
     ) -> None:
         self._sources, self._texts = sources, set(sources.words.tolist())
+        self._folds_case = encoder is not None and folds_case(encoder)
         if encoder is None or sparse.issparse(X):
             self._encoder, self._reader, self._matrix = encoder, None, checked_matrix(X)
             self.n_rows: int = self._matrix.shape[0]
@@ -63,11 +72,15 @@ class BatchReader:
             wanted = self._sources.numbers.tolist(), self._sources.codes.tolist()
             if not self._texts and (stacked := self._reader.stacked(rows, *wanted)):
                 return Columns(*stacked)
-            return as_columns(self._reader.read(rows, self._texts), self._sources, n_rows)
+            return as_columns(
+                self._reader.read(rows, self._texts), self._sources, n_rows, self._folds_case
+            )
         if self._encoder is None:
             return matrix_columns(self._matrix[rows], self._sources)
         reader = ColumnReader(self._encoder, self._matrix[rows].toarray())
-        return as_columns(reader.read(slice(0, n_rows), self._texts), self._sources, n_rows)
+        return as_columns(
+            reader.read(slice(0, n_rows), self._texts), self._sources, n_rows, self._folds_case
+        )
 
     def read_all(self) -> Columns:
         columns = self.read(slice(0, self.n_rows))

@@ -23,7 +23,7 @@ from elmx.estimators.auto.inputs import TrainingTable
 from elmx.estimators.auto.summary import summary_text
 from elmx.preprocessing import TableEncoder
 from elmx.preprocessing._raw_table import RawTable
-from elmx.preprocessing._typed_columns import column_names
+from elmx.preprocessing._typed_columns import column_names, optional_keys
 
 # Rows are predicted in pieces, so that the memory stays fixed and the threads share the work.
 _PIECE_ROW_RANGE = (256, 8192)
@@ -69,7 +69,9 @@ class FittedAutoELM(Estimator):
         return [self.encoder_.column_kinds_[name] for name in self._names()]
 
     def _check_columns(self, X: Any) -> None:
-        validate_columns(self, X if sparse.issparse(X) else RawTable(X).data, reset=False)
+        optional = () if self.encoder_ is None else optional_keys(self.encoder_)
+        X = X if sparse.issparse(X) else RawTable(X).data
+        validate_columns(self, X, reset=False, optional=optional)
 
     def _reader(self, X: Any, like: AutoModel | TrainingTable) -> BatchReader:
         if self.encoder_ is None:

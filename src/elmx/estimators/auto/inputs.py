@@ -235,6 +235,6 @@ def read_matrix(
     columns = matrix_columns(matrix, sources)
     if signs.any():
         # Sparse nodes cannot promise to be monotone, so they never see these columns.
-        free = sparse.csr_array(matrix @ sparse.diags_array(np.float64(signs == 0)))
+        free = sparse.csr_array(columns.matrix @ sparse.diags_array(np.float64(signs == 0)))
         columns = replace(columns, matrix=free)
     return TrainingTable(columns, sources, ColumnRoles(none, none, signs[numbers]), codes, times)

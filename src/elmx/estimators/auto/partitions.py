@@ -15,6 +15,7 @@ from elmx._auto.fitting.refit import NewtonSums, Refit
 from elmx._auto.fitting.train import Training
 from elmx._data.partitions import Batch, PartitionedTable
 from elmx._typing import Floats
+from elmx._utils.column_warning import warn_at_caller
 from elmx._utils.parallel import Workers, even_slices
 
 # The sample must fit in one machine's memory, with all that a fit makes of it.
@@ -35,6 +36,16 @@ def with_named_structure(sample: Batch, options: Mapping[str, Any]) -> Batch:
     """Groups and times come with the rows, unless they were given as a column's name."""
     absent = [name for name in ("groups", "time") if getattr(sample, name) is None]
     return sample._replace(**{name: options.get(name) for name in absent})
+
+
+def warn_of_unused_rows(n_sampled: int, n_rows: int) -> str:
+    """Also gives the line for the summary."""
+    line = (
+        f"With groups, only a sample of {n_sampled:,} of the {n_rows:,} rows was used. "
+        "To use them all, fit in memory."
+    )
+    warn_at_caller(UserWarning(line))
+    return line
 
 
 def _sums(batch: Batch, refit: Refit, read: ReadBatch) -> NewtonSums:

@@ -12,6 +12,7 @@ from elmx._typing import Floats
 from elmx._utils.column_warning import warn_at_caller
 from elmx._utils.docstrings import with_sections
 from elmx._utils.outliers import warn_of_huge_targets
+from elmx._utils.row_order import warn_of_other_order
 from elmx._utils.validation import check_number, check_option
 from elmx.estimators._base import parameters
 from elmx.estimators._mixins import Regressor
@@ -139,6 +140,7 @@ class AutoELMRegressor(Regressor, AutoELM):
         -------
         float
         """
+        warn_of_other_order(X, y=y, sample_weight=sample_weight)
         predictions = self._map_outputs(X, np.transpose).T
         targets = self._checked_targets(
             y, sample_weight, predictions.shape[1], Settled(self._model.loss)

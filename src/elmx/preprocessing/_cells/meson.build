@@ -1,6 +1,7 @@
 py.install_sources(
   '__init__.py',
   'blanks.py',
+  'clocks.py',
   'inference.py',
   'labels.py',
   'notation.py',

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from elmx._typing import Floats
+from elmx.preprocessing._cells.clocks import UTC
 from elmx.preprocessing._cells.numbers import STORED, TRUTH, parse_number
 from elmx.preprocessing._cells.shapes import parse_numbers
 from elmx.preprocessing._cells.times import BLANK, FUTURE, ZONED, parse_date
@@ -31,7 +32,8 @@ class CellFormat:
     `unit` is "", "%", "duration", "amount", a currency sign or a word. `zone` is "" for times
     without one. `notation` is one of `NOTATIONS`, or "" if no cell depended on it. `largest` is the
     largest magnitude. `lenient` marks text that people typed, where new words are never an error.
-    `blank_words` stood for blanks. With `reads_bounds`, "<10" is read as 10.
+    `blank_words` stood for blanks. With `reads_bounds`, "<10" is read as 10. `clock` is the
+    zone whose wall clock a time is turned to.
     """
 
     unit: str | None = None
@@ -41,6 +43,7 @@ class CellFormat:
     lenient: bool = False
     blank_words: tuple[str, ...] = ()
     reads_bounds: bool = False
+    clock: str = UTC
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,7 @@ class Reading:
 
     def _doubts(self, format: CellFormat, values: Floats) -> Iterator[tuple[str, Mask, str]]:
         if self.kind == "date":
-            yield from self._date_doubts(format.zone)
+            yield from self._date_doubts(format.zone, format.clock)
         elif self.kind == "boolean":
             other = (values != 0) & (values != 1)
             yield "unit", other, "is neither true nor false, and is used as it is. Correct it"
@@ -148,7 +151,7 @@ class Reading:
                         "Write it as in training",
                     )
 
-    def _date_doubts(self, zone: str | None) -> Iterator[tuple[str, Mask, str]]:
+    def _date_doubts(self, zone: str | None, clock: str) -> Iterator[tuple[str, Mask, str]]:
         yield (
             "century",
             self.marked(FUTURE),
@@ -158,8 +161,8 @@ class Reading:
             yield (
                 "zone",
                 ~self.marked(ZONED),
-                f"has no time zone, in a column that has one ({zone}), and is read as UTC. "
-                "Add its zone",
+                f"has no time zone, in a column that has one ({zone}), and is read as "
+                f"{UTC if clock == UTC else 'local time'}. Add its zone",
             )
         elif zone == "":
             yield (
