@@ -7,6 +7,9 @@ import pytest
 from benchmarks.tables import DATA_DIR
 from elmx._kernels import simd
 
+# onnxruntime reads this when it is imported. Its telemetry is on by default.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 
 @pytest.fixture(params=simd.INSTRUCTION_SETS)
 def instruction_set(request):

@@ -21,7 +21,6 @@ from sklearn.pipeline import make_pipeline
 import elmx
 from elmx.cli._messages import UserError
 from elmx.cli._reading import parquet as parquet_reader
-from elmx.cli._reading import table as table_reader
 from elmx.cli._reading import text as text_reader
 from elmx.cli._reading import workbook as workbook_reader
 from elmx.cli._reading.options import ReadOptions
@@ -94,7 +93,7 @@ def test_a_changed_column_is_told_once(succeed, monkeypatch, trained, given, mes
     else:
         assert succeed("fit", of_x(trained), *FIT).err == ""
     assert succeed("predict", "m", of_x(trained)).err == ""
-    monkeypatch.setattr(table_reader, "BATCH_CELLS", 140)
+    monkeypatch.setattr(text_reader, "_BLOCK_BYTES", 1500)
     (line,) = succeed("predict", "m", of_x(given)).err.splitlines()
     assert message in line
 

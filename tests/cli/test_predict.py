@@ -11,7 +11,6 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import elmx
-from elmx.cli._reading import table as table_reader
 from elmx.cli._reading import text as text_reader
 from elmx.preprocessing import TableEncoder
 from tests.cli.houses import FORMS, delimited, houses, marks, rows
@@ -76,7 +75,7 @@ def test_a_file_like_the_training_file_is_read_in_its_notation(succeed, refuse):
 def test_a_later_batch_cannot_change_the_notation(succeed, refuse, monkeypatch):
     table = [["x", "y"], *([f"{day}/01/2024", day / 3] for day in range(1, 29))]
     succeed("fit", write(table), "--target", "y", "--model", "elm", "-o", "m")
-    monkeypatch.setattr(table_reader, "BATCH_CELLS", 3)
+    monkeypatch.setattr(text_reader, "_BLOCK_BYTES", 40)
     data = write([["x"], *([f"01/{day}/2024"] for day in range(1, 29))])
     assert "line 14: from about here" in refuse("predict", "m", data, "-o", "out.csv")
     found = succeed("predict", "m", data, "--date-order", "mdy").table
@@ -233,7 +232,7 @@ def test_a_new_currency_sign_is_harmless_but_a_percent_sign_is_not(
 
 
 def test_a_few_odd_cells_are_blanks_and_are_counted_over_the_batches(succeed, trained, monkeypatch):
-    monkeypatch.setattr(table_reader, "BATCH_CELLS", 120)
+    monkeypatch.setattr(text_reader, "_BLOCK_BYTES", 1200)
     table = rows()
     table[5][0] = table[55][0] = ""
     expected = succeed("predict", trained / "price", write(table)).out
@@ -244,7 +243,7 @@ def test_a_few_odd_cells_are_blanks_and_are_counted_over_the_batches(succeed, tr
 
 
 def test_a_late_error_leaves_the_old_output(refuse, trained, monkeypatch):
-    monkeypatch.setattr(table_reader, "BATCH_CELLS", 70)
+    monkeypatch.setattr(text_reader, "_BLOCK_BYTES", 500)
     table = rows()
     for row in table[50:]:
         row[0] = "big"

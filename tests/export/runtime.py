@@ -30,24 +30,26 @@ def session_of(exported):
     )
 
 
-def as_input(column, kind):
+def as_input(column, kind, note=""):
     """A frame's column as the docs say to pass it."""
     if kind == "tensor(string)":
         return column.astype(object).fillna("").astype(str).to_numpy(object)
     if column.dtype.kind == "M":
-        column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")) / np.timedelta64(
-            1, "D"
-        )
+        if "local clock" not in note:
+            column = pd.to_datetime(column, utc=True)
+        column = (column.dt.tz_localize(None) - pd.Timestamp(0)) / np.timedelta64(1, "D")
     elif column.dtype.kind == "m":
         column = column / np.timedelta64(1, "s")
     return column.to_numpy(np.float64, na_value=np.nan)
 
 
 def run(model, X):
-    session = session_of(elmx.to_onnx(model))
+    session = session_of(exported := elmx.to_onnx(model))
     if isinstance(X, np.ndarray):
         return session.run(None, {"X": X})
-    return session.run(None, {i.name: as_input(X[i.name], i.type) for i in session.get_inputs()})
+    notes = {each.name: each.doc_string for each in exported.graph.input}
+    inputs = {i.name: as_input(X[i.name], i.type, notes[i.name]) for i in session.get_inputs()}
+    return session.run(None, inputs)
 
 
 def assert_agrees(model, X, atol=1e-7):

@@ -111,6 +111,10 @@ def _tensor_type(dtype: DTypeLike) -> int:
     return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 
 
+def _declared(value: Value, shape: Sequence[None] | None) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(value.name, _tensor_type(value.dtype), shape)
+
+
 class Graph:
     """Text has the dtype `object`. No inner value takes one of the `reserved` names."""
 
@@ -169,17 +173,18 @@ class Graph:
     def vstack(self, matrices: Sequence[Value]) -> Value:
         return self.op("Concat", *matrices, axis=0)
 
-    def scan(self, body: Callable[..., Value], *sequences: Value) -> Value:
-        """`body` of the sequences' first items, then of their second ones and so on, stacked."""
+    def scan(self, body: Callable[..., Value], *sequences: Value, rank: int = 1) -> Value:
+        """`body` of the sequences' first items, then of their second ones and so on, stacked.
+
+        `rank` is that of one result. Before version 1.24, onnxruntime cannot do without it.
+        """
         outer, inner = self._scope, onnx.GraphProto(name=next(self._names))
         items = [Value(self, next(self._names), each.dtype) for each in sequences]
         self._scope = inner
         result = body(*items).apply("Identity")
         self._scope = outer
-        for declared, values in ((inner.input, items), (inner.output, [result])):
-            declared.extend(
-                helper.make_tensor_value_info(v.name, _tensor_type(v.dtype), None) for v in values
-            )
+        inner.input.extend(_declared(item, None) for item in items)
+        inner.output.append(_declared(result, [None] * rank))
         return self.op(
             "Scan", *sequences, dtype=result.dtype, body=inner, num_scan_inputs=len(sequences)
         )
@@ -193,7 +198,8 @@ class Graph:
         pads = (n_blocks * size - n_rows) * [0, 0, 1, 0]
         shape = self.vstack([n_blocks, size, self.constant([-1])])
         blocks = (each.apply("Pad", pads).apply("Reshape", shape) for each in matrices)
-        return self.op("Slice", self.scan(body, *blocks).apply("Flatten", axis=2), [0], n_rows)
+        results = self.scan(body, *blocks, rank=2)
+        return self.op("Slice", results.apply("Flatten", axis=2), [0], n_rows)
 
     def model(self, metadata: dict[str, str]) -> onnx.ModelProto:
         domains = sorted(self._domains)

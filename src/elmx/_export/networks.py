@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
@@ -93,10 +94,15 @@ def network_outputs(network: Network, X: Value) -> Value:
 
 
 def _vote_shares(coef: Floats, hidden: Value) -> Value:
+    """A layer at a time: in some versions of onnxruntime, a batched product fails."""
     n_layers, width, n_classes = coef.shape
-    by_layer = hidden.graph.op("Reshape", hidden, [-1, n_layers, width])
-    winners = (by_layer.apply("Transpose", perm=[1, 0, 2]) @ coef).argmax(2, keepdims=True)
-    return winners.equals(np.arange(n_classes)).astype(np.float64).reduce("Sum", 0) / n_layers
+    nodes = np.arange(n_layers * width).reshape(n_layers, width)
+    winners = [
+        (hidden.take(own, axis=1) @ weights).argmax(1, keepdims=True)
+        for own, weights in zip(nodes, coef, strict=True)
+    ]
+    votes = (winner.equals(np.arange(n_classes)).astype(np.float64) for winner in winners)
+    return reduce(Value.__add__, votes) / n_layers
 
 
 def _blank_where_blank(outputs: Value, z: Value) -> Value:

@@ -79,7 +79,9 @@ def _split(examples: Examples, seed: int) -> tuple[Indices, Indices] | None:
         fitted, held_out = train_test_split(rows, test_size=_HELD_OUT_SHARE, random_state=seed)
         return fitted, held_out
     structure = Structure(
-        groups=None if groups is None else groups.iloc[rows].factorize(use_na_sentinel=False)[0],
+        groups=None
+        if groups is None
+        else groups.iloc[rows].astype(object).factorize(use_na_sentinel=False)[0],
         time=None if time is None else time.to_numpy()[rows].astype(np.float64),
     )
     (fold,) = make_folds(structure, len(rows), 1, np.random.default_rng(seed))

@@ -30,10 +30,10 @@ _PRIOR_ROWS = (0.1, 100.0)
 
 def without_slips(cells: Cells) -> tuple[Cells, list[Doubt]]:
     """The column as text, with each rare spelling of a category joined to its usual one."""
+    if is_identifier(cells.counts):
+        return cells, []
     texts, rows = cells.texts
-    counts = np.bincount(rows, minlength=len(texts))
-    meant = {} if is_identifier(counts) else usual_spellings(texts, counts)
-    if not meant:
+    if not (meant := usual_spellings(texts, np.bincount(rows, minlength=len(texts)))):
         return cells, []
     codes = np.arange(len(texts))
     codes[list(meant)] = list(meant.values())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -75,31 +75,49 @@ class Cells:
 
 
 class TextCells(Cells):
-    """Text that Arrow holds. Its distinct cells are found only if they are asked for."""
+    """Text that Arrow holds. Its distinct cells are found only if they are asked for.
 
-    def __init__(self, name: str, text: Any) -> None:
-        self.name, self.text = name, text
+    `cleaned` trims an array, and finds its blanks. It is applied to as few cells as will do.
+    """
+
+    def __init__(
+        self, name: str, text: Any, cleaned: Callable[[Any], Any] = lambda same: same
+    ) -> None:
+        self.name, self.text, self.cleaned = name, text, cleaned
 
     @property
     def is_typed(self) -> bool:
         return False
 
     @cached_property
-    def _distinct(self) -> Cells:
-        return _dictionary_cells(self.name, _in_one_piece(self.text.dictionary_encode()))
+    def distinct(self) -> tuple[Any, Indices]:
+        """An Arrow array, and each row's index in it."""
+        encoded = _in_one_piece(self.text.dictionary_encode(null_encoding="encode"))
+        cells, rows = self.cleaned(encoded.dictionary), encoded.indices.to_numpy().astype(np.intp)
+        if cells.equals(encoded.dictionary):
+            return cells, rows
+        merged = cells.dictionary_encode(null_encoding="encode")
+        return merged.dictionary, merged.indices.to_numpy().astype(np.intp)[rows]
 
     @cached_property
     def values(self) -> list[Any]:
-        return self._distinct.values
+        import pyarrow.compute as pc
+
+        cells = self.distinct[0]
+        if cells.nbytes > MAX_CELL_CHARACTERS:
+            _check_length(self.name, pc.max(pc.utf8_length(cells)).as_py() or 0)
+        return cells.to_numpy(zero_copy_only=False).tolist()
 
     @cached_property
     def codes(self) -> Indices | None:  # type: ignore[override]
-        return self._distinct.codes
+        return self.distinct[1]
 
     def sample(self, size: int) -> Sequence[Any]:
-        filled = self.text.drop_null()
-        rows = range(0, len(filled), len(filled) // size + 1)
-        return list(dict.fromkeys(filled[row].as_py() for row in rows))
+        import pyarrow as pa
+
+        rows = range(0, len(self.text), len(self.text) // size + 1)
+        cells = pa.array([self.text[row].as_py() for row in rows], self.text.type)
+        return self.cleaned(cells).drop_null().unique().to_pylist()
 
 
 def infinity_error(name: str) -> ValueError:
@@ -169,7 +187,7 @@ def _text_cells(name: str, series: nw.Series[Any]) -> Cells | None:
         # narwhals judges pandas' objects by the first hundred, and Arrow would convert the others.
         is_objects = getattr(native, "dtype", None) is np.dtype(object)
         text = pa.array(native, pa.large_string()) if is_objects else series.to_arrow()
-        return TextCells(name, text.cast(pa.large_string()))
+        return TextCells(name, text if text.type == pa.string() else text.cast(pa.large_string()))
     except (TypeError, ValueError, NotImplementedError):
         return None
 
@@ -184,42 +202,33 @@ def _category_cells(name: str, series: nw.Series[Any]) -> Cells | None:
     if hasattr(array.dictionary.type, "extension_name"):  # Intervals and periods go by their text.
         return None
     # Some categories may not occur.
-    used = array.indices.dictionary_encode()
-    cells = _dictionary_cells(name, used, array.dictionary)
-    cells.levels = array.dictionary.to_pylist() if array.type.ordered else ()
-    return cells
+    used, labels = array.indices.dictionary_encode(null_encoding="encode"), array.dictionary
+    if labels.type == "string_view":  # Arrow cannot `take` from these.
+        known = labels.to_pylist()
+        values = [None if index is None else known[index] for index in used.dictionary.to_pylist()]
+    else:
+        values = labels.take(used.dictionary).to_pylist()
+    cells = Cells(name, values, used.indices.to_numpy().astype(np.intp))
+    cells.levels = labels.to_pylist() if array.type.ordered else ()
+    return cells if labels.get_total_buffer_size() <= MAX_CELL_CHARACTERS else _checked(cells)
 
 
 def _in_one_piece(array: Any) -> Any:
     return array.combine_chunks() if hasattr(array, "chunks") else array
 
 
-def _dictionary_cells(name: str, encoded: Any, labels: Any = None) -> Cells:
-    """From a dictionary array of cells or, with `labels`, of positions among those."""
-    distinct = encoded.dictionary
-    if labels is None:
-        values = distinct.to_numpy(zero_copy_only=False).tolist()
-    elif labels.type == "string_view":  # Arrow cannot `take` from these.
-        values = [labels[position].as_py() for position in distinct.to_pylist()]
-    else:
-        values = labels.take(distinct).to_pylist()
-    indices = encoded.indices
-    if indices.null_count:
-        indices = indices.fill_null(len(values))
-        values.append(None)
-    cells = Cells(name, values, indices.to_numpy().astype(np.intp))
-    size = (distinct if labels is None else labels).get_total_buffer_size()
-    return cells if size <= MAX_CELL_CHARACTERS else _checked(cells)
-
-
 def _checked(cells: Cells) -> Cells:
     sizes = (len(value) for value in cells.values if isinstance(value, str | bytes))
-    if (longest := max(sizes, default=0)) > MAX_CELL_CHARACTERS:
+    _check_length(cells.name, max(sizes, default=0))
+    return cells
+
+
+def _check_length(name: str, longest: int) -> None:
+    if longest > MAX_CELL_CHARACTERS:
         raise ValueError(
-            f"Column {quoted(cells.name)} has a cell of {longest:,} characters, and a cell may "
+            f"Column {quoted(name)} has a cell of {longest:,} characters, and a cell may "
             f"have {MAX_CELL_CHARACTERS:,}. Shorten it, or leave the column out."
         )
-    return cells
 
 
 def _nested_cells_error(name: str) -> TypeError:

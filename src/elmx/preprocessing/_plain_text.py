@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -37,21 +38,31 @@ def typed_if_plain(cells: Cells, table: TableNotation) -> Cells | None:
         type = pa.float64()
     else:
         return None
-    try:
-        values = cells.text.cast(type).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
+    if (converted := _converted(cells, type)) is None:
         return None
+    text, values = converted
     if is_zoned:
-        return _zoned(cells, values)
+        return _zoned(cells.name, text, values)
     return None if np.isinf(values).any() else Cells(cells.name, values)
 
 
-def _zoned(cells: TextCells, instants: Any) -> Cells:
+def _converted(cells: TextCells, type: Any) -> tuple[Any, Any] | None:
+    """The text and its values. Most such columns need no cleaning, which takes as long again."""
+    # A conversion is slow to fail, so the first rows are tried before all.
+    for clean in (lambda same: same), cells.cleaned:
+        with suppress(ValueError):
+            clean(cells.text[:_FEWEST_ROWS]).cast(type)
+            text = clean(cells.text)
+            return text, text.cast(type).to_numpy(zero_copy_only=False)
+    return None
+
+
+def _zoned(name: str, text: Any, instants: Any) -> Cells:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    clocks = pc.replace_substring_regex(cells.text, r"(Z|[+-]\d\d(:?\d\d)?)$", "")
+    clocks = pc.replace_substring_regex(text, r"(Z|[+-]\d\d(:?\d\d)?)$", "")
     ahead = clocks.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False) - instants
-    zoned = Cells(cells.name, instants, zone=OFFSETS)
+    zoned = Cells(name, instants, zone=OFFSETS)
     zoned.offsets = ahead / np.timedelta64(1, "us")
     return zoned

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -10,12 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from elmx._typing import Indices
 from elmx.cli._messages import UserError
 from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.workbook import UnsavedFormula
 from elmx.preprocessing._cells.blanks import NULL_MARKS
 from elmx.preprocessing._cells.numbers import parse_number
-from elmx.preprocessing._column_cells import Cells, listed_cells, series_cells
+from elmx.preprocessing._column_cells import Cells, TextCells, listed_cells, series_cells
 
 # The command line's word for each kind of column.
 TYPES = {"numeric": "number", "date": "date", "boolean": "boolean", "text": "category"}
@@ -45,14 +47,27 @@ def file_cells(name: str, column: pd.Series, blanks: Collection[str]) -> Cells:
     numbers = {number for word in blanks if (number := parse_number(word)[0]) == number}
     if not isinstance(column.dtype, pd.ArrowDtype):
         return listed_cells(name, [_cell(cell, blanks, numbers) for cell in column.tolist()])
-    array = pa.chunked_array(pa.table({"": column.array})[0])
+    array = pa.table({name: column.array})[0]
     if array.type in (pa.string(), pa.large_string()):
-        array = pc.utf8_trim_whitespace(array)
-        array = pc.if_else(pc.is_in(array, pa.array(list(blanks), array.type)), None, array)
+        clean = partial(cleaned, blanks=blanks)
+        # A number that stands for a blank must go before anything can read it.
+        return TextCells(name, clean(array) if numbers else array, clean)
     cells = series_cells(name, nw.from_native(array, series_only=True))
     if numbers and cells.is_typed and cells.values.dtype.kind in "iuf":
         return Cells(name, np.where(np.isin(cells.values, list(numbers)), np.nan, cells.values))
     return cells
+
+
+def cleaned(text: Any, blanks: Collection[str]) -> Any:
+    trimmed = pc.utf8_trim_whitespace(text)
+    return pc.if_else(pc.is_in(trimmed, pa.array(list(blanks), text.type)), None, trimmed)
+
+
+def as_categories(labels: pa.Array, rows: Indices) -> Any:
+    """A null label is a blank."""
+    indices = pa.array(rows, pa.int32(), mask=np.asarray(labels.is_null())[rows])
+    array = pa.DictionaryArray.from_arrays(indices, labels.fill_null(""))
+    return pd.arrays.ArrowExtensionArray(array)
 
 
 def _cell(cell: Any, blanks: Collection[str], numbers: set[float]) -> Any:

@@ -1,21 +1,24 @@
 """Give a file's columns to the cell rules, and tell their doubts by line and with a flag."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from elmx._typing import Indices
 from elmx.cli._messages import UserError, counted, flag, note, quoted
-from elmx.cli._reading.columns import KINDS, file_cells
+from elmx.cli._reading.columns import KINDS, cleaned, file_cells
 from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.rows import Source
 from elmx.preprocessing._cells.inference import FEW_STRAYS
 from elmx.preprocessing._cells.labels import label_of, tidied
 from elmx.preprocessing._cells.notation import NOTATION_SAMPLE, TableNotation
 from elmx.preprocessing._cells.reading import NOTATIONS, read_cells
-from elmx.preprocessing._column_cells import Cells
+from elmx.preprocessing._column_cells import Cells, TextCells
 from elmx.preprocessing._column_values import ColumnValues, Doubt
 
 _FLAGS = {"numeric": "--decimal", "boolean": "--decimal", "date": "--date-order"}
@@ -44,16 +47,13 @@ class Converter:
             point_is_usual=self.source.separator != ";",
         )
 
-    def categories(self, cells: Cells, lines: pd.Index) -> pd.Series:
-        (texts, rows), blanks = cells.texts, self.own_blanks.get(cells.name, self._blanks)
-        labels = [None if label in blanks else label for label in map(tidied, texts)]
-        values = as_categorical(labels, rows)
-        if levels := cells.levels:
-            # Parquet keeps the order of text only.
-            ordered = levels if isinstance(levels[0], str) else sorted(levels)
-            names = dict.fromkeys(tidied(label_of(level)) for level in ordered)
-            values = values.set_categories([n for n in names if n not in blanks], ordered=True)
-        return pd.Series(values, lines, name=cells.name)
+    def labels(self, cells: Cells) -> tuple[pa.Array, Indices]:
+        """The distinct cells as tidy text, with null for a blank, and each row's index."""
+        if isinstance(cells, TextCells) and pc.all(pc.string_is_ascii(cells.distinct[0])).as_py():
+            return cells.distinct
+        texts, rows = cells.texts
+        labels = pa.array(map(tidied, texts), pa.string())
+        return cleaned(labels, self.own_blanks.get(cells.name, self._blanks)), rows
 
     def quantities(
         self, name: str, found: ColumnValues, lines: pd.Index, most_strays: float = FEW_STRAYS
@@ -107,12 +107,6 @@ _ENDINGS: Mapping[str, str] = {
     **dict.fromkeys(["bound", "width", "compact"], "; see --type"),
     "misread": ", so the column is read as text; see --type",
 }
-
-
-def as_categorical(labels: Sequence[str | None], rows: Any) -> pd.Categorical:
-    """Unlike `Categorical.from_codes`, this takes labels that repeat. A blank's row is -1."""
-    codes, distinct = pd.factorize(pd.array([*labels, None], "string[pyarrow]"))
-    return pd.Categorical.from_codes(codes[rows], pd.Index(distinct))
 
 
 def _meanings(cell: str, kind: str) -> str:

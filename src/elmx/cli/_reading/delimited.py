@@ -12,9 +12,9 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from elmx.cli._messages import UserError, counted, note
@@ -80,23 +80,25 @@ class _BlockReader:
             )
 
     def _by_arrow(self, block: str) -> pa.Table | None:
-        separator, is_quoted = self.dialect.delimiter, self.dialect.quoting != csv.QUOTE_NONE
-        ends = rf"\x{{{ord(separator):x}}}\r\n"
-        cell = rf'"(?:[^"\r\n]|"")*"| *(?:[^" {ends}][^{ends}]*)?'
+        data, separator = block.encode(), self.dialect.delimiter
         if self.width == 1 or separator == " " or not separator.isascii():
             return None
-        whole_rows = rf"^(?:(?:{cell})(?:[{ends}]|$))*$"
-        if is_quoted and '"' in block and not pc.match_substring_regex(block, whole_rows).as_py():
+        quote = self.dialect.quoting != csv.QUOTE_NONE and '"'
+        if quote and not _quotes_enclose_cells(data, separator):
             return None
-        names, data = list(map(str, range(self.width))), block.encode()
+        names = list(map(str, range(self.width)))
         try:
             return arrow_csv.read_csv(
                 pa.BufferReader(data),
-                arrow_csv.ReadOptions(block_size=len(data) + 1, column_names=names),
-                arrow_csv.ParseOptions(
-                    delimiter=separator, quote_char=is_quoted and '"', ignore_empty_lines=False
+                arrow_csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 1, column_names=names
                 ),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                arrow_csv.ParseOptions(
+                    delimiter=separator, quote_char=quote, ignore_empty_lines=False
+                ),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                ),
             )
         except pa.ArrowInvalid:
             return None
@@ -132,6 +134,21 @@ class _BlockReader:
             rows.append((line, cells))
             start += n_lines
         return rows, start
+
+
+def _quotes_enclose_cells(data: bytes, separator: str) -> bool:
+    """Whether the quotes pair off, each pair at the edges of a cell and on one line."""
+    if b'"' not in data:
+        return True
+    codes = np.frombuffer(data + b"\n", np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
+    # A doubled quote closes one pair and opens the next.
+    neighbours = np.append(codes[quotes[::2] - 1], codes[quotes[1::2] + 1])
+    line_ends = np.flatnonzero(codes == ord("\n" if b"\n" in data else "\r"))
+    is_inside = np.searchsorted(quotes, np.append(line_ends, len(codes))) % 2
+    return not is_inside.any() and bool(
+        np.isin(neighbours, list(f'"\r\n{separator}'.encode())).all()
+    )
 
 
 def _are_swallowed_rows(cells: list[str], separator: str, width: int) -> bool:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from elmx._typing import Floats
 from elmx.cli._messages import UserError, counted, note, quoted
-from elmx.cli._reading.columns import KINDS, TYPES, Column, blank_words
+from elmx.cli._reading.columns import KINDS, TYPES, Column, as_categories, blank_words
 from elmx.cli._reading.convert import Converter
 from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.row_columns import check_time, check_weight, flagged_positions
@@ -127,7 +127,14 @@ def _series(converter: Converter, cells: Cells, found: ColumnValues, lines: pd.I
     cells, slips = (cells, []) if cells.declared_categorical else without_slips(cells)
     for doubt in [*found.doubts, *slips]:
         converter.tell(cells.name, found.kind, doubt, lines)
-    return converter.categories(cells, lines)
+    labels, rows = converter.labels(cells)
+    if levels := cells.levels:
+        # Parquet keeps the order of text only.
+        ordered = levels if isinstance(levels[0], str) else sorted(levels)
+        names = converter.labels(Cells(cells.name, ordered, np.arange(len(ordered))))[0]
+        values = pd.Categorical(labels.to_pandas(), names.drop_null().unique().tolist(), True)
+        return pd.Series(values[rows], lines, name=cells.name)
+    return pd.Series(as_categories(labels, rows), lines, name=cells.name)
 
 
 def _task(
@@ -135,7 +142,7 @@ def _task(
 ) -> tuple[str, str | None]:
     """The task, with the reason if it is inferred."""
     name, type = quoted(str(y.name)), TYPES[found.kind]
-    if y.nunique() < 2:
+    if len(y.unique()) < 2:
         fault = "has one value only" if len(y) else "is all blank"
         raise UserError(f"the target {name} {fault}: nothing to learn")
     if type == "date" or (task == "regression" and type != "number"):

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from elmx.cli._messages import UserError, counted, listed, note, quoted
 from elmx.cli._model import Model
-from elmx.cli._reading.columns import KINDS, Column, blank_words
-from elmx.cli._reading.convert import Converter, as_categorical
+from elmx.cli._reading.columns import KINDS, Column, as_categories, blank_words
+from elmx.cli._reading.convert import Converter
 from elmx.cli._reading.options import ReadOptions
 from elmx.cli._reading.table import TOTAL, TableReader
 from elmx.preprocessing._categories import count_unmatched
@@ -93,24 +94,18 @@ class Features:
 
     def _categories(self, cells: Cells, lines: pd.Index) -> pd.Series:
         """Each category as it is known, if it is."""
-        values = self.converter.categories(cells, lines)
-        if (matcher := self._matchers.get(cells.name)) is None:
-            return values
-        labels, rows = [*values.cat.categories.tolist(), ""], values.cat.codes.to_numpy()
-        codes = np.array(list(map(matcher.find_text, labels)))
-        unmatched = count_unmatched(
-            Cells(cells.name, labels, rows % np.intp(len(labels))), codes, matcher
-        )
-        if unmatched.n_unseen:
-            self._unseen[cells.name] += unmatched.n_unseen
-            self._examples.setdefault(cells.name, unmatched.example)
-        known = [
-            label if code < 0 else matcher.labels[code]
-            for label, code in zip(labels, codes, strict=True)
-        ]
-        return pd.Series(
-            as_categorical([label or None for label in known], rows), lines, name=cells.name
-        )
+        labels, rows = self.converter.labels(cells)
+        if matcher := self._matchers.get(cells.name):
+            texts = labels.fill_null("").to_pylist()
+            codes = np.array(list(map(matcher.find_text, texts)))
+            unmatched = count_unmatched(Cells(cells.name, texts, rows), codes, matcher)
+            if unmatched.n_unseen:
+                self._unseen[cells.name] += unmatched.n_unseen
+                self._examples.setdefault(cells.name, unmatched.example)
+            pairs = zip(texts, codes.tolist(), strict=True)
+            known = (matcher.labels[code] if text and code >= 0 else text for text, code in pairs)
+            labels = pa.array((label or None for label in known), pa.string())
+        return pd.Series(as_categories(labels, rows), lines, name=cells.name)
 
     def _quantities(
         self, column: Column, cells: Cells, notation: TableNotation, lines: pd.Index

@@ -5,17 +5,21 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from elmx.cli._messages import UserError, listed, note, quoted, suggestion
 from elmx.cli._reading.header import is_units_row, name_key
 from elmx.cli._reading.options import ReadOptions
-from elmx.cli._reading.rows import BATCH_CELLS, Source
+from elmx.cli._reading.rows import Source
 from elmx.cli._reading.sources import open_source
 from elmx.preprocessing._cells.labels import label_of
 from elmx.preprocessing._raw_table import check_width
 
-TOTAL = r"(?i)((grand )?totals?|sum|summe|gesamt) ?:?"
+TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt) ?:?$"
 
 
 class TableReader:
@@ -59,12 +63,10 @@ class TableReader:
     def batches(self, positions: Collection[int]) -> Iterator[pd.DataFrame]:
         """The columns at these positions, in batches of a bounded size."""
         positions = sorted(set(positions))
-        frames, size = self.source.read(positions), BATCH_CELLS // len(positions) + 1
+        frames = self.source.read(positions)
         if self.source.layout == "grid":
             frames = self._without_totals(self._rows_of_data(frames))
-        for frame in frames:
-            frame = frame.reindex(columns=positions)
-            yield from (frame.iloc[start : start + size] for start in range(0, len(frame), size))
+        return (frame.reindex(columns=positions) for frame in frames if len(frame))
 
     def read_all(self, positions: Collection[int]) -> pd.DataFrame:
         if not (batches := list(self.batches(positions))):
@@ -74,23 +76,24 @@ class TableReader:
     def _rows_of_data(self, frames: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         n_skipped, has_unnamed, width = 0, False, len(self.names)
         for number, frame in enumerate(frames):
-            is_data = _first_cells(frame) != ""
+            is_data = _is_filled(frame)
             # In a table of one column, "" is how a row with a blank is written.
             if len(self.source.header) == 1 and self.source.separator:
-                is_data = frame.notna().any(axis=1)
-            if is_data.any():
-                # Those after the last row shift no other row, so they are not worth a word.
-                self.n_empty_rows = n_skipped + (~is_data).loc[: is_data[::-1].idxmax()].sum()
-            n_skipped += (~is_data).sum()
-            frame = frame if is_data.all() else frame[is_data]
+                is_data = frame[0].notna().to_numpy()
+            if not is_data.any():
+                n_skipped += len(frame)
+                continue
+            # Those after the last row shift no other row, so they are not worth a word.
+            self.n_empty_rows = n_skipped + np.sum(~is_data[: np.flatnonzero(is_data)[-1]])
+            if not is_data.all():
+                frame, n_skipped = frame[is_data], n_skipped + np.sum(~is_data)
             if not number and len(frame) > 1 and is_units_row(*frame[:2].to_numpy(object)):
                 note(f"{self.source.place(frame.index[0])}: left out a row of units")
                 frame = frame[1:]
-            if not has_unnamed and (unnamed := _first_cells(frame.iloc[:, width:]) != "").any():
+            if not has_unnamed and len(lines := frame.index[_is_filled(frame.iloc[:, width:])]):
                 has_unnamed = True
-                note(f"{self.source.place(unnamed.idxmax())}: left out a last column with no name")
-            if len(frame):
-                yield frame
+                note(f"{self.source.place(lines[0])}: left out a last column with no name")
+            yield frame
 
     def _without_totals(self, frames: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         """A row that starts with "Total" is left out if it is the last, and the only such row."""
@@ -98,7 +101,7 @@ class TableReader:
         for frame in frames:
             if held is not None:
                 yield held
-            is_total = _first_cells(frame).str.fullmatch(TOTAL).to_numpy(bool)
+            is_total = np.asarray(pc.match_substring_regex(_first_cells(frame), TOTAL))
             held, n_totals, n_rows = None, n_totals + is_total.sum(), n_rows + len(frame)
             if self.may_end_in_totals and is_total[-1] and n_totals == 1 and n_rows > 1:
                 frame, held = frame[:-1], frame[-1:]
@@ -114,11 +117,16 @@ def open_table(path: str, options: ReadOptions, wanted: Collection[str]) -> Iter
         yield TableReader(open_source(path, options, wanted, stack), wanted)
 
 
-def _first_cells(frame: pd.DataFrame) -> pd.Series:
+def _first_cells(frame: pd.DataFrame) -> pa.Array:
     """The first filled cell of each row as text, or ""."""
-    first = pd.Series("", frame.index, "string[pyarrow]")
+    first = pa.repeat("", len(frame))
     for _, column in frame.items():
-        if not (is_open := first == "").any():
+        if not pc.any(is_open := pc.equal(first, "")).as_py():
             break
-        first = first.mask(is_open, column.astype(first.dtype).str.strip().fillna(""))
+        text = pa.array(column.astype("string") if column.dtype == object else column, pa.string())
+        first = pc.if_else(is_open, pc.utf8_trim_whitespace(text).fill_null(""), first)
     return first
+
+
+def _is_filled(frame: pd.DataFrame) -> NDArray[np.bool_]:
+    return np.asarray(pc.not_equal(_first_cells(frame), ""))

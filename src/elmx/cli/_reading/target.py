@@ -23,7 +23,7 @@ def rows_with_target(
     message = f"left out {counted(is_blank.sum(), 'row')} with no target"
     message += f", from {source.place(is_blank.idxmax())}"
     words = {str(cell).strip() for cell in rows[position][is_blank].dropna()} - {""}
-    if words and values.dtype == "category":
+    if words and values.dtype.kind == "O":
         message += f"; if {listed(sorted(words))} is a class, add --not-blank"
     note(message)
     return rows[~is_blank]
@@ -35,7 +35,7 @@ def is_whole(numbers: pd.Series) -> bool:
 
 def infer_task(values: pd.Series, type: str) -> tuple[str, str]:
     """The task, and the reason for it."""
-    n_distinct = values.nunique()
+    n_distinct = len(values.unique())
     if type != "number":
         if n_distinct > max(_FEW_CLASSES, len(values) / 2):
             raise UserError(

@@ -41,7 +41,9 @@ def read_test_rows(
         check_weight(weights, table.source)
     features.finish()
     truth = as_labels(y) if model.is_classifier else y.to_numpy(float)
-    if model.is_classifier and len(new := truth[~y.isin(model.estimator.classes_.tolist())]):
+    if model.is_classifier and len(
+        new := truth[~pd.Series(truth).isin(model.estimator.classes_.tolist())]
+    ):
         note(
             f"labels unseen in training count as errors, in {counted(len(new), 'row')}: "
             + listed(map(str, np.unique(new)))
