@@ -60,6 +60,15 @@ def test_every_kind_of_column_with_blanks_and_new_categories(model, y):
     assert_agrees(model, LATER)
 
 
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Berlin"])
+def test_times_in_a_zone_are_passed_as_the_note_says(zone):
+    X = pd.DataFrame({"t": pd.date_range("2024-03-28", periods=90, freq="2h", tz=zone)})
+    model = make_pipeline(TableEncoder(), elmx.ELMRegressor(n_hidden=9, random_state=0))
+    (declared,) = elmx.to_onnx(model.fit(X, X["t"].dt.hour)).graph.input
+    assert (f"local clock of {zone}" in declared.doc_string) == (zone != "UTC")
+    assert_agrees(model, X, atol=1e-5)
+
+
 def test_the_inputs_are_the_columns_that_are_used():
     exported = elmx.to_onnx(pipeline(elmx.ELMRegressor(n_hidden=4)).fit(TRAIN, Y))
     inputs = {i.name: i.type for i in session_of(exported).get_inputs()}

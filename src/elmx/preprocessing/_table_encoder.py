@@ -199,11 +199,9 @@ class TableEncoder(FittedState, TransformerMixin, BaseEstimator):
         declared = chosen_columns("categorical_features", self.categorical_features, table.names)
         numbers = table.plain_numbers([i for i in range(len(table.names)) if i not in declared])
         notation = TableNotation(
-            lambda: (
-                (name, table.column(index).sample(NOTATION_SAMPLE))
-                for index, name in enumerate(table.names)
-                if index not in declared and index not in numbers
-            )
+            (name, table.column(index).sample(NOTATION_SAMPLE))
+            for index, name in enumerate(table.names)
+            if index not in declared and index not in numbers
         )
         codes = []
         for index, name in enumerate(table.names):

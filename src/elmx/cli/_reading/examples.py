@@ -60,29 +60,25 @@ def read_examples(
             declared[flagged[flag]] = type
     rows = table.read_all([*others, at_target])
     converter = Converter(table.source, options, blank_words(options))
-    cells = {position: converter.cells(table.names[position], rows[position]) for position in rows}
-    notation = converter.notation([cells[p] for p in rows if declared.get(p) != "category"])
+    undeclared = [position for position in rows if declared.get(position) != "category"]
+    notation = converter.notation(converter.cells(table.names[p], rows[p]) for p in undeclared)
     found: dict[int, ColumnValues] = {}
 
-    def read(position: int, cells: Cells) -> pd.Series:
-        found[position] = _inferred(cells, notation, declared.get(position))
-        return _series(converter, cells, found[position], rows.index)
+    def read(position: int) -> pd.Series:
+        own = converter.cells(table.names[position], rows[position])
+        found[position] = _inferred(own, notation, declared.get(position))
+        return _series(converter, own, found[position], rows.index)
 
-    y = read(at_target, cells[at_target])
+    y = read(at_target)
     task, reason = _task(y.dropna(), found[at_target], task, at_target in declared)
     if task == "classification" and y.dtype.kind == "f" and not is_whole(y.dropna()):
         # scikit-learn takes no fractions as labels, so their text is the label.
         declared[at_target] = "category"
-        y = read(at_target, cells[at_target])
+        y = read(at_target)
     rows = rows_with_target(rows, at_target, y, table.source)
-    if len(rows) < len(y):
-        cells = {
-            position: converter.cells(table.names[position], rows[position]) for position in others
-        }
-    values = {position: read(position, cells[position]) for position in others}
-    weights, groups, time = (
-        values.get(flagged.get(flag, -1)) for flag in ("weight", "groups", "time")
-    )
+    values = {position: read(position) for position in others}
+    by_flag = {flag: values[position] for flag, position in flagged.items()}
+    weights, groups, time = map(by_flag.get, ("weight", "groups", "time"))
     if weights is not None:
         check_weight(weights, table.source)
     if time is not None:

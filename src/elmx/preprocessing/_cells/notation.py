@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,24 +22,28 @@ _PRICE_WITH_COMMA = re.compile(r"[$£¥₹]\D{0,2}\d+,")
 _LAST_ZERO = re.compile(r"[.,]\d\d0")
 
 
-@dataclass(frozen=True)
+@dataclass
 class TableNotation:
     """What a table says of its notation, beyond any one column.
 
-    `samples` gives the name and some cells of each column of text. It is called only if a cell
-    has two meanings. `declared` has the user's word, by kind of column.
+    `samples` gives the name and some cells of each column of text. It is run through only if a
+    cell has two meanings. `declared` has the user's word, by kind of column.
     """
 
-    samples: Callable[[], Iterable[tuple[str, Sequence[Any]]]] = tuple
+    samples: Iterable[tuple[str, Sequence[Any]]] = ()
     declared: Mapping[str, str | None] = field(default_factory=dict)
     point_is_usual: bool = True
-    _proven: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    @cached_property
+    def _proven(self) -> list[tuple[str, str, str]]:
+        kinds = "numeric", "date"
+        return [
+            (name, kind, _proven(cells, kind)) for name, cells in self.samples for kind in kinds
+        ]
 
     def proven_beside(self, name: str, kind: str) -> set[str]:
         """The notations that the other columns of this kind show."""
-        if kind not in self._proven:
-            self._proven[kind] = {own: _proven(cells, kind) for own, cells in self.samples()}
-        return {found for own, found in self._proven[kind].items() if found and own != name}
+        return {found for own, of, found in self._proven if found and of == kind and own != name}
 
 
 class Choice(NamedTuple):
