@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from elmx._typing import Floats, Indices, Int32Array
+from elmx._utils.text import quoted
 from elmx.preprocessing._cells.blanks import NULL_MARKS
-from elmx.preprocessing._cells.labels import label_of
+from elmx.preprocessing._cells.inference import is_identifier
+from elmx.preprocessing._cells.labels import LabelMatcher, label_of, tidied, usual_spellings
+from elmx.preprocessing._column_cells import Cells
 from elmx.preprocessing._column_encoders import CategoricalEncoder, DroppedColumn, TypedColumn
+from elmx.preprocessing._column_values import Doubt
 from elmx.preprocessing._findings import Report
-from elmx.preprocessing._raw_table import Cells
 from elmx.preprocessing._target_means import CategoryMeans
 
 # A category with fewer rows than this says too little to deserve an output of its own.
 _MIN_CATEGORY_ROWS = 3
 _MIN_CATEGORY_SHARE = 0.002
-_IDENTIFIER_MIN_ROWS = 20
-_IDENTIFIER_DISTINCT_SHARE = 0.95
+_COMMON_AMONG_IDENTIFIERS = 10
 # Many different cells of this many words are free text, in which new ones are no surprise.
 _FREE_TEXT_CELLS, _FREE_TEXT_WORDS = 50, 5
 # A category's mean target is pulled towards the overall mean as if by at least, and at most,
@@ -24,13 +28,24 @@ _FREE_TEXT_CELLS, _FREE_TEXT_WORDS = 50, 5
 _PRIOR_ROWS = (0.1, 100.0)
 
 
-def is_identifier(counts: Indices) -> bool:
-    """Whether cells that occur this often hardly ever repeat."""
-    n_rows = counts.sum()
-    return bool(
-        n_rows >= _IDENTIFIER_MIN_ROWS
-        and (counts == 1).sum() >= _IDENTIFIER_DISTINCT_SHARE * n_rows
-    )
+def without_slips(cells: Cells) -> tuple[Cells, list[Doubt]]:
+    """The column as text, with each rare spelling of a category joined to its usual one."""
+    if is_identifier(cells.counts):
+        return cells, []
+    texts, rows = cells.texts
+    if not (meant := usual_spellings(texts, np.bincount(rows, minlength=len(texts)))):
+        return cells, []
+    codes = np.arange(len(texts))
+    codes[list(meant)] = list(meant.values())
+    kept, codes = np.unique(codes, return_inverse=True)
+    joined = Cells(cells.name, [texts[index] for index in kept.tolist()], codes[rows])
+    for slip, usual in meant.items():
+        if tidied(texts[slip]) != tidied(texts[usual]):
+            explanation = f"is a rare spelling of {quoted(texts[usual])}, and is read as that"
+            return joined, [
+                Doubt("spelling", int(np.argmax(rows == slip)), texts[slip], explanation)
+            ]
+    return joined, []
 
 
 def fit_categories(
@@ -39,11 +54,17 @@ def fit_categories(
     """Learn from the rows of positive weight, and return all the rows too."""
     texts, rows = cells.texts
     counts = np.bincount(rows if weight is None else rows[weight > 0], minlength=len(texts))
-    filled = np.delete(counts, texts.index("")) if "" in texts else counts
-    if not filled.any():
-        return DroppedColumn("empty"), TypedColumn("empty")
-    if is_identifier(filled) and not cells.levels:
-        return DroppedColumn("identifier"), TypedColumn("identifier", texts=cells.texts)
+    is_filled = np.fromiter(map(bool, texts), bool, len(texts))
+    n_rows, n_filled = counts.sum(), counts[is_filled].sum()
+    if not n_filled:
+        return DroppedColumn("empty", 1.0), TypedColumn("empty")
+    if is_identifier(counts[is_filled]) and not cells.levels:
+        # Among identifiers, a value such as "guest" is worth a category. The others get none.
+        counts = np.where(is_filled & (counts < _COMMON_AMONG_IDENTIFIERS), 0, counts)
+        if not counts[is_filled].any():
+            dropped = DroppedColumn("identifier", float(1 - n_filled / n_rows))
+            return dropped, TypedColumn("identifier", texts=cells.texts)
+    n_left_out = n_rows - counts.sum()
 
     order = np.array(sorted(np.flatnonzero(counts).tolist(), key=texts.__getitem__))
     labels, counts = tuple(map(texts.__getitem__, order.tolist())), counts[order]
@@ -53,9 +74,9 @@ def fit_categories(
     flagged, statistics = labels, np.empty((1, 0))
     if len(labels) > max_categories:
         common = np.argsort(-counts, kind="stable")[:max_categories]
-        fewest = max(_MIN_CATEGORY_ROWS, _MIN_CATEGORY_SHARE * counts.sum())
+        fewest = max(_MIN_CATEGORY_ROWS, _MIN_CATEGORY_SHARE * n_rows)
         flagged = tuple(labels[index] for index in np.sort(common[counts[common] >= fewest]))
-        statistics = np.append(counts, 0)[:, None] / counts.sum()
+        statistics = np.append(counts, n_left_out)[:, None] / n_rows
         if target is not None:
             weight = np.ones(len(rows)) if weight is None else weight
             slots = codes % np.intp(len(labels) + 1)
@@ -70,10 +91,8 @@ def fit_categories(
         statistics,
         levels=tuple(map(label_of, cells.levels)),
         blank_as=blank_as,
-        blank_share=float(counts[labels.index(blank_as)] / counts.sum())
-        if blank_as in labels
-        else 0.0,
-        unseen_share=_unseen_share(labels, counts),
+        blank_share=float(counts[labels.index(blank_as)] / n_rows) if blank_as in labels else 0.0,
+        unseen_share=1.0 if n_left_out else _unseen_share(labels, counts),
     )
     ranks = encoder.ranks(texts, positions)
     numbers = None if ranks is None else ranks[rows]
@@ -93,6 +112,26 @@ def read_categories(
             report("category", values[index], doubt)
     positions = np.array(codes, np.int32)
     return positions, encoder.ranks(values, positions), rows
+
+
+class Unmatched(NamedTuple):
+    """The rows that are blank, and those of a category unseen in training, with the commonest."""
+
+    n_blank: int
+    n_unseen: int
+    example: Any = None
+
+
+def count_unmatched(cells: Cells, codes: Int32Array, matcher: LabelMatcher) -> Unmatched:
+    """`codes` has the category of each distinct cell."""
+    odd = np.flatnonzero((codes < 0) | (codes == matcher.exact[None]))
+    if not len(odd):
+        return Unmatched(0, 0)
+    is_new = codes[odd] < 0
+    is_new[is_new] = [label_of(cells.values[i]) != "" for i in odd[is_new].tolist()]
+    blank, new = cells.counts[odd[~is_new]], cells.counts[odd[is_new]]
+    example = cells.values[odd[is_new][new.argmax()]] if len(new) else None
+    return Unmatched(int(blank.sum()), int(new.sum()), example)
 
 
 def training_statistics(

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from elmx._typing import Floats, Int32Array
+from elmx.preprocessing._cells.clocks import UTC
 from elmx.preprocessing._cells.labels import LabelMatcher
-from elmx.preprocessing._cells.numbers import DURATION
 from elmx.preprocessing._cells.times import BLANK, MICROSECONDS_PER_DAY, ZONED, parse_date
+from elmx.preprocessing._cells.units import DURATION
 from elmx.preprocessing._column_encoders import (
     CategoricalEncoder,
     ColumnEncoder,
@@ -45,6 +46,10 @@ def _zoned_days(cell: Any) -> float:
     return _days(cell, ZONED)
 
 
+def _local_days(cell: Any) -> float:
+    return nan if cell is None else inf
+
+
 def _code(matcher: LabelMatcher, cell: Any) -> int:
     """For a cell that is not a known label as it stands."""
     if type(cell) is float and cell != cell:
@@ -55,6 +60,8 @@ def _code(matcher: LabelMatcher, cell: Any) -> int:
 
 def _shortcut(encoder: ColumnEncoder) -> Callable[[Any], float] | None:
     if isinstance(encoder, DateEncoder):
+        if encoder.format.clock != UTC:
+            return _local_days
         return _zoned_days if encoder.format.zone else _days
     if isinstance(encoder, NumericEncoder) and encoder.format.unit not in ("%", DURATION):
         return _truth if encoder.kind == "boolean" else _number
@@ -66,6 +73,9 @@ class RecordReader:
 
     def __init__(self, names: Sequence[str], encoders: Sequence[ColumnEncoder]) -> None:
         self.names = frozenset(names)
+        # A record may leave out the key of a column that had blanks in training.
+        pairs = zip(names, encoders, strict=True)
+        self.optional = frozenset(name for name, encoder in pairs if encoder.blank_share != 0)
         shortcuts = {i: found for i, each in enumerate(encoders) if (found := _shortcut(each))}
         categorical = {
             index: encoder
