@@ -30,6 +30,11 @@ RAW = X.assign(
 )
 
 
+def _log_link_for_prices(problem, *_):
+    twin = problem.loss.with_log_link(problem.y, True)
+    return twin if twin and problem.y.max() > 50 else problem.loss
+
+
 @cache
 def auto_models():
     """Between them they use every field of AutoELM's. Each keeps every member that it tries."""
@@ -52,6 +57,7 @@ def auto_models():
     matrix = sparse.csr_array(np.column_stack([liked, item, x])[:100])
     cases = {
         "words": (fast(loss="tweedie"), frame, y, "day"),
+        "pairs": (fast(), frame[["shop", "item"]], 3.0 * ((shop + item) % 2) + x, None),
         "sparse": (fast(loss="huber"), matrix, (x + liked)[:100], None),
         **{
             loss: (fast(loss=loss), numbers, 1 + x[:100] + y[:100] % 0.1, None)
@@ -70,13 +76,24 @@ def auto_models():
         mock.patch(
             "elmx._auto.fitting.pool.blend_weights", lambda m, *_: np.full(len(m), 1 / len(m))
         ),
-        mock.patch.multiple("elmx._auto.tuning", FEWEST_SCALE_ROWS=60, LEAST_SCALE_GAIN=-1e9),
+        mock.patch("elmx._auto.fitting.train.chosen_loss", _log_link_for_prices),
+        mock.patch.multiple(
+            "elmx._auto.tuning",
+            FEWEST_SCALE_ROWS=60,
+            LEAST_SCALE_GAIN=-1e9,
+            LATER_EVIDENCE=-1e9,
+            DRIFT_EVIDENCE=0,
+        ),
     ):
         models = {
             f"AutoELM-{name}": (model.fit(table, targets, time=time), table[:20])
             for name, (model, table, targets, time) in cases.items()
         }
         visits = pd.DataFrame({"x": x, "shop": categories(shop % 8)})[:60]
+        prices = np.exp(numbers["x"] + 3 * numbers["z"] + 0.1 * rng.normal(size=100))
+        by_name = {"mean": fast(), "median": fast(loss="absolute_error")}
+        for name, model in (by_name | {"quantile": fast(loss="quantile", quantile=0.7)}).items():
+            models[f"AutoELM-log-{name}"] = model.fit(numbers, prices), numbers
         models["AutoELM-groups"] = fast().fit(visits, x[:60], groups="shop"), visits
     return models
 

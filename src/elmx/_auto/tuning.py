@@ -111,7 +111,7 @@ CG_TOL = 0.05
 
 # ---- Newton steps
 
-# Beyond this many outputs, they share the mean of their Hessians.
+# Beyond this many outputs, they share one Gram matrix.
 MOST_HESSIANS = 32
 # Far from the optimum of a loss with a log or logit link, a Newton step can be wildly long.
 LONGEST_STEP = 3.0
@@ -143,10 +143,19 @@ STEP_MARGIN = 5.0
 N_CHILDREN = 8
 # A block is chosen from this many times its number of candidates.
 SHORTLIST = 2
+# Now and then, all the pairs of up to this many features are screened, within this many
+# multiply-adds. A few are kept if they beat the best of chance by this many standard errors.
+MOST_SCREENED_FEATURES = 1000
+PAIR_SCREEN_WORK = 3e8
+SCREENED_PAIRS = 3
+PAIR_SCREEN_MARGIN = 0.5
 # Judging each block on a different share of the rows keeps them from all fitting the same noise.
 STAGED_ROW_SHARE = 0.5
 # Once only this share of the first loss is left, even a large part of the rest is no gain.
 NEGLIGIBLE_LOSS = 0.02
+# Ramps that trail the linear member give up if, at their pace over the last few blocks, they would
+# need this many more to catch it. They are then grown on top of it.
+CATCH_UP_BLOCKS = 12
 # Joint ramps grow in this many rounds. Their cost is quadratic in the nodes, hence the limit.
 JOINT_ROUNDS = 14
 JOINT_MOST_NODES = 700
@@ -243,7 +252,9 @@ GRAM_ROWS_PER_FEATURE = 20
 # what the weights would gain from noise alone.
 LINEAR_STEPS = 20
 LINEAR_TOL = 0.01
-# Its penalty starts at this many rows, and falls by this factor while the held-out loss does.
+# The discriminant tries adding these shares of the mean variance to every direction's.
+DISCRIMINANT_SHRINKAGES = (3.0, 0.3, 0.01)
+# The linear fit's penalty starts at this many rows, and falls by this factor while that helps.
 LINEAR_FIRST_ALPHA = 2000
 LINEAR_ALPHA_STEP = 5.0
 LINEAR_N_ALPHAS = 8

@@ -38,6 +38,11 @@ def _of_auto(model: AutoModel, texts: list[str]) -> Iterator[tuple[str, str]]:
         )
     if held["category combinations"]:
         yield "category combinations", "a hash and a weight for those that occurred"
+    if count := held["category weights"]:
+        yield (
+            "category weights",
+            f"{count:,}, for categories, their combinations, and levels in time",
+        )
     if held["target encodings"]:
         yield "target encodings", "a smoothed mean target for each category, in columns of many"
     if count := held["residuals"]:

@@ -14,7 +14,9 @@ def test_folds_keep_groups_whole_time_in_order_and_classes_in_proportion(seed):
     folds = make_folds(Structure(classes, groups, time), n, 3, rng)
     for fold in folds:
         train, held_out = fold.rows[: fold.n_train], fold.rows[fold.held_out]
-        assert_array_equal(np.sort(fold.rows), range(n))
+        # An earlier window has none of the rows that the latest one holds out.
+        rows = range(n) if fold.is_kept else np.sort(folds[0].rows[: folds[0].n_train])
+        assert_array_equal(np.sort(fold.rows), rows)
         assert len(train) > 0 < len(held_out) <= n - len(train)
         if groups is not None:
             assert not set(groups[train]) & set(groups[held_out])

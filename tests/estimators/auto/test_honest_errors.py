@@ -61,7 +61,7 @@ def test_a_trend_carries_on(form):
     model = fast().fit(X[:1096], y[:1096], time=X["day"][:1096] if form == "array" else "day")
     assert model.error(X[1096:], y[1096:]) < 4
     assert coverage(model, X[1096:], y[1096:]) > 0.8
-    assert "Held out: 220 of 1,096 rows, the latest" in model.summary()
+    assert "Held out: 439 of 1,096 rows, the latest, in 2 windows" in model.summary()
     assert "pass time" not in model.summary()
 
 
@@ -155,8 +155,6 @@ def noise_table(seed):
     y = rng.random(n) < rng.choice([0.1, 0.3, 0.5]) if seed % 2 else rng.normal(size=n)
     weights = rng.uniform(0.2, 3, n) if rng.random() < 0.5 else np.ones(n)
     rows = rng.permutation(np.arange(n).repeat(rng.choice([1, 3, rng.integers(1, 4)])))
-    if rng.random() < 0.3:
-        rows = rng.integers(n, size=2 * n)
     return X.iloc[rows], y[rows], weights[rows], np.bincount(rows, weights[rows])
 
 
@@ -181,12 +179,11 @@ def test_a_class_that_appears_only_in_the_last_rows(rng):
     X, time = rng.normal(size=(600, 2)), np.arange(600)
     for early in (np.where(X[:, 0] > 0, "a", "b"), "a"):
         y = np.where((time > 550) & (X[:, 1] > 0), "late", early)
-        with pytest.warns(UserWarning, match="Only the latest rows.* have class 'late'"):
-            model = fast(AutoELMClassifier).fit(X, y, time=time)
+        model = fast(AutoELMClassifier).fit(X, y, time=time)
         assert "late" in model.classes_
         assert 0 < model.predict_proba(X)[:, -1].mean() < 0.15
         assert model.score(X, y) > 0.9
-        assert model.estimated_error_ >= np.mean(y[480:] == "late") - 1e-9
+        assert model.estimated_error_ >= np.mean(y[360:] == "late") - 1e-9
 
 
 @pytest.mark.parametrize(

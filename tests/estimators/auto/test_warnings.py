@@ -31,14 +31,13 @@ def test_validation_rows_that_also_train(rng):
 
 
 @pytest.mark.parametrize("values", [(0, 1), ("old", "new"), (1.5, np.nan)])
-def test_a_value_that_only_the_latest_rows_have(values):
+def test_a_value_that_only_the_latest_rows_have_is_learned(values):
     X, y = days(300)
-    fast().fit(X.assign(shop=np.repeat(values, [200, 100])), y, time="day")
-    with pytest.warns(UserWarning, match=r"Only the latest rows.* have a value of 'shop'\."):
-        fast().fit(X.assign(shop=np.repeat(values, [260, 40])), y, time="day")
+    X, y = X.assign(shop=np.repeat(values, [250, 50])), y + np.repeat([0, 100], [250, 50])
+    assert fast().fit(X, y, time="day").error(X[-20:], y[-20:]) < 6
 
 
-def test_a_time_with_two_values_is_no_late_arrival():
+def test_a_time_with_two_values_is_enough():
     X, y = days(100)
     fast().fit(X.assign(day=np.repeat([2020, 2021], 50)), y, time="day")
 

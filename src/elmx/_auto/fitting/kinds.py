@@ -8,6 +8,7 @@ import numpy as np
 
 from elmx._auto import tuning
 from elmx._auto.efforts import Effort
+from elmx._auto.members.discriminant import DiscriminantLearner
 from elmx._auto.members.learner import Learner, Pilot, TrainingSet
 from elmx._auto.members.linear_fit import LinearLearner
 from elmx._auto.members.radial.learner import RadialLearner
@@ -49,8 +50,9 @@ def kinds_to_try(
     effort: Effort,
     rng: np.random.Generator,
     time: TimeUse = "levels",
+    linear: LinearLearner | None = None,
 ) -> list[Kind]:
-    """In the order of their turns."""
+    """In the order of their turns. `linear` may have had its trial."""
     data, stages = folds[0], effort.stages
     is_short = len(data.weights) < tuning.SHORT_TABLE
     is_intricate = len(pilot.ramps) > tuning.INTRICATE_BLOCKS * stages.width
@@ -60,10 +62,15 @@ def kinds_to_try(
         kinds.append(Kind(f"{RAMPS}, favouring recent rows", recent))
     elif data.time:
         kinds.append(Kind(f"{RAMPS}, on the time", StagedLearner(folds, stages, rng, "ramps")))
-    linear = LinearLearner(folds)
+    linear = linear or LinearLearner(folds)
     kinds.append(Kind("linear nodes", linear, family="linear"))
+    discriminant = DiscriminantLearner(folds)
+    if data.loss.is_for_classes and len(data.y) > 2:
+        kinds.append(Kind("linear nodes, discriminant", discriminant, family="linear", waits=True))
     # A blend can only weigh the two. Their sum serves a table that is linear but for a few effects.
-    on_linear = StagedLearner(folds, stages, rng, time, starts=lambda: linear.starts)
+    on_linear = StagedLearner(
+        folds, stages, rng, time, lambda: linear.starts, lambda: discriminant.loss
+    )
     kinds.append(Kind(f"{RAMPS}, on linear nodes", on_linear, family="linear", waits=True))
     if (is_short or is_intricate) and data.y.size <= effort.most_joint and not data.signs.any():
         kinds.append(Kind(f"{RAMPS}, solved jointly", JointLearner(folds, rng), effort.n_joint))

@@ -15,6 +15,7 @@ from elmx._auto.fitting.blend import HeldOut, blend_weights, design_effect
 from elmx._auto.fitting.kinds import RAMPS, kinds_to_try
 from elmx._auto.members.base import Member, merged
 from elmx._auto.members.learner import Fit, TrainingSet
+from elmx._auto.members.linear_fit import LinearLearner
 from elmx._auto.members.ramps.staged import StagedLearner, TimeUse
 from elmx._typing import Float32Array, Floats
 from elmx._utils.parallel import OutOfTime, Workers
@@ -95,11 +96,13 @@ class Pool:
         self.weights, self._losses = weights, losses
         return gain - tuning.GAIN_DISCOUNT * error
 
-    def _offer_pilots(self, rng: np.random.Generator) -> None:
-        now = time.monotonic()
-        deadline = now + (1 - tuning.SPARE_TIME) * (self.workers.deadline - now)
-        learner = StagedLearner(self.folds, self.effort.stages, rng)
-        grown = learner.grow(self.workers.until(deadline))
+    def _offer_pilots(self, linear: LinearLearner, rng: np.random.Generator) -> None:
+        now, rival_loss = time.monotonic(), np.inf
+        spare = self.workers.deadline - now
+        with suppress(OutOfTime):
+            rival_loss = linear.trial_loss(self.workers.until(now + tuning.SPARE_TIME * spare))
+        learner = StagedLearner(self.folds, self.effort.stages, rng, rival=lambda: rival_loss)
+        grown = learner.grow(self.workers.until(now + (1 - tuning.SPARE_TIME) * spare))
         self.pilots = [pilot for _, pilot in grown]
         self._offer(RAMPS, [fit for fit, _ in grown])
 
@@ -112,9 +115,10 @@ class Pool:
 
     def fill(self, rng: np.random.Generator, progress: Callable[[float], None]) -> None:
         """At the deadline, the blend is the best so far. The first ramps always finish."""
-        self._offer_pilots(rng)
+        linear = LinearLearner(self.folds)
+        self._offer_pilots(linear, rng)
         time_use: TimeUse = "trend" if self._offer_trend(rng) else "levels"
-        waiting = kinds_to_try(self.folds, self.pilots[0], self.effort, rng, time_use)
+        waiting = kinds_to_try(self.folds, self.pilots[0], self.effort, rng, time_use, linear)
         # The pilots take about as long as two later fits.
         n_done, proven_families = 2, set()
         with suppress(OutOfTime):

@@ -1,8 +1,7 @@
-"""After a split by time, grows more nodes on the latest window.
+"""After a split by time, brings the blend up to date with the latest rows.
 
-The blend's weights were fitted on all the rows already. But its nodes were chosen without that
-window, so what first appears there has none. New nodes stay only if, learned on the window's
-earlier part, they improve the forecast of its later part.
+Its weights were fitted on all the rows already. But some of its members have no levels. And its
+nodes were chosen without the latest window, so what first appears there has none.
 """
 
 from __future__ import annotations
@@ -16,9 +15,12 @@ from elmx._auto.data.folds import FINAL, N_INNER_FOLDS, TRAIN, Fold
 from elmx._auto.data.tasks import row_tasks
 from elmx._auto.fitting.pool import Pool
 from elmx._auto.members.base import Member, merged
+from elmx._auto.members.categories.growth import CategoryGrowth, snapshot_members
 from elmx._auto.members.learner import TrainingSet, is_promising
+from elmx._auto.members.newton import NewtonState
+from elmx._auto.members.ramps.nodes import constant_nodes
 from elmx._auto.members.ramps.staged import StagedRamps
-from elmx._typing import Floats
+from elmx._typing import Float32Array, Floats
 
 
 def _window(data: TrainingSet, rng: np.random.Generator) -> TrainingSet:
@@ -51,22 +53,44 @@ def _window(data: TrainingSet, rng: np.random.Generator) -> TrainingSet:
     )
 
 
+def _missing_levels(
+    pool: Pool, scores: Float32Array, rng: np.random.Generator
+) -> tuple[tuple[Member, ...], Float32Array]:
+    """Seasons and levels for what the final `scores` leave, and the scores with them."""
+    data = pool.folds[0]
+    state = NewtonState(data, pool.workers, np.array([scores, scores], order="C"))
+    growth = CategoryGrowth(data, rng, data.time, constant_nodes(0))
+    growth.add_seasons_and_levels(state)
+    return snapshot_members(growth.snapshot()), state.scores[FINAL]
+
+
+def _grown_on_window(
+    pool: Pool, members: tuple[Member, ...], scores: Float32Array, rng: np.random.Generator
+) -> tuple[Member, ...]:
+    """New nodes stay only if, learned on the window's start, they forecast its end."""
+    first, data = pool.folds[0], _window(pool.folds[0], rng)
+    both = np.empty((2, *data.y.shape), np.float32)
+    # The first fold's rows lead the pool's.
+    both[TRAIN] = pool.scores()[:, data.fold.rows]
+    both[FINAL] = scores[:, first.fold.held_out.start + data.fold.rows]
+    start = replace(pool.pilots[0], members=members, scores=both)
+    fit, _ = StagedRamps(data, pool.effort.stages, rng, start=start).grow(pool.workers)
+    gains = start.gains(data, data.fold.held_out, fit.held_out)
+    return fit.members if is_promising(gains, tuning.LATER_EVIDENCE) else members
+
+
 def updated_members(pool: Pool, intercept: Floats, rng: np.random.Generator) -> tuple[Member, ...]:
     """The first fold's members, whose scores are added to `intercept`, and any new ones."""
-    members, workers = pool.members(0), pool.workers
-    if pool.folds[0].fold.n_held_out < tuning.FEWEST_WINDOW_ROWS or workers.is_late():
-        return members
-    data = _window(pool.folds[0], rng)
+    members, data, workers = pool.members(0), pool.folds[0], pool.workers
 
     def final_scores(rows: slice) -> Floats:
         return sum((own.scores(data.X_binned[:, rows]) for own in members), intercept[:, None])
 
-    scores = np.empty((2, *data.y.shape), np.float32)
-    # The first fold's rows lead the pool's.
-    scores[TRAIN] = pool.scores()[:, data.fold.rows]
-    scores[FINAL] = np.hstack(workers.run(final_scores, row_tasks(*data.X_binned.shape[::-1])))
-    start = replace(pool.pilots[0], members=members, scores=scores)
-    fit, _ = StagedRamps(data, pool.effort.stages, rng, start=start).grow(workers)
-    if not is_promising(start.gains(data, data.fold.held_out, fit.held_out), tuning.LATER_EVIDENCE):
-        return members
-    return merged([(member, 1.0) for member in fit.members])
+    tasks = row_tasks(len(data.weights), len(data.X_binned))
+    scores = np.hstack(workers.run(final_scores, tasks), dtype=np.float32)
+    if data.time_steps and pool.kept != [0]:
+        levels, scores = _missing_levels(pool, scores, rng)
+        members += levels
+    if data.fold.n_held_out >= tuning.FEWEST_WINDOW_ROWS and not workers.is_late():
+        members = _grown_on_window(pool, members, scores, rng)
+    return merged([(member, 1.0) for member in members])

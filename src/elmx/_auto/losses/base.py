@@ -102,21 +102,13 @@ class Loss:
         rows: slice,
         gradients_out: Float32Array,
         hessians_out: Float32Array | None,
-        shares_hessians: bool,
     ) -> None:
-        """Put `derivatives` of some rows into arrays that cover them all.
-
-        With `shares_hessians`, one line stands for all the outputs' Hessians.
-        """
+        """Put `derivatives` of some rows into arrays that cover them all."""
         y, scores, weights = y[:, rows], scores[:, rows], weights[rows]
         if hessians_out is None:
             np.multiply(self.gradient(y, scores), weights, out=gradients_out[:, rows])
-            return
-        gradients_out[:, rows], hessians = self.derivatives(y, scores, weights)
-        if shares_hessians:
-            # A row's curvature lies in a few classes, so the plain mean would understate it.
-            hessians = np.square(hessians).sum(axis=0) / (4 * hessians.sum(axis=0) + 1e-30)
-        hessians_out[:, rows] = hessians
+        else:
+            gradients_out[:, rows], hessians_out[:, rows] = self.derivatives(y, scores, weights)
 
     def diagonal_curvature(
         self, increments: Array, scores: Array, hessians: Array, weights: Array

@@ -42,14 +42,16 @@ class LogLoss(Loss):
         rows: slice,
         gradients_out: Float32Array,
         hessians_out: Float32Array | None,
-        shares_hessians: bool,
     ) -> None:
-        if shares_hessians:
-            super().write_derivatives(y, scores, weights, rows, gradients_out, hessians_out, True)
-        else:
-            derivatives.log_loss(
-                y, scores, weights, rows.start, rows.stop, gradients_out, hessians_out
-            )
+        derivatives.log_loss(y, scores, weights, rows.start, rows.stop, gradients_out, hessians_out)
+
+    def derivatives(self, y: Array, scores: Array, weights: Array) -> tuple[Array, Array]:
+        if scores.dtype != np.float32 or scores.shape != y.shape or not y.size:
+            return super().derivatives(y, scores, weights)
+        y, scores, weights = (np.ascontiguousarray(own, np.float32) for own in (y, scores, weights))
+        gradients, hessians = np.empty((2, *y.shape), np.float32)
+        derivatives.log_loss(y, scores, weights, 0, y.shape[1], gradients, hessians)
+        return gradients, hessians
 
     def standardisation(self, y: Array, weights: Floats) -> tuple[Floats, Floats]:
         return np.zeros(len(y)), np.ones(len(y))

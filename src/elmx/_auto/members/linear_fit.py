@@ -6,7 +6,7 @@ ones, and weights (outputs, 1 + features).
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -174,44 +174,48 @@ class _FoldFit:
             if not self.chooser.offer((coef, alpha), scores, tuning.SEARCH_MARGIN) and step > 1:
                 break
 
-    def finish(self) -> tuple[Fit, Float32Array]:
+    def finish(self, workers: Workers) -> tuple[Fit, Float32Array]:
         """The fit, and the scores of both fits for all the rows."""
         (coef, alpha), inputs = self.chooser.best, self._read(slice(None))
         final_inputs = inputs[:, : self.data.fold.n_final]
         both = np.empty((2, *coef.shape))
         both[TRAIN] = coef
-        both[FINAL] = _Descent(self.data, final_inputs, self._precondition, self.workers)(
-            coef, alpha
-        )
+        both[FINAL] = _Descent(self.data, final_inputs, self._precondition, workers)(coef, alpha)
         member = LinearMember(self._view, both[FINAL].T.copy())
         return Fit((member,), self.chooser.held_out), both.astype(np.float32) @ inputs
 
 
-@dataclass
 class LinearLearner:
     """After its fit, `starts` has each fold's result in the form that ramps can go on from."""
 
-    folds: list[TrainingSet]
-    starts: list[Pilot] = field(default_factory=list)
+    def __init__(self, folds: list[TrainingSet]) -> None:
+        self.folds = folds
+        self.starts: list[Pilot] = []
+        self._trial: _FoldFit | None = None
 
-    def _is_worth_all_rows(self, pilot: Pilot, workers: Workers) -> bool:
-        """A long table is tried on a sample first."""
+    def trial_loss(self, workers: Workers) -> float:
+        """The first fold's held-out loss. A long table is fitted on a sample for this."""
         data = self.folds[0]
         n_weights = len(data.scalings.rank) * len(data.y)
         n_rows = max(tuning.LINEAR_TRIAL_ROWS, tuning.TRIAL_ROWS_PER_WEIGHT * n_weights)
         if 2 * n_rows > data.fold.n_train:
-            return True
-        trial = _FoldFit(data, n_rows, workers).chooser.held_out
-        return is_promising(pilot.gains(data, data.fold.held_out, trial), tuning.LINEAR_EVIDENCE)
+            n_rows = data.fold.n_train
+        self._trial = _FoldFit(data, n_rows, workers)
+        return min(self._trial.chooser.losses)
 
     def fit(self, pilots: list[Pilot], workers: Workers) -> list[Fit] | None:
-        if not self._is_worth_all_rows(pilots[0], workers):
-            return None
+        first, trial = self.folds[0], self._trial
+        if trial is not None and trial.n_rows < first.fold.n_train:
+            gains = pilots[0].gains(first, first.fold.held_out, trial.chooser.held_out)
+            if not is_promising(gains, tuning.LINEAR_EVIDENCE):
+                return None
+            trial = None
 
         def fit_fold(data: TrainingSet, inner: Workers) -> tuple[Fit, Float32Array]:
-            return _FoldFit(data, data.fold.n_train, inner).finish()
+            own = trial if data is first else None
+            return (own or _FoldFit(data, data.fold.n_train, inner)).finish(inner)
 
-        results = workers.share(fit_fold, self.folds)
+        results, self._trial = workers.share(fit_fold, self.folds), None
         self.starts = [
             replace(pilot, members=fit.members, scores=scores)
             for pilot, (fit, scores) in zip(pilots, results, strict=True)

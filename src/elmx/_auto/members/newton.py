@@ -59,10 +59,8 @@ class NewtonState:
             for part in row_tasks(stop - start, 4 * n_outputs)
         ]
         _, first_hessians = data.derivatives(self.scores[TRAIN], slice(1))
-        self._shares_hessians = len(first_hessians) > tuning.MOST_HESSIANS
-        n_hessians = 1 if self._shares_hessians else len(first_hessians)
         self.gradients = np.zeros((2, n_outputs, n), np.float32)
-        self.hessians = np.zeros((n_hessians, n), np.float32)
+        self.hessians = np.zeros((len(first_hessians), n), np.float32)
         self.refresh()
 
     def refresh(self) -> None:
@@ -79,9 +77,7 @@ class NewtonState:
 
     def _write_derivatives(self, fit: int, rows: slice, hessians: Float32Array | None) -> None:
         data, scores, gradients = self.data, self.scores[fit], self.gradients[fit]
-        data.loss.write_derivatives(
-            data.y, scores, data.weights, rows, gradients, hessians, self._shares_hessians
-        )
+        data.loss.write_derivatives(data.y, scores, data.weights, rows, gradients, hessians)
 
     def alpha(self) -> float:
         """The ridge penalty for ramps. It follows the noise variance that is left."""
@@ -98,14 +94,16 @@ class NewtonState:
         energy = np.einsum("kn,kn->", gradients, gradients) / len(gradients)
         return float(energy) / (float(self.hessians[:, rows].mean(axis=0).sum()) + 1e-30)
 
-    def output_hessians(self) -> Float32Array:
-        """As `hessians`, but one for each output wherever they differ."""
-        if not self._shares_hessians:
-            return self.hessians
-        n_train = self.data.fold.n_train
-        _, train = self.data.derivatives(self.scores[TRAIN], slice(n_train))
-        _, others = self.data.derivatives(self.scores[FINAL], slice(n_train, None))
-        return np.hstack([train, others])
+    def _gram_hessians(self, rows: slice) -> Float32Array:
+        """Many outputs share one line, since each would take a Gram matrix."""
+        hessians = self.hessians[:, rows]
+        if len(hessians) <= tuning.MOST_HESSIANS:
+            return hessians
+        if not self.data.loss.is_for_classes:
+            return hessians.mean(axis=0, keepdims=True)
+        # A row's curvature lies in a few classes, so the plain mean would understate it.
+        squares = np.einsum("kn,kn->n", hessians, hessians)
+        return (squares / (4 * hessians.sum(axis=0) + np.float32(1e-30)))[None]
 
     def sums(self, layer: Nodes, inputs: Float32Array) -> tuple[Floats, Floats]:
         """Both fits' Hessians and gradients in the layer's weights, the intercept first.
@@ -116,13 +114,13 @@ class NewtonState:
         row_gradients = self.gradients.reshape(-1, n)
         tasks = [rows for rows in self.tasks if rows.start < fold.n_final]
         width = len(layer) + 1
-        grams = np.zeros((2, len(self.hessians), width, width))
+        grams = np.zeros((2, len(self._gram_hessians(slice(1))), width, width))
         gradients = np.zeros((2 * n_outputs, width))
 
         def part(rows: slice) -> tuple[Floats, Floats]:
             self.workers.check_time()
             return nodes.newton_sums(
-                layer, inputs[:, rows], row_gradients[:, rows], self.hessians[:, rows]
+                layer, inputs[:, rows], row_gradients[:, rows], self._gram_hessians(rows)
             )
 
         for rows, (gram, gradient) in zip(tasks, self.workers.map(part, tasks), strict=True):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -17,26 +16,12 @@ from elmx._auto.members.categories.terms import Proposal, Term
 from elmx._auto.members.learner import TrainingSet
 from elmx._auto.members.newton import NewtonState, ProposalRows
 from elmx._auto.members.ramps.nodes import constant_nodes
+from elmx._auto.members.schedule import Schedule
 from elmx._kernels.auto.inputs import RampNodes
 from elmx._typing import Float32Array, Floats
 
 # Each term, with its weights at some moment.
 Snapshot = tuple[tuple[Term | Levels | Season, Float32Array], ...]
-
-
-@dataclass
-class _Schedule:
-    """Work that is due in every block while it pays, and ever more seldom while it does not."""
-
-    _wait: int = 1
-    _left: int = 1
-
-    def is_due(self) -> bool:
-        self._left -= 1
-        return self._left <= 0
-
-    def note(self, has_paid: bool) -> None:
-        self._left = self._wait = 1 if has_paid else min(3 * self._wait, tuning.LONGEST_WAIT)
 
 
 def snapshot_members(snapshot: Snapshot) -> tuple[Member, ...]:
@@ -66,9 +51,9 @@ class CategoryGrowth:
         always: RampNodes,
     ) -> None:
         self._data, self._searcher = data, Searcher(data, rng, left_out, always)
-        self._search, self._level_search = _Schedule(), _Schedule()
-        self._season_refit = _Schedule()
-        self._terms: dict[Hashable, tuple[Term | Levels, _Schedule]] = {}
+        self._search, self._level_search = Schedule(), Schedule()
+        self._season_refit = Schedule()
+        self._terms: dict[Hashable, tuple[Term | Levels, Schedule]] = {}
         self._levels: list[Levels] = []
         self._seasons: list[Season] = []
         self._useful: list[Cross] = []
@@ -100,7 +85,7 @@ class CategoryGrowth:
             if not term.cross_validated_gain(state) > self._bar(proposal, block_gain):
                 break
             term.step(state)
-            self._terms[_identity(proposal)] = term, _Schedule()
+            self._terms[_identity(proposal)] = term, Schedule()
             if len(proposal.features) > 1 and proposal.features not in self._useful:
                 self._useful.append(proposal.features)
         return len(self._terms) > n_before
@@ -116,7 +101,7 @@ class CategoryGrowth:
         if best is None:
             return False
         best.step(state)
-        self._terms[best.series] = best, _Schedule()
+        self._terms[best.series] = best, Schedule()
         self._levels.append(best)
         return True
 
@@ -128,14 +113,18 @@ class CategoryGrowth:
         singles: list[Cross] = [(feature,) for feature in features]
         return self._add_best_levels([*singles, *combinations(nominal, 2)], state) or has_shared
 
-    def add_series(self, state: NewtonState, rows: ProposalRows) -> bool:
-        """One round of fitting each series' constant and trend. Returns whether it gained much."""
+    def add_first_terms(self, state: NewtonState, rows: ProposalRows) -> bool:
+        """One round of the terms that must come before any ramp. Returns whether it gained much.
+
+        Those are each category's constant, trend and constrained slopes. Once ramps have given all
+        the categories a slope, a constraint would let none of them take it back.
+        """
         least = tuning.FIRST_TERM_SHARE * state.dispersion() * self._data.fold.n_train
         has_gained = self._refit_all(state) > least
         if len(self._searcher.discrete):
             levels, _, slopes = self._searcher.propose(rows, constant_nodes(0), np.empty(0), [])
-            trends = [own for own in slopes if (own.proposal.parent.ramps.inputs >= 0).any()]
-            for found in levels, trends:
+            first = [own for own in slopes if own.proposal.sign or own.proposal.has_ramps]
+            for found in levels, first:
                 series = [own for own in found if self._data.is_nominal[own.proposal.features[0]]]
                 has_gained |= self._add_terms(series, state, least)
         return has_gained

@@ -65,7 +65,7 @@ class Levels:
         rows = slice(fold.n_train if fit == TRAIN else fold.n_final)
         given = self._cells[rows], math.prod(self._shape), self._values[rows]
         gradients = cell_sums(*given, state.gradients[fit][:, rows]).reshape(-1, *self._shape)
-        curvatures = cell_sums(*given, state.output_hessians()[:, rows]).reshape(-1, *self._shape)
+        curvatures = cell_sums(*given, state.hessians[:, rows]).reshape(-1, *self._shape)
         curvatures = np.broadcast_to(curvatures, gradients.shape)
         return curvatures * self.weights[fit] - gradients, curvatures
 

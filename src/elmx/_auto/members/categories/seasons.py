@@ -98,7 +98,7 @@ class Season:
         cells = (self._numbers * self._n_periods + self._periods)[rows]
         given = cells, self._n_series * self._n_periods, self._ones[rows]
         gradients = cell_sums(*given, state.gradients[fit][:, rows]).reshape(shape)
-        curvatures = cell_sums(*given, state.output_hessians()[:, rows]).reshape(shape)
+        curvatures = cell_sums(*given, state.hessians[:, rows]).reshape(shape)
         means = -gradients / (curvatures + 1e-30)
         if not self._data.loss.link.is_identity:
             means = means.clip(-tuning.LONGEST_STEP, tuning.LONGEST_STEP)

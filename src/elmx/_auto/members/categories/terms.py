@@ -29,6 +29,10 @@ class Proposal:
     parent: Parents
     sign: int = 0
 
+    @property
+    def has_ramps(self) -> bool:
+        return bool((self.parent.ramps.inputs >= 0).any())
+
 
 def _penalty(pulls: Floats, curvatures: Floats, noise: float, start: float) -> float:
     """The ridge penalty of greatest marginal likelihood, by MacKay's fixed point (1992).
@@ -86,7 +90,7 @@ class Term:
         """
         fold, n_cells = self._data.fold, self._n_cells
         cells = (fold.inner * n_cells + self._cells[: fold.n_train]).astype(np.int32)
-        derivatives = state.gradients[TRAIN], state.output_hessians()
+        derivatives = state.gradients[TRAIN], state.hessians
         sums = self._sums(cells, N_INNER_FOLDS * n_cells, *derivatives)
         gradients, curvatures = (part.reshape(len(part), N_INNER_FOLDS, n_cells) for part in sums)
         all_gradients, all_curvatures = gradients.sum(axis=1), curvatures.sum(axis=1)
@@ -103,7 +107,7 @@ class Term:
 
     def step(self, state: NewtonState) -> float:
         """Move both fits' weights towards their optimum. Returns the training fit's gain."""
-        fold, hessians = self._data.fold, state.output_hessians()
+        fold, hessians = self._data.fold, state.hessians
         steps, gain = np.empty_like(self.weights), 0.0
         for fit, n_rows in ((TRAIN, fold.n_train), (FINAL, fold.n_final)):
             cells, weights = self._cells[:n_rows], self.weights[fit]

@@ -13,6 +13,8 @@ from elmx._auto import tuning
 from elmx._auto.members.learner import TrainingSet
 from elmx._auto.members.newton import ProposalRows
 from elmx._auto.members.ramps.nodes import constant_nodes, ramp_signs, turn
+from elmx._auto.members.ramps.pairs import corner_nodes, interacting_pairs
+from elmx._auto.members.schedule import Schedule
 from elmx._auto.members.solves import symmetric
 from elmx._kernels.auto import growth, nodes
 from elmx._kernels.auto.growth import N_PARENTS
@@ -37,6 +39,7 @@ class Proposer:
         self._rng, self._signs, self._n_bins = rng, data.signs, data.n_bins.copy()
         self._n_bins[list(left_out)] = 1
         self._merits = np.where(self._n_bins > 1, _UNTRIED, 1e-9)
+        self._pair_screen = Schedule()
 
     def _variations(self, ramps: RampNodes, strengths: Floats, count: int) -> RampNodes:
         """Strong nodes, each with a ramp or all of them cleared."""
@@ -115,6 +118,16 @@ class Proposer:
         running = (np.linalg.norm(gradients, axis=1).astype(np.float64) + 1e-30).cumsum()
         return np.searchsorted(running, self._rng.random(n_rounds) * running[-1]).tolist()
 
+    def _pair_nodes(self, rows: ProposalRows) -> RampNodes:
+        """Nodes for pairs that matter together, where a round cannot search every feature."""
+        free = np.flatnonzero((self._n_bins > 1) & (self._signs == 0))
+        if len(free) <= tuning.SEARCHED_COLUMNS or not self._pair_screen.is_due():
+            return constant_nodes(0)
+        self._pair_screen.note(has_paid=False)
+        pairs = interacting_pairs(rows, free, self._rng)
+        self._merits[pairs] = np.maximum(self._merits[pairs], 1)
+        return corner_nodes(pairs, self._n_bins)
+
     def propose(
         self,
         ramps: RampNodes,
@@ -148,7 +161,7 @@ class Proposer:
             order = order[signs.max(axis=1) - signs.min(axis=1) < 2]
         if not len(order):
             return constant_nodes(1)
-        shortlist = candidates[order[: tuning.SHORTLIST * n_wanted + 1]]
+        shortlist = candidates[order[: tuning.SHORTLIST * n_wanted + 1]] + self._pair_nodes(rows)
         return _selected(shortlist, rows, alpha, n_wanted)
 
 

@@ -74,19 +74,19 @@ class StagedRamps:
     def _begin(self, workers: Workers) -> None:
         state = NewtonState(self.data, workers, self._start.scores if self._start else None)
         self._state = state
+        if self.data.time_steps or self.data.signs.any():
+            self._add_first_terms()
         if self.data.time_steps:
-            self._fit_series()
+            self._categories.add_seasons_and_levels(state)
         self._best_scores = state.scores.copy()
         self.chooser.offer((0, self._shared, self._categories.snapshot()), state.held_out())
 
-    def _fit_series(self) -> None:
-        """What is slow comes before the ramps: constants and trends, then seasons and levels."""
+    def _add_first_terms(self) -> None:
         for _ in range(tuning.FIRST_ROUNDS):
             if len(self._trend):
                 self._step(self._trend, alpha=0, rate=1)
-            if not self._categories.add_series(self._state, self._draw_rows()):
+            if not self._categories.add_first_terms(self._state, self._draw_rows()):
                 break
-        self._categories.add_seasons_and_levels(self._state)
 
     def _draw_rows(self) -> ProposalRows:
         share = int(tuning.STAGED_ROW_SHARE * self.data.fold.n_train) + 1
@@ -160,18 +160,34 @@ def _has_stalled(folds: list[StagedRamps], n_blocks: int) -> bool:
     return losses[:-wait].min() - losses.min() <= least_gain
 
 
+def _trails(fold: StagedRamps, rival_loss: float) -> bool:
+    """Whether, at its recent pace, it is far from catching up."""
+    losses, span = fold.chooser.losses, fold.stages.patience
+    if len(losses) <= 2 * span:
+        return False
+    pace = (min(losses[:-span]) - min(losses)) / span
+    return (
+        min(losses) - rival_loss > tuning.CATCH_UP_BLOCKS * pace + tuning.SEARCH_MARGIN * losses[0]
+    )
+
+
 def _advance(n_blocks: int, fold: StagedRamps, workers: Workers) -> None:
     fold.advance(n_blocks, workers)
 
 
-def grow_together(folds: list[StagedRamps], workers: Workers) -> list[tuple[Fit, Pilot]]:
-    """Add blocks to every fold until they stall. Folds that keep in step keep the threads busy."""
+def grow_together(
+    folds: list[StagedRamps], workers: Workers, rival_loss: float = np.inf
+) -> list[tuple[Fit, Pilot]]:
+    """Add blocks to every fold until they stall. Folds that keep in step keep the threads busy.
+
+    `rival_loss` is another member's held-out loss on the first fold.
+    """
     stages = folds[0].stages
     n_blocks, n_more = 0, stages.patience
     while n_more > 0:
         workers.share(partial(_advance, n_more), folds)
         n_blocks += n_more
-        if workers.is_late() or _has_stalled(folds, n_blocks):
+        if workers.is_late() or _has_stalled(folds, n_blocks) or _trails(folds[0], rival_loss):
             break
         n_more = min(2 + n_blocks // 16, stages.most_blocks - n_blocks)
     return [fold.best() for fold in folds]
@@ -179,13 +195,14 @@ def grow_together(folds: list[StagedRamps], workers: Workers) -> list[tuple[Fit,
 
 @dataclass
 class StagedLearner:
-    """`starts` gives, when its turn comes, what each fold goes on from."""
+    """In its turn, `starts` gives what each fold goes on from, and `rival` a loss to beat."""
 
     folds: list[TrainingSet]
     stages: Stages
     rng: np.random.Generator
     time: TimeUse = "levels"
     starts: Callable[[], Sequence[Pilot]] | None = None
+    rival: Callable[[], float] | None = None
 
     def grow(self, workers: Workers) -> list[tuple[Fit, Pilot]]:
         rngs = child_rngs(self.rng, len(self.folds))
@@ -194,7 +211,7 @@ class StagedLearner:
             StagedRamps(data, self.stages, rng, self.time, start)
             for data, rng, start in zip(self.folds, rngs, starts, strict=True)
         ]
-        return grow_together(folds, workers)
+        return grow_together(folds, workers, self.rival() if self.rival else np.inf)
 
     def fit(self, pilots: list[Pilot], workers: Workers) -> list[Fit]:
         workers.check_time()

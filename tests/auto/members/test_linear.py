@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import RidgeCV
+from sklearn.metrics import root_mean_squared_error
+
+from elmx import AutoELMClassifier
+from tests.auto.tables import fast
+
+
+def correlated(rng, n, width):
+    return rng.normal(size=(n, width)) + rng.normal(size=(n, 3)) @ rng.normal(size=(3, width))
+
+
+@pytest.mark.parametrize("whitened", [512, 0], ids=["whitened", "scaled only"])
+@pytest.mark.parametrize(("n", "width"), [(1200, 150), (9000, 40)])
+def test_a_linear_table_is_fitted_as_well_as_by_ridge(rng, monkeypatch, n, width, whitened):
+    monkeypatch.setattr("elmx._auto.tuning.WHITENED_FEATURES", whitened)
+    X = correlated(rng, n + 1000, width)
+    y = X @ rng.normal(size=width) + rng.normal(size=len(X))
+    ridge = RidgeCV().fit(X[:n], y[:n]).predict(X[n:])
+    error = fast().fit(X[:n], y[:n]).error(X[n:], y[n:])
+    assert error < 1.1 * root_mean_squared_error(y[n:], ridge)
+
+
+def test_ramps_add_what_a_linear_fit_leaves(rng):
+    X = rng.normal(size=(4000, 60))
+    y = X @ rng.normal(size=60) + 4 * (X[:, 0] > 0) * (X[:, 1] > 0) + 0.5 * rng.normal(size=4000)
+    assert fast().fit(X[:3000], y[:3000]).error(X[3000:], y[3000:]) < 0.7
+
+
+def test_constrained_weights_keep_their_signs(rng):
+    X = correlated(rng, 1500, 30)
+    y = X @ np.linspace(-1, 2, 30) + rng.normal(size=1500)
+    model = fast(monotonic_cst=[1] * 30).fit(X, y)
+    assert "linear nodes" in model.summary()
+    assert (model.predict(X[0] + np.eye(30)) >= model.predict(X[:1]) - 1e-6).all()
+    assert model.score(X, y) > 0.8
+
+
+def test_many_classes_of_few_rows_each(rng):
+    y, centres = np.arange(3000) % 100, 1.2 * rng.normal(size=(100, 12))
+    X = centres[y] + rng.normal(size=(3000, 12))
+    peer = LinearDiscriminantAnalysis().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:])
+    error = fast(AutoELMClassifier).fit(X[:1000], y[:1000]).error(X[1000:], y[1000:])
+    assert error < 1.25 * (1 - peer)
