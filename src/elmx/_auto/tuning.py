@@ -156,6 +156,8 @@ NEGLIGIBLE_LOSS = 0.02
 # Ramps that trail the linear member give up if, at their pace over the last few blocks, they would
 # need this many more to catch it. They are then grown on top of it.
 CATCH_UP_BLOCKS = 12
+# The first ramps also guide the other members, so they may have this many times its loss.
+PILOT_ALLOWANCE = 1.5
 # Joint ramps grow in this many rounds. Their cost is quadratic in the nodes, hence the limit.
 JOINT_ROUNDS = 14
 JOINT_MOST_NODES = 700
@@ -173,6 +175,8 @@ ROWS_PER_CODE = 4
 PAIRED_FEATURES = 12
 SLOPED_FEATURES = 6
 NOMINAL_MERIT = 4.0
+# For those it reads this many rows. Two rows in one cell are evidence, so large tables show too.
+SEARCH_ROWS = 4000
 # So many of the latest useful combinations are tried with a parent, or a third feature.
 EXTENDED_CROSSES = 2
 # So many of its parents are curves along one feature, and the others ramp products.

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from elmx._auto import tuning
@@ -122,17 +124,19 @@ def _lookups(
 
 
 def fit_features(
-    columns: Columns, roles: ColumnRoles, targets: Targets, workers: Workers
+    columns: Columns, order: Indices, roles: ColumnRoles, targets: Targets, workers: Workers
 ) -> tuple[DenseFeatures, dict[int, Float32Array]]:
     """The final model's features, and the fold's rows' values of the blocks that use the target.
 
     Those are cross-fitted, so that no row's own target is in them. They are keyed by the block's
-    position. `columns` and `targets` are both in the fold's order.
+    position. The values and `targets` are in the fold's order, and ``columns[order]`` would be.
     """
     fold, fills = targets.fold, _medians(columns.numbers)
     blanks = Blanks(np.flatnonzero(np.isnan(columns.numbers).any(axis=1)))
     dates = _date_blocks(columns.numbers, roles.dates)
     steps = _time_steps(columns.numbers, roles.time)
+    # The numbers are most of a long table, and are not needed again.
+    columns = replace(columns, numbers=columns.numbers[:0])[order]
     # Each begins with the count of the unseen.
     counts = [
         np.bincount(codes[: fold.n_final] + 1, minlength=size + 1)

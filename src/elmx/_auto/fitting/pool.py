@@ -100,7 +100,8 @@ class Pool:
         now, rival_loss = time.monotonic(), np.inf
         spare = self.workers.deadline - now
         with suppress(OutOfTime):
-            rival_loss = linear.trial_loss(self.workers.until(now + tuning.SPARE_TIME * spare))
+            soon = self.workers.until(now + tuning.SPARE_TIME * spare)
+            rival_loss = tuning.PILOT_ALLOWANCE * linear.trial_loss(soon)
         learner = StagedLearner(self.folds, self.effort.stages, rng, rival=lambda: rival_loss)
         grown = learner.grow(self.workers.until(now + (1 - tuning.SPARE_TIME) * spare))
         self.pilots = [pilot for _, pilot in grown]

@@ -25,11 +25,13 @@ from elmx._utils.parallel import Workers
 from elmx.preprocessing._cycles import CYCLE_DAYS
 
 
-def _grid_rows(columns: Columns, n_features: int) -> Indices:
-    """The rows that give the quantiles: a sample, and those with values that it lacks."""
+def _grid_rows(columns: Columns, order: Indices, n_features: int) -> Indices:
+    """Places in `order` for the quantiles: a sample, and the rows with values that it lacks."""
     affordable = max(tuning.GRID_VALUES // n_features, tuning.FEWEST_GRID_ROWS)
     sample = np.arange(0, len(columns), len(columns) // min(tuning.GRID_ROWS, affordable) + 1)
-    return np.append(sample, discrete.rows_beyond_sample(columns, sample))
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return np.append(sample, places[discrete.rows_beyond_sample(columns, order[sample])])
 
 
 @dataclass
@@ -71,20 +73,23 @@ def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldMo
 
     The problem's targets must be standardised.
     """
-    columns, roles, n = problem.columns[fold.rows], problem.roles, len(fold.rows)
+    columns, order, roles, n = problem.columns, fold.rows, problem.roles, len(fold.rows)
+    if n < len(columns):
+        # An earlier window's features must know nothing of the later rows.
+        columns, order = columns[order], np.arange(n)
     y, weights = problem.y.take(fold.rows, axis=1), problem.weights[fold.rows].astype(np.float32)
     targets = Targets(problem.loss, fold, y, weights)
-    features, cross_fitted = fit_features(columns, roles, targets, workers)
+    features, cross_fitted = fit_features(columns, order, roles, targets, workers)
 
     def dense(rows: slice | Indices) -> Floats:
         known = {block: values[:, rows] for block, values in cross_fitted.items()}
-        return features.transform(columns[rows], known)
+        return features.transform(columns[order[rows]], known)
 
     # The steps and the codes come last, and get knots of their own. One feature must be left.
     n_ordered = (
         len(features) - len(features.positions_of(Steps)) - len(features.positions_of(Codes))
     )
-    grid, scalings = fit_grid(dense(_grid_rows(columns, len(features)))[: max(n_ordered, 1)])
+    grid, scalings = fit_grid(dense(_grid_rows(columns, order, len(features)))[: max(n_ordered, 1)])
     # Only the numbers, which lead the features, can be constrained.
     signs = np.pad(roles.signs, (0, len(features) - len(roles.signs)))
     from_targets = features.positions(cross_fitted)
@@ -107,7 +112,9 @@ def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldMo
             year = _year(grid, yearly[0], columns.numbers[roles.time])
         is_compound = problem.loss.link.is_exponential
         n_spans = tuning.COMPOUND_TREND_SPANS if is_compound else tuning.TREND_SPANS
-        trend = bins.add_trend(roles.time, columns.numbers[roles.time, : fold.n_final], n_spans)
+        trend = bins.add_trend(
+            roles.time, columns.numbers[roles.time, order[: fold.n_final]], n_spans
+        )
         # Levels wander both ways.
         time_steps = () if roles.signs[roles.time] else bins.add_time_steps(features)
 

@@ -80,7 +80,7 @@ cdef inline Py_ssize_t cell_of(const float **lines, const int *sizes, int depth,
     return cell
 
 
-def forecast_sums(const float[:, ::1] inputs not None, const int[::1] sizes not None,
+def forecast_sums(const float[:, :] inputs not None, const int[::1] sizes not None,
                   const int[:, ::1] crosses not None, const float[:, :, ::1] terms not None,
                   const float[::1] priors not None):
     """How well each row's gradient g is forecast by the rows before it in its cell.
@@ -98,7 +98,7 @@ def forecast_sums(const float[:, ::1] inputs not None, const int[::1] sizes not 
     listed = np.asarray(crosses)
     if not (sizes.shape[0] == inputs.shape[0] and crosses.shape[1] == DEPTH and lanes in (1, LANES)
             and n > 0 and (terms.shape[0], terms.shape[1], terms.shape[2]) == (n, 2, lanes)
-            and (listed < sizes.shape[0]).all()
+            and (n == 1 or inputs.strides[1] == 4) and (listed < sizes.shape[0]).all()
             and (np.where(listed < 0, 1.0, np.asarray(sizes)[listed]).prod(axis=1) < 2**62).all()):
         raise ValueError("The arrays do not match each other.")
     while (<Py_ssize_t>1 << bits) < 2 * n:

@@ -88,6 +88,12 @@ class Searcher:
         is_clear = products > tuning.CATEGORY_EVIDENCE * np.sqrt(variances)
         return np.where(is_clear, products**2 / (2 * curvatures + 1e-300) / rows.share, 0)
 
+    def _level_gains(
+        self, rows: ProposalRows, crosses: list[Cross], gradient: np.ndarray, hessian: np.ndarray
+    ) -> dict[Cross, float]:
+        gains = self._gains(rows, crosses, gradient[None], hessian[None])
+        return dict(zip(crosses, gains[:, 0].tolist(), strict=True))
+
     def _parents(self, ramps: RampNodes, strengths: Floats) -> Parents:
         """`N_LANES` of them: curves along features that the ramps use, and strong ramp products."""
         data, rng = self._data, self._rng
@@ -142,12 +148,16 @@ class Searcher:
         gradient, hessian = self._one_output(rows)
         useful = useful[-tuning.EXTENDED_CROSSES :]
         singles: list[Cross] = [(feature,) for feature in self.discrete.tolist()]
-        crosses = singles + self._combinations(useful)
-        totals = self._gains(rows, crosses, gradient[None], hessian[None])[:, 0]
-        gains = dict(zip(crosses, totals.tolist(), strict=True))
+        gains = self._level_gains(rows, singles, gradient, hessian)
+        # The combinations and the slopes are many, so they take fewer rows.
+        n_rows = min(len(gradient), tuning.SEARCH_ROWS)
+        gradient, hessian = gradient[:n_rows], hessian[:n_rows]
+        share = rows.share * n_rows / rows.X_binned.shape[1]
+        rows = rows._replace(X_binned=rows.X_binned[:, :n_rows], share=share)
+        gains |= self._level_gains(rows, self._combinations(useful), gradient, hessian)
         constant = Parents.of_ramps(constant_nodes(1))
         levels, combined = [], []
-        for cross in (cross for cross in crosses if gains[cross]):
+        for cross in (cross for cross in gains if gains[cross]):
             if len(cross) == 1:
                 levels.append(Found(gains[cross], Proposal(cross, constant)))
             else:
