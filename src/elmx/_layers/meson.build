@@ -4,10 +4,12 @@ py.install_sources(
   'hidden.py',
   'lstm.py',
   'network.py',
+  'penalties.py',
   'rvfl.py',
   'saturation.py',
   'screens.py',
   'sizes.py',
   'stacking.py',
+  'widths.py',
   subdir: 'elmx/_layers',
 )

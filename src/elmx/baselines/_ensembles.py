@@ -12,7 +12,7 @@ from elmx._solvers.spectrum import HiddenOverflowError
 from elmx._utils.validation import check_count, make_rng
 from elmx.baselines._docstrings import LEA_PAPER, QEC_PAPER, documented
 from elmx.estimators._base import RandomLayerEstimator, parameters
-from elmx.estimators._lea import LEAEnsembleClassifier, LEAEnsembleRegressor
+from elmx.estimators._lea import BaseLEAEnsemble, LEAEnsembleClassifier, LEAEnsembleRegressor
 from elmx.estimators._mixins import Classifier, Regressor
 from elmx.search._generators import Search
 
@@ -59,31 +59,37 @@ class ENELMClassifier(Classifier, _Independent):
     """EN-ELM: the majority vote of `n_members` independent ELMs."""
 
 
+@parameters
+class _PublishedPipeline(BaseLEAEnsemble):
+    """The LEA-EELM paper's settings, with sigmoid nodes."""
+
+    n_hidden: int | str = 50
+    activation: str = "sigmoid"
+    weight_scale: float | str = 1.0
+    scaling: str | None = "standard"
+    alpha: float | str = 0.0
+    screening: bool = False
+
+
 @documented("LEAEnsembleRegressor", LEA_PAPER)
 @parameters
-class EEELMRegressor(LEAEnsembleRegressor):
+class EEELMRegressor(_PublishedPipeline, LEAEnsembleRegressor):
     """EE-ELM: `elmx.LEAEnsembleRegressor` with sigmoid nodes and no search iterations."""
 
-    activation: str = "sigmoid"
     n_iter: int = 0
-    screening: bool = False
 
 
 @documented("LEAEnsembleRegressor", LEA_PAPER)
 @parameters
-class GEELMRegressor(LEAEnsembleRegressor):
+class GEELMRegressor(_PublishedPipeline, LEAEnsembleRegressor):
     """GE-ELM: `elmx.LEAEnsembleRegressor` with sigmoid nodes and a genetic search."""
 
-    activation: str = "sigmoid"
     search: str | Search = "genetic"
-    screening: bool = False
 
 
 @documented("LEAEnsembleClassifier", LEA_PAPER)
 @parameters
-class GEELMClassifier(LEAEnsembleClassifier):
+class GEELMClassifier(_PublishedPipeline, LEAEnsembleClassifier):
     """GE-ELM: `elmx.LEAEnsembleClassifier` with sigmoid nodes and a genetic search."""
 
-    activation: str = "sigmoid"
     search: str | Search = "genetic"
-    screening: bool = False

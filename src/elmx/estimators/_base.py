@@ -163,13 +163,21 @@ class RandomLayerEstimator(Estimator):
 
     def _check_params(self) -> None:
         self._activation()
-        check_number("weight_scale", self.weight_scale, options=["auto"])
-        check_option("scaling", self.scaling, SCALINGS)
+        check_number("weight_scale", self._weight_scale(), options=["auto"])
+        check_option("scaling", self._scaling(), SCALINGS)
         if not isinstance(self.verbose, bool | np.bool_):
             check_count("verbose", self.verbose, least=0)
 
     def _activation(self) -> Activation:
         return make_activation(self.activation, self.activation_params)
+
+    def _weight_scale(self) -> float | str:
+        """The parameter, or what it stands for where that depends on another."""
+        return self.weight_scale
+
+    def _scaling(self) -> str | None:
+        """Likewise, one of `SCALINGS`."""
+        return self.scaling
 
     def _draw_layers(
         self, count: int, width: int, table: RowSource, rng: np.random.Generator
@@ -179,7 +187,7 @@ class RandomLayerEstimator(Estimator):
         require_layers(count, width, n_inputs, n_outputs, table.workers.n_threads)
         assert table.rows.scaling is not None
         return draw_layers(
-            count, width, self._activation(), self.weight_scale, table.rows.scaling, rng
+            count, width, self._activation(), self._weight_scale(), table.rows.scaling, rng
         )
 
     def _fit_table(self, table: RowSource) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -15,6 +14,7 @@ from elmx._kernels import simd
 from elmx._kernels.inputs import Layers, Scaling
 from elmx._layers.hidden import weight_scales
 from elmx._layers.network import Network
+from elmx._layers.widths import ELM_WIDTH
 from elmx._solvers.leave_one_out import fit_gcv, loo_path
 from elmx._solvers.ridge import RidgeFit, fit_ridge, gram_sums
 from elmx._typing import Floats
@@ -34,7 +34,7 @@ ELM_PARAMETERS = """
     Parameters
     ----------
     n_hidden : int or "auto", default="auto"
-        The number of nodes. "auto" is 8·√rows, between 100 and 1,000.
+        The number of nodes. "auto" is the greater of 8·√rows and 4·columns, from 100 to 1,000.
     activation : str, default="sigmoid"
         "sigmoid", "tanh", "relu", "hardlim", "faf", "gaussian", "gaussian_signed",
         "laplacian", "multiquadric" or "angular".
@@ -76,12 +76,6 @@ _SECTIONS = f"""{ELM_PARAMETERS}
 """
 
 
-def layer_width(n_hidden: int | str, n_rows: int) -> int:
-    if isinstance(n_hidden, str):
-        return min(max(round(8 * math.sqrt(n_rows)), 100), 1000)
-    return int(n_hidden)
-
-
 @parameters
 class RidgeEstimator(SingleLayerEstimator):
     """The parameters and the scaling that the ELM and RVFL share."""
@@ -120,7 +114,7 @@ class BaseELM(RidgeEstimator):
     def _fit_table(self, table: RowSource) -> None:
         table = self._scaled(table)
         rng = make_rng(self.random_state)
-        layer = self._draw_layers(1, layer_width(self.n_hidden, table.totals.n_rows), table, rng)
+        layer = self._draw_layers(1, ELM_WIDTH.width(self.n_hidden, table), table, rng)
         self._spare_seed = int(rng.integers(2**63))
         if isinstance(self.alpha, str):
             fit = loo_path(table, layer, bool(self.fit_intercept)).fit()

@@ -13,12 +13,12 @@ from elmx._data.scaling import input_scaling
 from elmx._kernels.inputs import Rows
 from elmx._layers.hidden import draw_layers
 from elmx._layers.network import hidden_matrix
+from elmx._layers.widths import ELM_WIDTH
 from elmx._solvers.spectrum import HiddenOverflowError
 from elmx._typing import Floats
 from elmx._utils.parallel import Workers
 from elmx._utils.validation import check_count, check_weights, make_rng, require_memory
 from elmx.estimators._base import RandomLayerEstimator, parameters
-from elmx.estimators._elm import layer_width
 
 
 @parameters
@@ -30,7 +30,7 @@ class HiddenLayer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RandomLayer
     Parameters
     ----------
     n_hidden : int or "auto", default="auto"
-        The number of nodes. "auto" is 8·√rows, between 100 and 1,000.
+        The number of nodes. "auto" is the greater of 8·√rows and 4·columns, from 100 to 1,000.
     activation, activation_params, weight_scale, scaling, random_state, n_jobs, verbose
         As in `ELMRegressor`.
 
@@ -78,9 +78,10 @@ class HiddenLayer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RandomLayer
             weights = check_weights(sample_weight, X.shape[0])
             index = None if weights is None else np.flatnonzero(weights)
             table = RowSource(Rows(X, weights=weights, index=index), workers)
-            width = self.n_hidden_ = layer_width(self.n_hidden, len(table.rows))
-            require_memory(3 * width * (X.shape[1] + 1), f"A layer of {width:,} nodes")
             self._input_scaling = input_scaling(self.scaling, table)
+            table = table.with_rows(scaling=self._input_scaling)
+            width = self.n_hidden_ = ELM_WIDTH.width(self.n_hidden, table)
+            require_memory(3 * width * (X.shape[1] + 1), f"A layer of {width:,} nodes")
             self._layer = draw_layers(
                 1,
                 width,

@@ -17,8 +17,10 @@ from elmx._kernels.inputs import Layers
 from elmx._layers.fitness import QuickScorer, Scorer
 from elmx._layers.hidden import used_rows, weight_scales
 from elmx._layers.network import Network
+from elmx._layers.penalties import ensemble_alpha, probed_alpha
 from elmx._layers.saturation import warn_if_saturated
 from elmx._layers.screens import sample_scorers
+from elmx._layers.widths import LEA_WIDTH
 from elmx._members import choose_members, shortlist
 from elmx._solvers.ridge import require_layers
 from elmx._typing import Floats
@@ -33,13 +35,15 @@ from elmx.search._generators import Objective, Search
 from elmx.search._screening import Screen
 from elmx.selection import Rule, check_rule
 
-_PROBE_ALPHAS = (0.0, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 100.0)
+# The random layers on which alpha="auto" is chosen.
+_SAMPLE_LAYERS = 3
 
 _SECTIONS = """
     Parameters
     ----------
-    n_hidden : int, default=50
-        The number of nodes in each member.
+    n_hidden : int or "auto", default="auto"
+        The number of nodes in each member. "auto" is twice the greater of √rows and the columns,
+        from 50 to 200. With a number for `weight_scale` it is 50.
     activation : str, default="faf"
         As in `ELMRegressor`.
     activation_params : dict, optional
@@ -69,13 +73,16 @@ _SECTIONS = """
         With "loo", no rows are held out.
     validation_fraction : float, default=0.25
         The share of rows held out, unless `fit` is given a validation set.
-    alpha : float, "probe" or "loo", default=0.0
-        The ridge penalty. "probe" chooses one for all candidates on one random layer, and
-        "loo" chooses each candidate's own by leave-one-out.
-    weight_scale : float or "auto", default=1.0
-        A candidate is a point in [−1, 1]ⁿ times this. Use "auto" for over 50 columns.
-    scaling : {"standard", "robust", "minmax", None}, default="standard"
-        How the columns are scaled, by the training rows.
+    alpha : float, "auto", "probe" or "loo", default="auto"
+        The ridge penalty. "auto" chooses one for all candidates by leave-one-out on a few random
+        layers, and with a number for `weight_scale` is 0. "probe" is the paper's choice, by the
+        validation error of one random layer. "loo" gives each candidate its own.
+    weight_scale : float or "auto", default="auto"
+        A candidate is a point in [−1, 1]ⁿ times this. "auto" suits the activation and the
+        number of columns. The paper has 1, with which FAF nodes vanish on all but narrow tables.
+    scaling : {"auto", "standard", "robust", "minmax", None}, default="auto"
+        How the columns are scaled, by the training rows. "auto" is "robust", and with a number
+        for `weight_scale` the paper's "standard".
     precision : {"mixed", "float64"}, default="mixed"
         "mixed" searches in float32 where the conditioning allows. The shortlist is always
         refitted and judged in float64.
@@ -88,6 +95,8 @@ _SECTIONS = """
 
     Attributes
     ----------
+    n_hidden_ : int
+        The number of nodes in each member.
     population_ : ndarray of shape (population_size, n_features + 1, n_hidden)
         The last population: each candidate's weights, then its biases as a last row.
     population_fitness_ : ndarray of shape (population_size,)
@@ -116,8 +125,11 @@ _SECTIONS = """
 
 
 @parameters
-class _LEAEnsemble(RandomLayerEstimator):
+class BaseLEAEnsemble(RandomLayerEstimator):
+    n_hidden: int | str = "auto"
     activation: str = "faf"
+    weight_scale: float | str = "auto"
+    scaling: str | None = "auto"
     population_size: int = 100
     n_iter: int = 20
     n_members: int = 10
@@ -128,7 +140,7 @@ class _LEAEnsemble(RandomLayerEstimator):
     screening: bool = True
     fitness: str = "validation"
     validation_fraction: float = 0.25
-    alpha: float | str = 0.0
+    alpha: float | str = "auto"
     precision: str = "mixed"
 
     _aggregations: ClassVar[tuple[str, ...]]
@@ -141,16 +153,49 @@ class _LEAEnsemble(RandomLayerEstimator):
 
     def _check_params(self) -> None:
         super()._check_params()
-        check_count("n_hidden", self.n_hidden)
+        check_count("n_hidden", self.n_hidden, options=["auto"])
         check_count("population_size", self.population_size)
         check_count("n_iter", self.n_iter, least=0)
         resolve_search(self.search, self.moves)
         check_flag("screening", self.screening)
         check_option("fitness", self.fitness, ["validation", "loo"])
         check_number("validation_fraction", self.validation_fraction, below=1)
-        check_number("alpha", self.alpha, zero=True, options=["probe", "loo"])
+        check_number("alpha", self.alpha, zero=True, options=["auto", "probe", "loo"])
         check_option("precision", self.precision, ["mixed", "float64"])
         self._check_selection(self.population_size)
+
+    @property
+    def n_hidden_(self) -> int:
+        return self._network.layers.width
+
+    def _follows_paper(self) -> bool:
+        """Whether the other settings that are "auto" take the paper's values."""
+        return not isinstance(self.weight_scale, str)
+
+    def _scaling(self) -> str | None:
+        if self.scaling != "auto":
+            return self.scaling
+        return "standard" if self._follows_paper() else "robust"
+
+    def _width(self, train: RowSource) -> int:
+        if self.n_hidden == "auto" and self._follows_paper():
+            return LEA_WIDTH.fewest
+        return LEA_WIDTH.width(self.n_hidden, train)
+
+    def _shared_alpha(
+        self, train: RowSource, validation: RowSource | None, width: int, seed: int
+    ) -> float | None:
+        """The penalty of all candidates, or None if each has its own."""
+        if not isinstance(self.alpha, str):
+            return float(self.alpha)
+        if self.alpha == "loo":
+            return None
+        if self.alpha == "auto" and self._follows_paper():
+            return 0.0
+        rng = np.random.default_rng(seed)
+        if self.alpha == "probe":
+            return probed_alpha(train, validation, self._draw_layers(1, width, train, rng))
+        return ensemble_alpha(train, self._draw_layers(_SAMPLE_LAYERS, width, train, rng))
 
     def _check_selection(self, population_size: int) -> None:
         check_rule("selection", self.selection)
@@ -295,30 +340,26 @@ class _LEAEnsemble(RandomLayerEstimator):
         return Scorer(train, validation if self.fitness == "validation" else None, self.alpha_)
 
     def _fit_table(self, table: RowSource, validation: RowSource | None = None) -> None:
-        sizes = table.n_features, table.rows.n_outputs, table.workers.n_threads
-        require_layers(self.population_size, self.n_hidden, *sizes)
         rng = make_rng(self.random_state)
         self._split_seed, probe_seed = map(int, rng.integers(2**63, size=2))
         self._had_validation_set: bool | None = validation is not None
         train, validation = self._split(table, validation)
-        train = scaled_table(self.scaling, train)
+        train = scaled_table(self._scaling(), train)
         scaling, self._target_scaling = train.rows.scaling, train.rows.target_scaling
         assert scaling is not None
         if validation is not None:
             validation = validation.with_rows(scaling=scaling, target_scaling=self._target_scaling)
 
-        self.alpha_ = None if isinstance(self.alpha, str) else float(self.alpha)
-        if self.alpha == "probe":
-            probe = self._draw_layers(1, self.n_hidden, train, np.random.default_rng(probe_seed))
-            errors = [Scorer(train, validation, alpha).fitness(probe) for alpha in _PROBE_ALPHAS]
-            self.alpha_ = _PROBE_ALPHAS[np.argmin(errors)]
-
-        population = self._search(train, validation, rng)
+        width = self._width(train)
+        sizes = table.n_features, table.rows.n_outputs, table.workers.n_threads
+        require_layers(self.population_size, width, *sizes)
+        self.alpha_ = self._shared_alpha(train, validation, width, probe_seed)
+        population = self._search(train, validation, width, rng)
         self._select(train, validation, population)
         warn_if_saturated(train, self._network.layers, self.weight_scale)
 
     def _search(
-        self, train: RowSource, validation: RowSource | None, rng: np.random.Generator
+        self, train: RowSource, validation: RowSource | None, width: int, rng: np.random.Generator
     ) -> Layers:
         """Run the search, keep its results, and return the last population."""
         assert train.rows.scaling is not None
@@ -331,7 +372,7 @@ class _LEAEnsemble(RandomLayerEstimator):
             if self.weight_scale != 1:
                 theta = theta * scales
             if not used.all():
-                theta, searched = np.zeros((len(theta), len(used), self.n_hidden)), theta
+                theta, searched = np.zeros((len(theta), len(used), width)), theta
                 theta[:, used] = searched
             return Layers(theta, activation)
 
@@ -340,12 +381,12 @@ class _LEAEnsemble(RandomLayerEstimator):
 
         judge, samples = validation if self.fitness == "validation" else None, []
         if self.screening and self.n_iter and self.search not in ("random", "genetic"):
-            samples = sample_scorers(train, judge, self.n_hidden, self.alpha_ or 0.0)
+            samples = sample_scorers(train, judge, width, self.alpha_ or 0.0)
         kind = QuickScorer if self.screening else Scorer
         scorer = kind(train, judge, self.alpha_, mixed=self.precision == "mixed")
         found = minimize(
             of_candidates(scorer.fitness),
-            len(scales) * self.n_hidden,
+            len(scales) * width,
             search=self.search,
             population_size=self.population_size,
             n_iter=self.n_iter,
@@ -378,17 +419,18 @@ class _LEAEnsemble(RandomLayerEstimator):
 
 
 @with_sections(_SECTIONS)
-class LEAEnsembleRegressor(Regressor, _LEAEnsemble):
+class LEAEnsembleRegressor(Regressor, BaseLEAEnsemble):
     """A searched ensemble of ELMs, for numeric targets.
 
-    The defaults are the settings of the LEA-EELM paper, but for `screening`.
+    ``weight_scale=1.0`` gives the LEA-EELM paper's settings: its weights, z-scored columns and
+    no ridge. The defaults adapt those to the table.
 
     Examples
     --------
     >>> from sklearn.datasets import make_friedman1
     >>> from elmx import LEAEnsembleRegressor
     >>> X, y = make_friedman1(600, n_features=5, random_state=0)
-    >>> model = LEAEnsembleRegressor(n_iter=3, weight_scale="auto", random_state=0)
+    >>> model = LEAEnsembleRegressor(n_iter=3, random_state=0)
     >>> model.fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.9
     True
     """
@@ -397,10 +439,11 @@ class LEAEnsembleRegressor(Regressor, _LEAEnsemble):
 
 
 @with_sections(_SECTIONS)
-class LEAEnsembleClassifier(Classifier, _LEAEnsemble):
+class LEAEnsembleClassifier(Classifier, BaseLEAEnsemble):
     """A searched ensemble of ELMs, for classes.
 
-    The defaults are the settings of the LEA-EELM paper, but for `screening`.
+    ``weight_scale=1.0`` gives the LEA-EELM paper's settings: its weights, z-scored columns and
+    no ridge. The defaults adapt those to the table.
 
     Examples
     --------

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from elmx._kernels.inputs import Layers
 from elmx._layers.network import Network
 from elmx._layers.sizes import tune_sizes
 from elmx._layers.stacking import Stack
+from elmx._layers.widths import QEC_WIDTH, varying_columns
 from elmx._solvers.leave_one_out import least_error, loo_path
 from elmx._solvers.norm_constrained import Sphere, SphereFit
 from elmx._solvers.ridge import r_factor_sums
@@ -26,21 +27,28 @@ from elmx.estimators._stacked import StackedEstimator
 
 # With radius="auto", predictions may leave the training targets' range by this share of it.
 _RANGE_MARGIN = 0.1
+# With n_bases="auto": the most bases, and the rows that each needs for every column.
+_MOST_BASES, _BASE_ROWS_PER_COLUMN = 5, 4
 
 _PARAMETERS = """\
-    n_hidden : int or "tuned", default=50
-        The number of nodes in a hidden layer. "tuned" chooses it by the error on a quarter of
-        the rows, then fits on all of them.
-    radius : float or "auto", default=1.0
+    n_hidden : int, "auto" or "tuned", default="auto"
+        The number of nodes in a hidden layer. "auto" is four times the greater of √rows and the
+        columns, from 50 to 1,000; with a number for `radius` it is 50. "tuned" chooses it by the
+        error on a quarter of the rows, then fits on all of them.
+    radius : float or "auto", default="auto"
         The norm of each output's weights, for the scaled target. "auto" is the radius of the
         best ridge fit, and keeps predictions within a tenth of the training targets' range.
+        The paper has 1, which is too short for a smooth curve.
     acceleration : float, default=0.5
     tol : float, default=1e-12
         Settings of the λ iteration; see `elmx.readout.norm_constrained`.
-    scaling : {"minmax", "standard", "robust", None}, default="minmax"
-        "minmax" maps the inputs to [−1, 1] and a numeric target to [0, 1].
-    activation, activation_params, weight_scale, random_state, n_jobs, verbose
-        As in `ELMRegressor`, but `weight_scale` is 1 by default.
+    scaling : {"auto", "minmax", "standard", "robust", None}, default="auto"
+        "minmax" maps the inputs to [−1, 1] and a numeric target to [0, 1]. "auto" is that with
+        a number for `radius`, and otherwise "robust".
+    weight_scale : float or "auto", optional
+        As in `ELMRegressor`. By default it is 1 with a number for `radius`, and otherwise "auto".
+    activation, activation_params, random_state, n_jobs, verbose
+        As in `ELMRegressor`.
 """
 _REFERENCES = """
     References
@@ -63,9 +71,10 @@ _QEC_SECTIONS = f"""
 _META_SECTIONS = f"""
     Parameters
     ----------
-    n_bases : int or "tuned", default=5
-        The rows are shuffled into this many parts, with one QEC-ELM fitted on each. "tuned"
-        chooses among 1, 3, 9 and 27.
+    n_bases : int, "auto" or "tuned", default="auto"
+        The rows are shuffled into this many parts, with one QEC-ELM fitted on each. "auto" is 5,
+        or with ``radius="auto"`` fewer if a part would have under four rows for each column.
+        "tuned" chooses among 1, 3, 9 and 27.
 {_PARAMETERS}
     Attributes
     ----------
@@ -83,24 +92,47 @@ _META_SECTIONS = f"""
 
 @parameters
 class _Constrained(RandomLayerEstimator):
-    radius: float | str = 1.0
+    n_hidden: int | str = "auto"
+    weight_scale: Any = None
+    radius: float | str = "auto"
     acceleration: float = 0.5
     tol: float = 1e-12
-    scaling: str | None = "minmax"
+    scaling: str | None = "auto"
 
     def _check_params(self) -> None:
         super()._check_params()
-        check_count("n_hidden", self.n_hidden, options=["tuned"])
+        check_count("n_hidden", self.n_hidden, options=["auto", "tuned"])
         check_number("radius", self.radius, options=["auto"])
         check_number("acceleration", self.acceleration, zero=True)
         check_number("tol", self.tol, below=1)
+
+    def _follows_paper(self) -> bool:
+        """A given radius has a meaning only in the paper's units, and with its weights."""
+        return not isinstance(self.radius, str)
+
+    def _scaling(self) -> str | None:
+        if self.scaling != "auto":
+            return self.scaling
+        return "minmax" if self._follows_paper() else "robust"
+
+    def _weight_scale(self) -> float | str:
+        if self.weight_scale is not None:
+            return self.weight_scale
+        return 1.0 if self._follows_paper() else "auto"
+
+    def _width(self, table: RowSource) -> int | str:
+        """A number, or "tuned"."""
+        if self.n_hidden != "auto":
+            return self.n_hidden
+        return QEC_WIDTH.fewest if self._follows_paper() else QEC_WIDTH.width("auto", table)
 
     def _fit_layers(self, table: RowSource, layers: Layers, rng: np.random.Generator) -> None:
         raise NotImplementedError
 
     def _tuned_sizes(self, table: RowSource, n_bases: int | str) -> tuple[int, int]:
-        if not (isinstance(n_bases, str) or isinstance(self.n_hidden, str)):
-            return n_bases, self.n_hidden
+        width = self._width(table)
+        if not (isinstance(n_bases, str) or isinstance(width, str)):
+            return n_bases, width
         trial, rng = copy.copy(self).set_params(verbose=0), make_rng(self.random_state)
         seed = int(rng.integers(2**63))
 
@@ -109,7 +141,7 @@ class _Constrained(RandomLayerEstimator):
             return trial._network
 
         draw = partial(self._draw_layers, table=table, rng=rng)
-        best = tune_sizes(table, n_bases, self.n_hidden, draw, fit, seed)
+        best = tune_sizes(table, n_bases, width, draw, fit, seed)
         if self.verbose:
             print(f"tuned to {best.n_bases} × {best.width} nodes")
         return best.n_bases, best.width
@@ -135,7 +167,7 @@ class _Constrained(RandomLayerEstimator):
 @parameters
 class _QECELM(_Constrained, SingleLayerEstimator):
     def _fit_table(self, table: RowSource) -> None:
-        table = scaled_table(self.scaling, table)
+        table = scaled_table(self._scaling(), table)
         sizes, rng = self._tuned_sizes(table, 1), make_rng(self.random_state)
         self._fit_layers(table, self._draw_layers(*sizes, table, rng), rng)
 
@@ -151,10 +183,22 @@ class _QECELM(_Constrained, SingleLayerEstimator):
 
 @parameters
 class _MetaQECELM(StackedEstimator, _Constrained):
-    _size_options: ClassVar[tuple[str, ...]] = ("tuned",)
+    n_bases: int | str = "auto"
+    # `StackedEstimator` comes first, and would bring the baselines' defaults.
+    n_hidden: int | str = "auto"
+    weight_scale: Any = None
+    scaling: str | None = "auto"
+
+    _size_options: ClassVar[tuple[str, ...]] = ("auto", "tuned")
 
     def _sizes(self, table: RowSource) -> tuple[int, int]:
-        return self._tuned_sizes(table, self.n_bases)
+        if self.n_bases != "auto":
+            return self._tuned_sizes(table, self.n_bases)
+        base_rows = 1
+        if not self._follows_paper():
+            base_rows = _BASE_ROWS_PER_COLUMN * (varying_columns(table) + 1)
+        n_bases = min(max(table.totals.n_rows // base_rows, 1), _MOST_BASES)
+        return self._tuned_sizes(table, n_bases)
 
     def _fit_base(self, part: RowSource, layer: Layers, whole: RowSource) -> SphereFit:
         if self.radius != "auto" or part.totals.n_rows == whole.totals.n_rows:
@@ -191,6 +235,9 @@ class _MetaQECELM(StackedEstimator, _Constrained):
 class QECELMRegressor(Regressor, _QECELM):
     """An ELM whose output weights have a fixed norm, for numeric targets.
 
+    ``radius=1.0`` gives the Meta-QEC-ELM paper's settings. The defaults adapt the radius, the
+    weights and the sizes to the table.
+
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
@@ -205,11 +252,14 @@ class QECELMRegressor(Regressor, _QECELM):
 class QECELMClassifier(Classifier, _QECELM):
     """An ELM whose output weights have a fixed norm, for classes.
 
+    ``radius=1.0`` gives the Meta-QEC-ELM paper's settings. The defaults adapt the radius, the
+    weights and the sizes to the table.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
     >>> from elmx import QECELMClassifier
-    >>> model = QECELMClassifier(random_state=0).fit(*load_iris(return_X_y=True))
+    >>> model = QECELMClassifier(radius=1, random_state=0).fit(*load_iris(return_X_y=True))
     >>> model.radius_.round(3)
     array([1., 1., 1.])
     """
@@ -218,6 +268,9 @@ class QECELMClassifier(Classifier, _QECELM):
 @with_sections(_META_SECTIONS)
 class MetaQECELMRegressor(Regressor, _MetaQECELM):
     """QEC-ELMs under a constrained top layer, for numeric targets.
+
+    ``radius=1.0`` gives the Meta-QEC-ELM paper's settings. The defaults adapt the radius, the
+    weights and the sizes to the table.
 
     Examples
     --------
@@ -235,6 +288,9 @@ class MetaQECELMRegressor(Regressor, _MetaQECELM):
 @with_sections(_META_SECTIONS)
 class MetaQECELMClassifier(Classifier, _MetaQECELM):
     """QEC-ELMs under a constrained top layer, for classes.
+
+    ``radius=1.0`` gives the Meta-QEC-ELM paper's settings. The defaults adapt the radius, the
+    weights and the sizes to the table.
 
     Examples
     --------

@@ -6,6 +6,7 @@ import numpy as np
 
 from elmx._data.row_source import RowSource
 from elmx._layers.rvfl import LinkedLayers, LinkedSource, RVFLNetwork, draw_deep_layers
+from elmx._layers.widths import ELM_WIDTH
 from elmx._solvers.leave_one_out import loo_paths
 from elmx._solvers.ridge import fit_ridges
 from elmx._solvers.spectrum import HiddenOverflowError
@@ -13,7 +14,7 @@ from elmx._typing import Floats
 from elmx._utils.docstrings import with_sections
 from elmx._utils.validation import check_count, make_rng, refuse_feature_selectors, require_memory
 from elmx.estimators._base import parameters
-from elmx.estimators._elm import ELM_PARAMETERS, RidgeEstimator, layer_width
+from elmx.estimators._elm import ELM_PARAMETERS, RidgeEstimator
 from elmx.estimators._mixins import Classifier, Regressor
 
 _SECTIONS = f"""{ELM_PARAMETERS}\
@@ -56,13 +57,13 @@ class _RVFL(RidgeEstimator):
         check_count("n_layers", self.n_layers)
 
     def _fit_table(self, table: RowSource) -> None:
-        width, n_layers = layer_width(self.n_hidden, table.totals.n_rows), int(self.n_layers)
+        table, rng = self._scaled(table), make_rng(self.random_state)
+        width, n_layers = ELM_WIDTH.width(self.n_hidden, table), int(self.n_layers)
         n_columns, n_threads = width + table.n_features, table.workers.n_threads
         require_memory(
             (n_layers * (4 + 3 * n_threads) + 6) * n_columns * (n_columns + table.rows.n_outputs),
             f"{n_layers:,} × {width:,} nodes with {table.n_features:,} direct links",
         )
-        table, rng = self._scaled(table), make_rng(self.random_state)
         assert table.rows.scaling is not None
         first = self._draw_layers(1, width, table, rng)
         deep = draw_deep_layers(n_layers - 1, first, self.weight_scale, table.rows.scaling, rng)

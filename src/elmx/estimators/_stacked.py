@@ -72,7 +72,7 @@ class StackedEstimator(RandomLayerEstimator):
                 "Each base needs a row, so n_bases must be at most "
                 f"n_samples={table.totals.n_rows}; got {self.n_bases}."
             )
-        table = scaled_table(self.scaling, table)
+        table = scaled_table(self._scaling(), table)
         sizes, rng = self._sizes(table), make_rng(self.random_state)
         self._fit_layers(table, self._draw_layers(*sizes, table, rng), rng)
 

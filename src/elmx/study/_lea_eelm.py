@@ -30,11 +30,13 @@ _SIZES = {
 }
 # The paper gives no widths. These make a plain ELM match its tables.
 WIDTHS = dict(zip(_SIZES, (20, 25, 50, 20, 50, 20, 100, 100, 200), strict=True))
+PAPER_SETTINGS: dict[str, Any] = {"weight_scale": 1.0, "screening": False}
 RECOMMENDED: dict[str, Any] = {
     "search": "random",
     "n_iter": 4,
     "weight_scale": "auto",
     "scaling": "robust",
+    "alpha": 0.0,
     "selection": "greedy_validation",
     "aggregation": "mean",
 }
@@ -63,7 +65,7 @@ def _make(family: str, data: Dataset, **settings: Any) -> Any:
 
 
 def _searched(data: Dataset, quick: bool, family: str = "LEAEnsemble", **settings: Any) -> Any:
-    model = _make(family, data, screening=False, **settings)
+    model = _make(family, data, **(PAPER_SETTINGS | settings))
     return model.set_params(population_size=20, n_iter=min(model.n_iter, 3)) if quick else model
 
 

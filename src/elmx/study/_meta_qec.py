@@ -31,6 +31,8 @@ _TABLES = {
     "census_house_8l": _Setting(10000, 12784, 9, 69, 194),
 }
 _SINC_NOISE = {"sinc_noise_2": 2.0, "sinc_noise_0.2": 0.2}
+# The paper's settings but for the radius.
+_AUTO_RADIUS: dict[str, Any] = {"radius": "auto", "weight_scale": 1.0, "scaling": "minmax"}
 
 
 def _load(name: str, folder: Path | None) -> Dataset:
@@ -46,11 +48,11 @@ def _sinc_methods(data: Dataset, quick: bool) -> dict[str, Any]:
         "ELM": elmx.ELMRegressor(
             n_hidden=20, alpha=0.0, fit_intercept=False, weight_scale=1.0, scaling="minmax"
         ),
-        "QEC-ELM": elmx.QECELMRegressor(n_hidden=20),
-        "Meta-QEC-ELM": elmx.MetaQECELMRegressor(n_bases=16, n_hidden=14),
-        "QEC-ELM, auto radius": elmx.QECELMRegressor(n_hidden=20, radius="auto"),
+        "QEC-ELM": elmx.QECELMRegressor(n_hidden=20, radius=1.0),
+        "Meta-QEC-ELM": elmx.MetaQECELMRegressor(n_bases=16, n_hidden=14, radius=1.0),
+        "QEC-ELM, auto radius": elmx.QECELMRegressor(n_hidden=20, **_AUTO_RADIUS),
         "Meta-QEC-ELM, auto radius": elmx.MetaQECELMRegressor(
-            n_bases=16, n_hidden=14, radius="auto"
+            n_bases=16, n_hidden=14, **_AUTO_RADIUS
         ),
         "AutoELM": partial(auto_elm, quick=quick),
     }
@@ -60,7 +62,7 @@ def _table_methods(data: Dataset, quick: bool) -> dict[str, Any]:
     setting = _TABLES[data.name]
     stack: dict[str, Any] = {"n_bases": setting.n_bases, "n_hidden": setting.n_hidden}
     return {
-        "Meta-QEC-ELM": elmx.MetaQECELMRegressor(**stack),
+        "Meta-QEC-ELM": elmx.MetaQECELMRegressor(**stack, radius=1.0),
         "NOELM": baselines.NOELMRegressor(n_hidden=setting.noelm_nodes),
         "Ensemble": baselines.EnsembleELMRegressor(
             n_members=setting.n_bases, n_hidden=setting.n_hidden
@@ -68,7 +70,7 @@ def _table_methods(data: Dataset, quick: bool) -> dict[str, Any]:
         "Meta-ELM": baselines.MetaELMRegressor(**stack),
         "Improved Meta-ELM": baselines.ImprovedMetaELMRegressor(**stack),
         "Meta-LSTM": baselines.MetaLSTMRegressor(**stack, max_iter=5 if quick else 100),
-        "Meta-QEC-ELM, auto radius": elmx.MetaQECELMRegressor(**stack, radius="auto"),
+        "Meta-QEC-ELM, auto radius": elmx.MetaQECELMRegressor(**stack, **_AUTO_RADIUS),
         "AutoELM": partial(auto_elm, quick=quick),
     }
 
