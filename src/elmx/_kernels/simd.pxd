@@ -4,6 +4,7 @@ include "blas_int.pxi"
 cdef extern from "c/kernels.h" nogil:
     enum:
         ELMX_VECTOR_BYTES
+        ELMX_PANEL
         ELMX_SOFT_CLIP
         ELMX_FAF
         ELMX_SIGMOID
@@ -45,6 +46,9 @@ cdef extern from "c/kernels.h" nogil:
                         const void *, void *, int, ptrdiff_t) noexcept nogil
         void (*cross)(const void *, int, const void *, int, int, ptrdiff_t,
                       double *, ptrdiff_t) noexcept nogil
+        void (*rotate_in)(const double *, double, double *, ptrdiff_t, double *) noexcept nogil
+        void (*substitute_back)(const double *, ptrdiff_t, double *) noexcept nogil
+        void (*substitute_forward)(const double *, ptrdiff_t, double *) noexcept nogil
         void (*radial)(int, const float *, int, int, const float *, float *, int,
                        ptrdiff_t) noexcept nogil
         void (*ramps)(const int *, const float *, const float *, int, int, const float *,

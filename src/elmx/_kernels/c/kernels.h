@@ -12,6 +12,9 @@
 /* The products need the row count `n` to be a multiple of this many bytes. */
 #define ELMX_VECTOR_BYTES 64
 
+/* The rows in one panel of an online fit's factor. */
+#define ELMX_PANEL 8
+
 /* Kinds from ELMX_GAUSSIAN on need the squared norms of rows and nodes. */
 enum {
     ELMX_SOFT_CLIP,
@@ -71,6 +74,14 @@ typedef struct {
     /* out[i * out_ld + j] += a[i] . b[j]. Where a == b, only j <= i is reliable. */
     void (*cross)(const void *a, int a_lines, const void *b, int b_lines, int n, ptrdiff_t ld,
                   double *out, ptrdiff_t out_ld);
+
+    /* One panel of an online fit's factor, in float64 only. `row` and `x` start at its diagonal. */
+    /* `to` becomes scale * `from`, with `row` rotated in. They may be the same. */
+    void (*rotate_in)(const double *from, double scale, double *to, ptrdiff_t n_blocks,
+                      double *row);
+    /* This panel's share of multiplying x by the inverse of R, and by that of its transpose. */
+    void (*substitute_back)(const double *panel, ptrdiff_t n_blocks, double *x);
+    void (*substitute_forward)(const double *panel, ptrdiff_t n_blocks, double *x);
 
     /* AutoELM's nodes. They exist in float32 only. */
     /* m nodes with a centre each, over `depth` lines of inputs. */

@@ -5,24 +5,18 @@
  */
 #include <immintrin.h>
 
+#include "vectors.h"
+
 #ifdef __AVX512F__
-#define VECTOR_BYTES 64
 #define COMBINE_VECTORS 4
 #define CROSS_LINES 6
 #else
-#define VECTOR_BYTES 32
 #define COMBINE_VECTORS 2
 #define CROSS_LINES 3
 #endif
 #define COMBINE_LINES 6
-#define LANES (VECTOR_BYTES / (int)sizeof(real))
 /* The lines that `cross` streams again and again should stay in the level 2 cache. */
 #define PANEL_BYTES (320 * 1024)
-
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 8")
-
-typedef real vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real))));
 
 INLINE vector load(const real *from)
 {

@@ -13,6 +13,9 @@ typedef double real;
 #ifdef __AVX2__
 #include "products.h"
 #endif
+#if BITS == 64
+#include "panels.h"
+#endif
 #if BITS == 32
 #include "nodes.h"
 #include "growth.h"
@@ -28,6 +31,11 @@ const elmx_kernels VARIANT = {
 #ifdef __AVX2__
     .combine = combine,
     .cross = cross,
+#endif
+#if BITS == 64
+    .rotate_in = rotate_in,
+    .substitute_back = substitute_back,
+    .substitute_forward = substitute_forward,
 #endif
 #if BITS == 32
     .radial = radial,

@@ -1,0 +1,26 @@
+/* The widest vector of `real` in the instruction set. Without GCC's extensions it is one value. */
+#ifndef ELMX_VECTORS_H
+#define ELMX_VECTORS_H
+
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+#ifdef __GNUC__
+typedef real vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real))));
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 8")
+#else
+typedef real vector;
+#define INLINE static inline
+#define UNROLLED
+#endif
+
+#define LANES ((int)(sizeof(vector) / sizeof(real)))
+#define VECTOR_AT(pointer) (*(vector *)(pointer))
+
+#endif
