@@ -54,7 +54,8 @@ def scaled_targets(rows: Rows) -> Floats:
     return (targets - rows.target_scaling.center) * rows.target_scaling.factor
 
 
-@dataclass(frozen=True)
+# Never changed, but not frozen: a stream makes two for each row, and frozen ones are slow to make.
+@dataclass
 class Totals:
     """The sums over rows that do not involve a hidden layer."""
 
@@ -72,13 +73,29 @@ class Totals:
         weights = np.ones(len(rows)) if rows.weights is None else rows.pick(rows.weights)
         with np.errstate(over="ignore"):
             energy = weights if rows.n_classes else weights @ scaled_targets(rows) ** 2
+        copies = weights if rows.copies is None else rows.pick(rows.copies)
+        # Class weights alone never make a table of counts.
+        may_count = rows.copies is None or copies.max() > 1
         return cls(
             len(rows),
             float(weights.sum()),
             float(weights @ weights),
             float(energy.sum()),
-            float(weights.min()),
-            bool((weights == np.rint(weights)).all()),
+            float(copies.min()),
+            bool(may_count and (copies == np.rint(copies)).all()),
+        )
+
+    def faded(self, decay: float) -> Totals:
+        """With every weight multiplied by `decay`."""
+        if decay == 1:
+            return self
+        return Totals(
+            self.n_rows,
+            self.weight * decay,
+            self.squared_weight * decay**2,
+            self.target_energy * decay,
+            self.least_weight * decay,
+            whole_weights=False,
         )
 
     def __add__(self, other: Totals) -> Totals:
@@ -98,7 +115,13 @@ class Totals:
         table of counts: whole weights from 1 up, on no more rows than there are nodes.
         """
         whole = self.whole_weights and self.least_weight == 1
-        return whole and self.n_rows <= width and self.weight > self.n_rows
+        return whole and self.n_rows <= width and self.weight != self.n_rows
+
+    def effective_rows(self, width: int) -> float:
+        """How many rows of equal weight these are worth. Uneven weights make them worth fewer."""
+        if self.are_counts(width):
+            return self.weight
+        return self.weight * (self.weight / self.squared_weight)
 
 
 class RowSource:

@@ -59,7 +59,8 @@ class Rows:
 
     `targets` is a float64 matrix, or one class index per row with `n_classes` set. `index` is
     a range with step 1 or an array of row numbers; None means every row. `targets` and
-    `weights` always cover the whole of X.
+    `weights` always cover the whole of X. So does `copies`, which is the weights as they were
+    before class weights multiplied them.
     """
 
     X: Matrix
@@ -69,6 +70,7 @@ class Rows:
     target_scaling: Scaling | None = None
     weights: Floats | None = None
     index: range | Indices | None = None
+    copies: Floats | None = None
 
     def __len__(self) -> int:
         return self.X.shape[0] if self.index is None else len(self.index)
@@ -86,6 +88,19 @@ class Rows:
         if self.targets is None:
             return 0
         return self.n_classes or self.targets.shape[1]
+
+    def scaled(self, scaling: Scaling, target_scaling: Scaling | None) -> Rows:
+        """Quicker than `replace`, for a stream that calls it on every row."""
+        return Rows(
+            self.X,
+            scaling,
+            self.targets,
+            self.n_classes,
+            target_scaling,
+            self.weights,
+            self.index,
+            self.copies,
+        )
 
     def inputs_only(self) -> Rows:
         """Without targets and weights, as prediction takes them."""

@@ -16,7 +16,7 @@ def loo_errors(rows, layers, directions, filters, projections, bint counts=False
 
     With z = directions · h for a row h of the one hidden layer, fit a predicts
     Σ_j z_j · filters[a, j] · projections[j], and the leverage is Σ_j z_j² · filters[a, j].
-    With `counts`, a row of weight w stands for w rows, of which one is left out.
+    With `counts`, a row stands for as many as its weight or its `copies`, and one is left out.
     `predictions_out` receives the left-out predictions of the last fit.
     """
     cdef int width = rows.X.shape[1] if layers is None else layers.width
@@ -37,6 +37,9 @@ def loo_errors(rows, layers, directions, filters, projections, bint counts=False
     cdef double *leverages = <double *>tile.allocate(n_fits * ld)
     cdef double *fitted = <double *>tile.allocate(<Py_ssize_t>n_fits * k * ld)
     cdef double leverage, slack, target, residual, root, total
+    cdef const double[::1] copies = rows.weights if rows.copies is None else rows.copies
+    if counts and (copies is None or len(copies) != rows.X.shape[0]):
+        raise ValueError("Counts need a weight for each row.")
     result = np.zeros(n_fits)
     cdef double[::1] errors = result
     with nogil:
@@ -54,7 +57,7 @@ def loo_errors(rows, layers, directions, filters, projections, bint counts=False
                 for r in range(tile.count):
                     root = (<double *>tile.root_weights)[r]
                     leverage = leverages[fit * ld + r]
-                    slack = 1 - (leverage / (root * root) if counts else leverage)
+                    slack = 1 - (leverage / copies[tile.row(r)] if counts else leverage)
                     if slack < LEAST_SLACK:
                         total, slack = INFINITY, LEAST_SLACK
                     slack = 1 / slack

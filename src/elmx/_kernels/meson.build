@@ -48,7 +48,19 @@ py.extension_module(
   subdir: 'elmx/_kernels',
 )
 
-foreach name : ['cholesky', 'greedy', 'leave_one_out', 'lotus', 'outputs', 'projection', 'quick', 'sums', 'tile']
+foreach name : [
+  'cholesky',
+  'greedy',
+  'leave_one_out',
+  'lotus',
+  'online',
+  'outputs',
+  'projection',
+  'quick',
+  'ranking',
+  'sums',
+  'tile',
+]
   py.extension_module(
     name,
     name + '.pyx',
@@ -67,9 +79,11 @@ py.install_sources(
   'inputs.py',
   'leave_one_out.pyi',
   'lotus.pyi',
+  'online.pyi',
   'outputs.pyi',
   'projection.pyi',
   'quick.pyi',
+  'ranking.pyi',
   'simd.pyi',
   'sums.pyi',
   'tile.pyi',

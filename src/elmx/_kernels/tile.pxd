@@ -39,6 +39,7 @@ cdef class Tile:
     cdef void *root_weights
     cdef void *row_norms
     cdef void *sparse_dots
+    cdef double *row_nodes
 
     cdef void *allocate(self, Py_ssize_t n_values) except NULL
     cdef const void *convert(self, array) except NULL
@@ -51,6 +52,7 @@ cdef class Tile:
     cdef void load_dense(self) noexcept nogil
     cdef void load_targets(self) noexcept nogil
     cdef void multiply_sparse(self, const void *weights, int layer, void *nodes) noexcept nogil
+    cdef void fill_lone_row(self, const double *weights, void *nodes) noexcept nogil
     cdef void fill_columns(self, int layer) noexcept nogil
     cdef void add_gram(self, int layer, double *sums) noexcept nogil
     cdef void apply_coef(self, const void *coef, int layer, int n_outputs,

@@ -3,6 +3,8 @@
 import numpy as np
 
 cimport cython
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
@@ -17,7 +19,9 @@ from elmx._kernels.simd cimport (
 cdef enum:
     # Long lines spread the cost of summing each dot product's lanes.
     LINE_BYTES = 2048
+    DOUBLE_LANES = ELMX_VECTOR_BYTES // 8
 
+cdef object FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64)
 cdef elmx_activation SOFT_CLIP = elmx_activation(ELMX_SOFT_CLIP, 0, 0, 0, 1)
 
 
@@ -54,6 +58,19 @@ cdef tuple sparse_form(X, center, factor, bint soft_clip):
     return X, origin
 
 
+cdef void clear_padding(bint single, void *lines, Py_ssize_t n_lines, Py_ssize_t count,
+                        Py_ssize_t padded, Py_ssize_t ld) noexcept nogil:
+    """Zero each line from `count` on. That lies within its last vector, so one mask serves."""
+    cdef Py_ssize_t i, j, size = 4 if single else 8
+    cdef unsigned char[ELMX_VECTOR_BYTES] mask
+    cdef unsigned char *last = <unsigned char *>lines + padded * size - ELMX_VECTOR_BYTES
+    for i in range(ELMX_VECTOR_BYTES):
+        mask[i] = 255 if i < ELMX_VECTOR_BYTES - (padded - count) * size else 0
+    for j in range(n_lines):
+        for i in range(ELMX_VECTOR_BYTES):
+            last[j * ld * size + i] &= mask[i]
+
+
 @cython.final
 cdef class Tile:
     """Work space for one pass over `rows`. Without `layers`, X itself is the hidden matrix.
@@ -88,25 +105,31 @@ cdef class Tile:
             self.inputs = self.at(self.columns, self.intercept * self.ld)
         else:
             self.inputs = self.allocate(self.n_features * self.ld)
+            if self.n_rows == 1 and self.width >= DOUBLE_LANES and not (single or self.radial):
+                self.row_nodes = <double *>self.allocate(self.width)
 
     cdef void *allocate(self, Py_ssize_t n_values) except NULL:
         """Aligned room in the tile's precision, which lives as long as the tile."""
-        cdef unsigned char[::1] room = np.empty(
-            n_values * (4 if self.single else 8) + ELMX_VECTOR_BYTES, np.uint8
+        room = PyByteArray_FromStringAndSize(
+            NULL, n_values * (4 if self.single else 8) + ELMX_VECTOR_BYTES
         )
-        self.buffers.append(room.base)
-        return &room[0] + (-<size_t>&room[0]) % ELMX_VECTOR_BYTES
+        self.buffers.append(room)
+        cdef char *start = PyByteArray_AS_STRING(room)
+        return start + (-<size_t>start) % ELMX_VECTOR_BYTES
 
     cdef const void *convert(self, array) except NULL:
         """The values of `array`, contiguous and in the tile's precision."""
-        if self.single:
+        cdef Py_buffer view
+        if self.single and array.dtype != FLOAT32:
             with np.errstate(over="ignore"):
-                array = np.ascontiguousarray(array, np.float32)
+                array = np.ascontiguousarray(array, FLOAT32)
         else:
-            array = np.ascontiguousarray(array, np.float64)
-        cdef const unsigned char[::1] values = array.reshape(-1).view(np.uint8)
+            array = np.ascontiguousarray(array, FLOAT32 if self.single else FLOAT64)
         self.buffers.append(array)
-        return &values[0]
+        PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
+        cdef const void *values = view.buf
+        PyBuffer_Release(&view)
+        return values
 
     cdef void bind_rows(self, rows) except *:
         cdef const float[:, :] X32
@@ -140,7 +163,7 @@ cdef class Tile:
             return
         self.buffers.append(X)
         self.row_stride, self.column_stride = X.strides
-        self.dense_single = X.dtype == np.float32
+        self.dense_single = X.dtype == FLOAT32
         if self.n_rows and self.dense_single:
             X32 = X
             self.dense = <const char *>&X32[0, 0]
@@ -184,7 +207,8 @@ cdef class Tile:
             self.activation = unpack_activation(layers.activation)
             self.radial = self.activation.kind >= ELMX_GAUSSIAN
             self.theta = self.convert(theta)
-            weights = theta[:, :self.n_features]
+            if self.radial or self.sparse:
+                weights = theta[:, :self.n_features]
             if self.radial:
                 self.node_norms = self.convert(np.einsum("pdw,pdw->pw", weights, weights))
             if self.sparse:
@@ -292,14 +316,32 @@ cdef class Tile:
             for j in range(width):
                 put(single, nodes, j * self.ld + r, get(single, dots, j))
 
+    cdef void fill_lone_row(self, const double *weights, void *nodes) noexcept nogil:
+        """The same values as a longer tile gives, with the vectors running along the nodes."""
+        cdef int j, width = self.width, last = width - DOUBLE_LANES
+        cdef const double *biases = weights + <Py_ssize_t>self.n_features * width
+        cdef double *values = self.row_nodes
+        self.kernels.combine(self.inputs, 1, self.ld, 1, self.n_features, weights, values,
+                             width // DOUBLE_LANES * DOUBLE_LANES, width)
+        self.kernels.combine(self.inputs, 1, self.ld, 1, self.n_features, weights + last,
+                             values + last, DOUBLE_LANES, width)
+        for j in range(width):
+            values[j] += biases[j]
+        self.kernels.activate(&self.activation, values, 1, width, 0, NULL, NULL, NULL)
+        memset(nodes, 0, width * self.ld * sizeof(double))
+        for j in range(width):
+            (<double *>nodes)[j * self.ld] = values[j]
+
     cdef void fill_columns(self, int layer) noexcept nogil:
         """Compute one layer's nodes for the loaded rows, into `columns`."""
         cdef void *nodes = self.at(self.columns, self.intercept * self.ld)
-        cdef Py_ssize_t j, r, width = self.width, n_weights = self.n_features * width
+        cdef Py_ssize_t width = self.width, n_weights = self.n_features * width
         cdef const void *weights
         if self.intercept:
             memcpy(self.columns, self.root_weights, self.padded * (4 if self.single else 8))
-        if not self.explicit:
+        if self.row_nodes != NULL:
+            self.fill_lone_row(<const double *>self.theta + layer * (n_weights + width), nodes)
+        elif not self.explicit:
             weights = self.at(self.theta, layer * (n_weights + width))
             if self.sparse:
                 self.multiply_sparse(weights, layer, nodes)
@@ -310,9 +352,8 @@ cdef class Tile:
                 &self.activation, nodes, width, self.padded, self.ld, self.at(weights, n_weights),
                 self.at(self.node_norms, layer * width) if self.radial else NULL, self.row_norms,
             )
-            for r in range(self.count, self.padded):
-                for j in range(width):
-                    put(self.single, nodes, j * self.ld + r, 0)
+            if self.count < self.padded:
+                clear_padding(self.single, nodes, width, self.count, self.padded, self.ld)
         if self.n_direct:
             memcpy(self.at(nodes, width * self.ld),
                    self.at(self.inputs, (self.n_features - self.n_direct) * self.ld),

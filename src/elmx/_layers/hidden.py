@@ -18,19 +18,22 @@ _FAF_SETTINGS = ("s0", "a", "c", "sigma")
 # With weight_scale="auto", weights are U[−1, 1] times this over sqrt(features + 1), which
 # keeps w·x + b where the activation bends, however many features there are.
 _GAINS = {"faf": 1.2, "sigmoid": 1.6, "tanh": 0.8, "relu": 2.0, "hardlim": 2.0}
+_PLAIN = {name: Activation(name) for name in simd.KINDS}
 
 
 def make_activation(name: str, settings: Mapping[str, float] | None = None) -> Activation:
     check_option("activation", name, simd.KINDS)
-    if settings is not None and not isinstance(settings, Mapping):
+    if settings is None:
+        return _PLAIN[name]
+    if not isinstance(settings, Mapping):
         raise ValueError(f"activation_params must be a dict or None; got {settings!r}.")
     if settings and name != "faf":
         raise ValueError(f"activation_params apply to 'faf' only, not to {name!r}.")
-    for key, value in (settings or {}).items():
+    for key, value in settings.items():
         check_option("A key of activation_params", key, _FAF_SETTINGS)
         if not isinstance(value, Real) or not math.isfinite(value):
             raise ValueError(f"FAF's {key} must be a finite number; got {value!r}.")
-    activation = Activation(name, **{key: float(value) for key, value in (settings or {}).items()})
+    activation = Activation(name, **{key: float(value) for key, value in settings.items()})
     check_number("FAF's sigma", activation.sigma)
     return activation
 

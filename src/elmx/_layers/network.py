@@ -41,9 +41,7 @@ class Network:
         assert rows.scaling is not None
         intercept = np.zeros(coef.shape[2]) if intercept is None else intercept
         if (target := rows.target_scaling) is not None:
-            spread = np.divide(
-                1, target.factor, out=np.zeros_like(intercept), where=target.factor != 0
-            )
+            spread = np.array([1 / factor if factor else 0 for factor in target.factor.tolist()])
             coef, intercept = coef * spread, intercept * spread + target.center
         return cls(rows.scaling, layers, np.ascontiguousarray(coef), intercept)
 

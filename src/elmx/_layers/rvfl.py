@@ -104,7 +104,7 @@ class LinkedLayers(Layers):
         return self.deep.shape[1] - 1
 
     def each(self, rows: Rows) -> Iterator[tuple[Rows, Layers | None]]:
-        own = {name: getattr(rows, name) for name in ("targets", "weights")}
+        own = {name: getattr(rows, name) for name in ("targets", "weights", "copies")}
         own = {name: None if values is None else rows.pick(values) for name, values in own.items()}
         first, deep = Layers(self.theta, self.activation), self.deep[: self.depths[-1]]
         for depth, (read, layer) in enumerate(_kernel_inputs(rows, first, deep)):

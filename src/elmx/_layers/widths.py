@@ -25,7 +25,7 @@ class WidthRule:
     most_weights: float = math.inf
 
     def width(self, n_hidden: int | str, table: RowSource) -> int:
-        """`n_hidden` if that is a number. The table is scaled, and constant columns do not count."""
+        """`n_hidden` if that is a number. The table's constant columns do not count."""
         if not isinstance(n_hidden, str):
             return int(n_hidden)
         n_columns = max(varying_columns(table), 1)

@@ -32,6 +32,24 @@ class RowSums:
     is_r_factor: bool
     intercept: bool
 
+    @property
+    def trace(self) -> float:
+        square = self.matrix[: self.matrix.shape[1]]
+        return float(np.einsum("ij,ij->", square, square) if self.is_r_factor else square.trace())
+
+    def row_sums(self) -> RowSums:
+        """As an `OnlineFactor` has it."""
+        return self
+
+    def faded(self, decay: float) -> RowSums:
+        """With every row's weight multiplied by `decay`. What fades needs only Gram sums."""
+        if decay == 1:
+            return self
+        gram = self.matrix
+        if self.is_r_factor:
+            gram = self.matrix @ self.matrix[: self.matrix.shape[1]].T
+        return RowSums(decay * gram, False, self.intercept)
+
     def spectrum(self) -> Spectrum:
         decompose = Spectrum.of_r_factor if self.is_r_factor else Spectrum.of_gram
         return decompose(self.matrix, self.intercept)

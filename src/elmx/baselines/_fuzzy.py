@@ -12,8 +12,8 @@ from elmx._typing import Floats
 from elmx._utils.parallel import even_slices
 from elmx.baselines._docstrings import LEA_PAPER, documented
 from elmx.estimators._base import parameters
-from elmx.estimators._elm import BaseELM
 from elmx.estimators._mixins import Classifier
+from elmx.estimators._ridge import BaseELM
 
 # Keeps the membership of a class's farthest row above zero.
 _DELTA = 1e-3

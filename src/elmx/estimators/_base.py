@@ -40,6 +40,11 @@ from elmx._utils.validation import (
 Subclass = TypeVar("Subclass")
 
 
+def all_finite(values: NDArray[Any]) -> bool:
+    """For a few values, counting takes half the time that `all` does."""
+    return np.count_nonzero(np.isfinite(values)) == values.size
+
+
 class Estimator(FittedState, BaseEstimator):
     """Fits a matrix of targets. `Regressor` or `Classifier` says what those stand for."""
 
@@ -88,17 +93,20 @@ class Estimator(FittedState, BaseEstimator):
             raise ValueError("The columns of X must be in the same order as they were in fit.")
         return kernel_ready(checked)
 
-    def _check_input(self, X: Any) -> Matrix:
-        """X as `_outputs` takes it."""
-        # The general checks take longer than a prediction for one row does.
-        if (
+    def _is_small_and_plain(self, X: Any) -> bool:
+        """Whether X can skip the general checks, which take longer than predicting a row does."""
+        return bool(
             type(X) is np.ndarray
             and X.dtype in FLOAT_TYPES
             and X.shape[1:] == (vars(self).get("n_features_in_"),)
             and 0 < X.size <= 4096
             and "feature_names_in_" not in vars(self)
-            and np.isfinite(X).all()
-        ):
+            and all_finite(X)
+        )
+
+    def _check_input(self, X: Any) -> Matrix:
+        """X as `_outputs` takes it."""
+        if self._is_small_and_plain(X):
             return kernel_ready(X)
         check_is_fitted(self)
         if is_records(X) and (plain := plain_records(self, X)) is not None:
@@ -110,6 +118,8 @@ class Estimator(FittedState, BaseEstimator):
     ) -> Rows:
         """`_as_rows` for a whole table of the user's, whose arguments' names end in `suffix`."""
         rows = self._as_rows(X, y, sample_weight, reset)
+        if len(rows) == 1:
+            return rows
         warn_of_huge_weights(rows.weights, "sample_weight" + suffix)
         if not rows.n_classes and rows.targets is not None:
             warn_of_huge_targets(rows.targets, rows.weights, "y" + suffix)
@@ -121,7 +131,8 @@ class Estimator(FittedState, BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        X = self._check_features(X, reset)
+        is_plain = not reset and self._is_small_and_plain(X)
+        X = kernel_ready(X) if is_plain else self._check_features(X, reset)
         targets, n_classes = self._encode_targets(y, reset)
         if len(targets) != X.shape[0]:
             raise ValueError(

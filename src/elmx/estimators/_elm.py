@@ -9,58 +9,30 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from elmx._data.row_source import RowSource
-from elmx._data.scaling import input_scaling, summarise, target_scaling
-from elmx._kernels import simd
-from elmx._kernels.inputs import Layers, Scaling
-from elmx._layers.hidden import weight_scales
-from elmx._layers.network import Network
-from elmx._layers.widths import ELM_WIDTH
-from elmx._solvers.leave_one_out import fit_gcv, loo_path
-from elmx._solvers.ridge import RidgeFit, fit_ridge, gram_sums
-from elmx._typing import Floats
+from elmx._data.row_weights import aged, class_totals
+from elmx._kernels.inputs import Layers, Rows
+from elmx._layers.pruning import pruned_layer
+from elmx._typing import Floats, Indices
 from elmx._utils.docstrings import with_sections
 from elmx._utils.parallel import Workers
-from elmx._utils.validation import (
-    check_class_count,
-    check_count,
-    check_flag,
-    check_number,
-    make_rng,
-)
-from elmx.estimators._base import SingleLayerEstimator, parameters
-from elmx.estimators._mixins import Classifier, Regressor, check_labels
+from elmx._utils.validation import check_class_count, check_flag
+from elmx.estimators._base import all_finite, parameters
+from elmx.estimators._incremental import IncrementalELM
+from elmx.estimators._mixins import Regressor, check_labels
+from elmx.estimators._ridge import CLASS_WEIGHT, RIDGE_PARAMETERS, ClassWeighted
 
-ELM_PARAMETERS = """
-    Parameters
-    ----------
-    n_hidden : int or "auto", default="auto"
-        The number of nodes. "auto" is the greater of 8·√rows and 4·columns, from 100 to 1,000.
-    activation : str, default="sigmoid"
-        "sigmoid", "tanh", "relu", "hardlim", "faf", "gaussian", "gaussian_signed",
-        "laplacian", "multiquadric" or "angular".
-    activation_params : dict, optional
-        FAF's ``s0``, ``a``, ``c`` and ``sigma``.
-    alpha : float or "loo", default="loo"
-        The ridge penalty, or "loo" to choose it by exact leave-one-out. 0 gives ``pinv(H) T``.
-    fit_intercept : bool, default=True
-        Whether to add an intercept, which is not penalised.
-    weight_scale : float or "auto", default="auto"
-        Weights and biases are drawn from U[−1, 1] times this. "auto" suits the activation
-        and the number of features.
-    scaling : {"robust", "standard", "minmax", None}, default="robust"
-        How the inputs are scaled. "robust" uses the median and quartiles, then clips softly.
-    random_state : int, Generator, RandomState or None, default=None
-        The seed of the hidden layer.
-    n_jobs : int, optional
-        The number of threads; by default, all. The model does not depend on it.
-    verbose : int, default=0
-        If not 0, print the width and the penalty.
+_PARAMETERS = f"""{RIDGE_PARAMETERS}\
+    prune : bool, default=False
+        Whether to rank the nodes and keep as many as leave-one-out chooses, as OP-ELM does.
+    forgetting_factor : float, default=1.0
+        In `partial_fit`, each row multiplies the weights of all earlier rows by this. The model
+        then remembers about ``1 / (1 − forgetting_factor)`` rows. `fit` ignores it.
 """
-_SECTIONS = f"""{ELM_PARAMETERS}
+_SECTIONS = """
     Attributes
     ----------
     n_hidden_ : int
-        The number of nodes.
+        The number of nodes, after any pruning.
     alpha_ : float
         The ridge penalty.
     hidden_weights_ : ndarray of shape (n_features, n_hidden)
@@ -73,116 +45,44 @@ _SECTIONS = f"""{ELM_PARAMETERS}
     References
     ----------
     Huang, Zhu and Siew, "Extreme learning machine: Theory and applications", Neurocomputing, 2006.
+
+    Liang, Huang, Saratchandran and Sundararajan, "A fast and accurate online sequential learning
+    algorithm for feedforward networks", IEEE Transactions on Neural Networks, 2006.
+
+    Miche et al., "OP-ELM: Optimally pruned extreme learning machine", IEEE Transactions on Neural
+    Networks, 2010.
 """
+# Up to this many values, a batch's targets are checked without scikit-learn, which is slower.
+_FEW_TARGETS = 64
 
 
 @parameters
-class RidgeEstimator(SingleLayerEstimator):
-    """The parameters and the scaling that the ELM and RVFL share."""
-
-    n_hidden: int | str = "auto"
-    alpha: float | str = "loo"
-    fit_intercept: bool = True
-    weight_scale: float | str = "auto"
-    scaling: str | None = "robust"
+class _ELM(IncrementalELM):
+    prune: bool = False
 
     def _check_params(self) -> None:
         super()._check_params()
-        check_count("n_hidden", self.n_hidden, options=["auto"])
-        check_number("alpha", self.alpha, zero=True, options=["loo"])
-        check_flag("fit_intercept", self.fit_intercept)
+        check_flag("prune", self.prune)
 
-    def _scaled(self, table: RowSource) -> RowSource:
-        # Centring the target would be an intercept of sorts, so the bare fit leaves it alone.
-        target_kind = self.scaling or ("standard" if self.fit_intercept else None)
-        target = target_scaling(target_kind, table)
-        if target is not None:  # A target that is constant so far may vary in a later batch.
-            target = replace(target, factor=np.where(target.factor == 0, 1, target.factor))
-        return table.with_rows(scaling=input_scaling(self.scaling, table), target_scaling=target)
+    def _nodes_to_keep(self, table: RowSource, layer: Layers) -> Layers:
+        if not self.prune:
+            return layer
+        alpha = None if isinstance(self.alpha, str) else float(self.alpha)
+        return pruned_layer(table, layer, alpha, bool(self.fit_intercept))
 
-
-class BaseELM(RidgeEstimator):
-    """Keeps its sums over the rows, so that it can take more."""
-
-    _saved_as: ClassVar = {
-        "sums": "_sums",
-        "totals": "_totals",
-        "target_scaling": "_target_scaling",
-        "spare_seed": "_spare_seed",
-    }
-
-    def _fit_table(self, table: RowSource) -> None:
-        table = self._scaled(table)
-        rng = make_rng(self.random_state)
-        layer = self._draw_layers(1, ELM_WIDTH.width(self.n_hidden, table), table, rng)
-        self._spare_seed = int(rng.integers(2**63))
-        if isinstance(self.alpha, str):
-            fit = loo_path(table, layer, bool(self.fit_intercept)).fit()
-        else:
-            fit = fit_ridge(table, layer, float(self.alpha), bool(self.fit_intercept))
-        self._totals, self._target_scaling = table.totals, table.rows.target_scaling
-        self._keep(table, layer, fit)
-
-    def _keep(self, table: RowSource, layer: Layers, fit: RidgeFit) -> None:
-        intercept, coef = (fit.coef[0], fit.coef[1:]) if fit.sums.intercept else (None, fit.coef)
-        self._network = Network.in_target_units(table.rows, layer, coef[None], intercept)
-        # What lies above the diagonal means nothing, and a file does not keep it.
-        self._sums, self.alpha_ = replace(fit.sums, matrix=np.tril(fit.sums.matrix)), fit.alpha
-        if self.verbose:
-            print(f"{self._totals.n_rows:,} rows, {layer.width} nodes, alpha = {fit.alpha:.3g}")
-
-    def _partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
-        self._check_params()
-        table_rows = self._check_rows(X, y, sample_weight, reset=False)
-        if self.n_hidden not in ("auto", self.n_hidden_) or (
-            self._activation() != self._network.layers.activation
-            or self.fit_intercept != self._sums.intercept
-        ):
-            raise ValueError(
-                "partial_fit cannot change n_hidden, the activation or fit_intercept; call fit."
-            )
-        with Workers(self.n_jobs) as workers:
-            table = RowSource(table_rows, workers)
-            scaling, layer = self._wake_constant_columns(table)
-            table = table.with_rows(scaling=scaling, target_scaling=self._target_scaling)
-            self._totals += table.totals
-            if isinstance(self.alpha, str):
-                fit = fit_gcv(
-                    gram_sums(table, layer, self._sums.intercept, self._sums), self._totals
-                )
-            else:
-                fit = fit_ridge(table, layer, float(self.alpha), self._sums.intercept, self._sums)
-            self._keep(table, layer, fit)
-
-    def _wake_constant_columns(self, batch: RowSource) -> tuple[Scaling, Layers]:
-        """Give a scale and weights to columns that vary for the first time.
-
-        All earlier rows had a scaled value of 0 there, so their sums stay right.
-        """
-        scaling, layer = self._network.scaling, self._network.layers
-        if scaling.factor.all():
-            return scaling, layer
-        seen = summarise(batch, of_targets=False)
-        seen = seen.merge(replace(seen, weight=0.0, low=scaling.center, high=scaling.center))
-        found = seen.scaling(scaling.center, np.hypot(seen.std, seen.mean - scaling.center))
-        woken = np.flatnonzero((scaling.factor == 0) & (found.factor != 0))
-        factor, theta = scaling.factor.copy(), layer.theta.copy()
-        factor[woken] = found.factor[woken]
-        # Giving a radial node's centre a new coordinate would change its distance to earlier rows.
-        if len(woken) and layer.activation.name in simd.RADIAL:
-            raise ValueError(
-                f"Column {woken[0]} was constant in earlier batches, so {self.activation} nodes "
-                "cannot learn it now. Start with a batch in which it varies, or use scaling=None."
-            )
-        scale = weight_scales(layer.activation, self.weight_scale, int((factor != 0).sum()))[0]
-        for column in woken:
-            rng = np.random.default_rng([self._spare_seed, int(column)])
-            theta[0, column] = scale * rng.uniform(-1, 1, layer.width)
-        return replace(scaling, factor=factor), replace(layer, theta=theta)
+    def _takes_width(self) -> bool:
+        return super()._takes_width() or (self.prune and int(self.n_hidden) > self.n_hidden_)
 
 
-@with_sections(_SECTIONS)
-class ELMRegressor(Regressor, BaseELM):
+def _few_values(y: Any) -> NDArray[Any] | None:
+    """y as an array, if it is a short array or a list of one plain value."""
+    if type(y) is list and len(y) == 1 and np.isscalar(y[0]):
+        return np.asarray(y)
+    return y if type(y) is np.ndarray and y.ndim and 0 < y.size <= _FEW_TARGETS else None
+
+
+@with_sections(_PARAMETERS + _SECTIONS)
+class ELMRegressor(Regressor, _ELM):
     """An Extreme Learning Machine for one or many numeric targets.
 
     Examples
@@ -197,11 +97,23 @@ class ELMRegressor(Regressor, BaseELM):
     True
     """
 
+    def _encode_targets(self, y: Any, reset: bool) -> tuple[Floats, int]:
+        values = None if reset or self._target_unit else _few_values(y)
+        if (
+            values is not None
+            and values.dtype.kind in "fiu"
+            and values.shape[1:] == self.__elmx_row_shape__()
+            and all_finite(values)
+        ):
+            return values.astype(np.float64).reshape(len(values), -1), 0
+        return super()._encode_targets(y, reset)
+
     def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
-        """Add a batch of rows. The result equals one fit on all the rows so far.
+        """Add a batch of rows, or one row. The result equals one fit on all the rows so far.
 
         The first batch fixes the scaling and the hidden layer. After it, ``alpha="loo"``
-        means generalised cross-validation, because the earlier rows are gone.
+        means generalised cross-validation, because the earlier rows are gone. Short batches
+        take time quadratic in the nodes, and choose the penalty again only now and then.
 
         Parameters
         ----------
@@ -213,15 +125,14 @@ class ELMRegressor(Regressor, BaseELM):
         -------
         self
         """
-        if not self.__sklearn_is_fitted__():
-            return self.fit(X, y, sample_weight)
         with self._all_or_nothing():
             self._partial_fit(X, y, sample_weight)
         return self
 
 
-@with_sections(_SECTIONS)
-class ELMClassifier(Classifier, BaseELM):
+@with_sections(_PARAMETERS + CLASS_WEIGHT + _SECTIONS)
+@parameters
+class ELMClassifier(ClassWeighted, _ELM):
     """An Extreme Learning Machine for classes.
 
     Examples
@@ -236,6 +147,38 @@ class ELMClassifier(Classifier, BaseELM):
     (150, 3)
     """
 
+    _saved_as: ClassVar = {"class_totals": "_class_totals"}
+
+    def _known_indices(self, y: Any) -> Indices | None:
+        """The class indices of a few labels, if they plainly are all known."""
+        labels = _few_values(y)
+        if labels is None or labels.ndim > 1 or labels.dtype.kind != self.classes_.dtype.kind:
+            return None
+        if labels.dtype == object and not all(type(label) is str for label in labels):
+            return None
+        indices = self.classes_.searchsorted(labels)
+        return indices if (self.classes_.take(indices, mode="clip") == labels).all() else None
+
+    def _encode_targets(self, y: Any, reset: bool) -> tuple[Indices, int]:
+        if not reset and (indices := self._known_indices(y)) is not None:
+            return indices, len(self.classes_)
+        return super()._encode_targets(y, reset)
+
+    def _weighted(self, table: RowSource) -> RowSource:
+        self._class_totals = None if self.class_weight is None else class_totals(table)
+        return super()._weighted(table)
+
+    def _weighted_batch(self, rows: Rows, is_first: bool) -> Rows:
+        earlier = None if is_first else self._class_totals
+        if self.class_weight is None:
+            self._class_totals = None
+            return rows
+        totals = class_totals(RowSource(aged(rows, self.forgetting_factor), Workers()))
+        if earlier is not None:
+            totals += self.forgetting_factor ** len(rows) * earlier
+        self._class_totals = totals
+        return self._weighted_by(RowSource(rows, Workers()), totals, more_to_come=True).rows
+
     def partial_fit(
         self,
         X: Any,
@@ -244,6 +187,8 @@ class ELMClassifier(Classifier, BaseELM):
         sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Add a batch of rows, as `ELMRegressor.partial_fit` does.
+
+        ``class_weight="balanced"`` weighs each batch by the classes' shares of the rows so far.
 
         Parameters
         ----------
@@ -259,12 +204,10 @@ class ELMClassifier(Classifier, BaseELM):
         self
         """
         with self._all_or_nothing():
-            if self.__sklearn_is_fitted__():
+            if self.__sklearn_is_fitted__() and self._known_indices(y) is None:
                 self._add_classes(check_labels(y))
-                self._partial_fit(X, y, sample_weight)
-            else:
-                self.fit(X, y, sample_weight)
-            if classes is not None:
+            self._partial_fit(X, y, sample_weight)
+            if classes is not None and self._known_indices(classes) is None:
                 self._add_classes(check_labels(classes))
         return self
 
@@ -286,10 +229,13 @@ class ELMClassifier(Classifier, BaseELM):
             values[..., indices] = per_class
             return values
 
-        network, matrix = self._network, self._sums.matrix
-        square, targets = np.split(matrix, [matrix.shape[1]])
-        self._sums = replace(self._sums, matrix=np.vstack([square, widened(targets.T).T]))
+        with Workers(1):  # This holds BLAS at one thread.
+            network, sums = self._network, self._sums.row_sums()
+        square, targets = np.split(np.tril(sums.matrix), [sums.matrix.shape[1]])
+        self._sums = replace(sums, matrix=np.vstack([square, widened(targets.T).T]))
         self._network = replace(
             network, coef=widened(network.coef), intercept=widened(network.intercept)
         )
+        if self._class_totals is not None:
+            self._class_totals = widened(self._class_totals)
         self.classes_ = classes

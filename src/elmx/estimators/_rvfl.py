@@ -14,14 +14,15 @@ from elmx._typing import Floats
 from elmx._utils.docstrings import with_sections
 from elmx._utils.validation import check_count, make_rng, refuse_feature_selectors, require_memory
 from elmx.estimators._base import parameters
-from elmx.estimators._elm import ELM_PARAMETERS, RidgeEstimator
-from elmx.estimators._mixins import Classifier, Regressor
+from elmx.estimators._mixins import Regressor
+from elmx.estimators._ridge import CLASS_WEIGHT, RIDGE_PARAMETERS, ClassWeighted, RidgeEstimator
 
-_SECTIONS = f"""{ELM_PARAMETERS}\
+_PARAMETERS = f"""{RIDGE_PARAMETERS}\
     n_layers : int, default=1
         Above 1, the ensemble deep form: each layer reads the inputs and the layer before, has
         its own output weights, and the layers' outputs are averaged.
-
+"""
+_SECTIONS = """
     Attributes
     ----------
     n_hidden_ : int
@@ -57,7 +58,7 @@ class _RVFL(RidgeEstimator):
         check_count("n_layers", self.n_layers)
 
     def _fit_table(self, table: RowSource) -> None:
-        table, rng = self._scaled(table), make_rng(self.random_state)
+        table, rng = self._scaled(self._weighted(table)), make_rng(self.random_state)
         width, n_layers = ELM_WIDTH.width(self.n_hidden, table), int(self.n_layers)
         n_columns, n_threads = width + table.n_features, table.workers.n_threads
         require_memory(
@@ -94,7 +95,7 @@ class _RVFL(RidgeEstimator):
         return np.vstack([*self._network.coef, self._network.direct_coef])
 
 
-@with_sections(_SECTIONS)
+@with_sections(_PARAMETERS + _SECTIONS)
 class RVFLRegressor(Regressor, _RVFL):
     """A random vector functional link network, plain or ensemble deep, for numeric targets.
 
@@ -111,8 +112,9 @@ class RVFLRegressor(Regressor, _RVFL):
     """
 
 
-@with_sections(_SECTIONS)
-class RVFLClassifier(Classifier, _RVFL):
+@with_sections(_PARAMETERS + CLASS_WEIGHT + _SECTIONS)
+@parameters
+class RVFLClassifier(ClassWeighted, _RVFL):
     """A random vector functional link network, plain or ensemble deep, for classes.
 
     Examples

@@ -14,6 +14,7 @@ from elmx._kernels.inputs import Activation, Layers, Scaling
 from elmx._layers.lstm import LSTM
 from elmx._layers.network import Network
 from elmx._layers.rvfl import RVFLNetwork
+from elmx._solvers.online import OnlineFactor
 from elmx._solvers.ridge import RowSums
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
 from elmx.estimators._hidden_layer import HiddenLayer
@@ -36,6 +37,7 @@ from elmx.persistence._fields import (
     Field,
     Fields,
     Many,
+    OneOf,
     Optional,
     Plain,
     Reader,
@@ -105,7 +107,12 @@ def networks_from_1(state: dict[str, Any], data: bytearray) -> None:
 
 
 def networks_from_2(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
-    """Format 2 held these estimators as format 3 does."""
+    """Format 2 had no online factor in the place of an ELM's sums, and no class weights."""
+    state = estimator["state"]
+    if "sums" in state:
+        state["sums"] = {"type": "sums", "value": state["sums"]}
+    if kind == "ELMClassifier":
+        state["class_totals"] = None
 
 
 def _restore_members(state: dict[str, Any], reader: Reader) -> None:
@@ -120,6 +127,15 @@ def _check_sums(sums: RowSums, reader: Reader) -> None:
     require(sums.matrix.shape == (columns + reader.sizes["outputs"], columns), "sums of the layer")
 
 
+class _Factor(Record):
+    """An `OnlineFactor`, stored as a plain triangle and not in the kernel's panels."""
+
+    def read(self, node: Any, reader: Reader) -> Any:
+        parts = self.fields.read(node, reader)
+        _check_sums(RowSums(parts["matrix"], True, parts["intercept"]), reader)
+        return OnlineFactor.of_matrix(**parts)
+
+
 def _check_lstm(lstm: LSTM, reader: Reader) -> None:
     units = reader.sizes["units"]
     require(lstm.gates.shape == (4 * units, reader.sizes["outputs"] + units + 1), "four gates")
@@ -130,16 +146,20 @@ def _check_rvfl(network: RVFLNetwork, reader: Reader) -> None:
     require(network.deep.shape == (layers - 1, nodes + features + 1, nodes), "linked layers")
 
 
+_SUMS = Record(
+    RowSums,
+    _check_sums,
+    matrix=_PackedSums(),
+    is_triangle=Renamed("is_r_factor", FLAG),
+    intercept=FLAG,
+)
+_FACTOR = _Factor(
+    OnlineFactor, matrix=_PackedSums(), intercept=FLAG, penalty=NON_NEGATIVE, trace=NON_NEGATIVE
+)
 _ELM: dict[str, Field] = {
     "network": _network(1),
     "alpha_": NON_NEGATIVE,
-    "sums": Record(
-        RowSums,
-        _check_sums,
-        matrix=_PackedSums(),
-        is_triangle=Renamed("is_r_factor", FLAG),
-        intercept=FLAG,
-    ),
+    "sums": OneOf({"sums": _SUMS, "factor": _FACTOR}),
     "totals": Record(
         Totals,
         n_rows=COUNT,
@@ -210,7 +230,8 @@ _RESAMPLED: dict[str, Field] = {
 }
 
 _STATES: list[tuple[dict[str, Field], list[Any]]] = [
-    (_ELM, [ELMRegressor, ELMClassifier, baselines.NFELMClassifier, baselines.RAFELMClassifier]),
+    (_ELM, [ELMRegressor, baselines.NFELMClassifier, baselines.RAFELMClassifier]),
+    ({**_ELM, "class_totals": Optional(Array("outputs"))}, [ELMClassifier]),
     (_RVFL, [RVFLRegressor, RVFLClassifier]),
     (_LEA, [LEAEnsembleRegressor, LEAEnsembleClassifier, baselines.EEELMRegressor]),
     (_LEA, [baselines.GEELMRegressor, baselines.GEELMClassifier]),
