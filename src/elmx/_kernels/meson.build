@@ -81,6 +81,7 @@ py.install_sources(
   'lotus.pyi',
   'online.pyi',
   'outputs.pyi',
+  'pieces.py',
   'projection.pyi',
   'quick.pyi',
   'ranking.pyi',

@@ -36,6 +36,7 @@ cdef extern from "c/kernels.h" nogil:
     ctypedef struct elmx_activation:
         int kind
         double s0, a, c, sigma
+        const float *pieces
 
     ctypedef struct elmx_kernels:
         void (*activate)(const elmx_activation *, void *, int, int, ptrdiff_t,

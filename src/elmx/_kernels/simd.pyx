@@ -57,7 +57,7 @@ def activate(activation, double[:, ::1] lines, const double[::1] biases):
 
 cdef elmx_activation unpack_activation(activation) except *:
     return elmx_activation(
-        KINDS[activation.name], activation.s0, activation.a, activation.c, activation.sigma
+        KINDS[activation.name], activation.s0, activation.a, activation.c, activation.sigma, NULL
     )
 
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from elmx._kernels.pieces import faf_pieces
+
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
@@ -9,6 +11,7 @@ from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
 from elmx._kernels.simd cimport (
+    ELMX_FAF,
     ELMX_GAUSSIAN,
     ELMX_SOFT_CLIP,
     ELMX_VECTOR_BYTES,
@@ -22,7 +25,7 @@ cdef enum:
     DOUBLE_LANES = ELMX_VECTOR_BYTES // 8
 
 cdef object FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64)
-cdef elmx_activation SOFT_CLIP = elmx_activation(ELMX_SOFT_CLIP, 0, 0, 0, 1)
+cdef elmx_activation SOFT_CLIP = elmx_activation(ELMX_SOFT_CLIP, 0, 0, 0, 1, NULL)
 
 
 cdef void require_shape(name, array, tuple shape) except *:
@@ -206,6 +209,10 @@ cdef class Tile:
                 raise ValueError("Direct links must come from the columns of a dense table.")
             self.activation = unpack_activation(layers.activation)
             self.radial = self.activation.kind >= ELMX_GAUSSIAN
+            if self.single and self.activation.kind == ELMX_FAF:
+                pieces = faf_pieces(layers.activation)
+                if pieces is not None:
+                    self.activation.pieces = <const float *>self.convert(pieces)
             self.theta = self.convert(theta)
             if self.radial or self.sparse:
                 weights = theta[:, :self.n_features]
