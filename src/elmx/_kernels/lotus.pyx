@@ -5,6 +5,8 @@ import numpy as np
 
 cdef struct Coefficients:
     double separation, alignment, cohesion, food, enemy, inertia, radius, sign
+    # With constants for these, the compiler would branch on each clip and not vectorise.
+    double longest_step, bound
 
 
 def propose(const double[:, ::1] positions, Py_ssize_t best, Py_ssize_t worst,
@@ -26,6 +28,7 @@ def propose(const double[:, ::1] positions, Py_ssize_t best, Py_ssize_t worst,
     cdef double spread = c.separation - c.cohesion if size > 1 else 0
     cdef bint swarming = spread != 0 or c.alignment != 0 or c.enemy != 0
     cdef const double *x
+    cdef const double *flight
     cdef const double *food = &positions[best, 0]
     cdef const double *enemy = &positions[worst, 0]
     cdef double *all_positions = &position_sums[0]
@@ -33,8 +36,8 @@ def propose(const double[:, ::1] positions, Py_ssize_t best, Py_ssize_t worst,
     cdef double *y
     cdef double *step
     cdef double *velocity
-    cdef double pull, grown, longest_step = 0.2, pit_memory = 0.1
-    # Loops over plain pointers, with no choice left inside them, vectorise.
+    cdef double pull, pit_memory = 0.1
+    # Loops over plain pointers vectorise if each writes one array and has no choice inside it.
     with nogil:
         for i in range(size if swarming else 0):
             x, step = &positions[i, 0], &steps_out[i, 0]
@@ -43,34 +46,39 @@ def propose(const double[:, ::1] positions, Py_ssize_t best, Py_ssize_t worst,
                 all_steps[j] += step[j]
         for i in range(size):
             x, y, step = &positions[i, 0], &proposals[i, 0], &steps_out[i, 0]
-            velocity, pull = &velocities_out[i, 0], pit_pulls[i] if pit else 0
             if flight_of[i] >= 0:
+                flight = &flights[flight_of[i], 0]
                 for j in range(n):
                     step[j] = 0
-                    y[j] = x[j] * (1 + c.sign * flights[flight_of[i], j])
-            elif swarming:
                 for j in range(n):
-                    step[j] = clip(
-                        spread * (x[j] - (all_positions[j] - x[j]) * share)
-                        + c.alignment * share * (all_steps[j] - step[j])
-                        + c.food * (food[j] - x[j])
-                        + c.enemy * (enemy[j] + x[j])
-                        + c.inertia * step[j],
-                        longest_step,
-                    )
-                    y[j] = x[j] + c.sign * step[j]
+                    y[j] = x[j] * (1 + c.sign * flight[j])
             else:
+                if swarming:
+                    for j in range(n):
+                        y[j] = (
+                            spread * (x[j] - (all_positions[j] - x[j]) * share)
+                            + c.alignment * share * (all_steps[j] - step[j])
+                            + c.food * (food[j] - x[j])
+                            + c.enemy * (enemy[j] + x[j])
+                        )
+                else:
+                    for j in range(n):
+                        y[j] = c.food * (food[j] - x[j])
                 for j in range(n):
-                    step[j] = clip(c.food * (food[j] - x[j]) + c.inertia * step[j], longest_step)
+                    step[j] = clip(y[j] + c.inertia * step[j], c.longest_step)
+                for j in range(n):
                     y[j] = x[j] + c.sign * step[j]
             if pit:
+                velocity, pull = &velocities_out[i, 0], pit_pulls[i]
                 for j in range(n):
-                    grown = y[j] + c.radius * (y[j] - food[j])
-                    velocity[j] = pit_memory * velocity[j] + pull * (food[j] - grown)
-                    y[j] = clip(grown + c.sign * velocity[j], 1)
+                    y[j] += c.radius * (y[j] - food[j])
+                for j in range(n):
+                    velocity[j] = pit_memory * velocity[j] + pull * (food[j] - y[j])
+                for j in range(n):
+                    y[j] = clip(y[j] + c.sign * velocity[j], c.bound)
             else:
                 for j in range(n):
-                    y[j] = clip(y[j] + c.radius * (y[j] - food[j]), 1)
+                    y[j] = clip(y[j] + c.radius * (y[j] - food[j]), c.bound)
     return result
 
 

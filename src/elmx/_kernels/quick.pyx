@@ -10,13 +10,16 @@ from libc.math cimport INFINITY, NAN, isfinite, sqrt
 from libc.string cimport memset
 
 from elmx._kernels.cholesky cimport probe
-from elmx._kernels.simd cimport ELMX_VECTOR_BYTES
+from elmx._kernels.simd cimport ELMX_FAF, ELMX_VECTOR_BYTES
 from elmx._kernels.tile cimport Tile
 
 cdef enum:
     LANES = ELMX_VECTOR_BYTES // 4
     # The lines that `combine` holds in registers at once.
     BLOCK = 6
+
+# A twin's pivot is only rounding, and far below this share of its sum of squares.
+cdef double TWIN_PIVOT = 1e-4
 
 
 @cython.final
@@ -66,11 +69,32 @@ cdef class TileFactor:
             if self.tile.start + self.tile.count == self.tile.n_rows:
                 return True
 
+    cdef bint has_twin(self, int node) noexcept nogil:
+        """Whether an earlier node has the same weights or, where FAF is odd, their negatives.
+
+        The clipping in a search makes such twins, and one of them spans what both do.
+        """
+        cdef Py_ssize_t other, i, m = self.m, n_weights = self.tile.n_features + 1
+        if self.tile.explicit or self.tile.n_direct:
+            return False
+        cdef const float *theta = <const float *>self.tile.theta + self.layer * n_weights * m
+        cdef bint same, opposite
+        for other in range(node):
+            same = True
+            opposite = self.tile.activation.kind == ELMX_FAF and self.tile.activation.c == 0
+            for i in range(n_weights):
+                same &= theta[i * m + other] == theta[i * m + node]
+                opposite &= theta[i * m + other] == -theta[i * m + node]
+            if same or opposite:
+                return True
+        return False
+
     cdef double factorise(self, double alpha, double jitter) noexcept nogil:
         """Return the least pivot, or NaN after an overflow.
 
         Each node's penalty is `alpha`, plus `jitter` times its sum of squares. A node that
-        rounding has left with nothing of its own is dropped.
+        rounding has left with nothing of its own is dropped. Without any penalty, so is a twin,
+        which leaves the fit's outputs as the pseudo-inverse gives them.
         """
         cdef int block, first, last, start, m = self.m, n = self.n
         cdef Py_ssize_t i, j, r, ld = self.ld
@@ -102,6 +126,10 @@ cdef class TileFactor:
                 squares = gram[j * m + j]
                 line[j] += <float>(alpha + jitter * squares)
                 pivot = line[j]
+                if alpha == jitter == 0 and pivot < TWIN_PIVOT * squares and self.has_twin(j):
+                    memset(line + j, 0, (n - j) * sizeof(float))
+                    line[j] = 1
+                    continue
                 least = min(least, pivot)
                 self.trace += squares + alpha
                 multiple = <float>(1 / sqrt(pivot)) if pivot > jitter * squares / 2 else 0

@@ -43,7 +43,39 @@ class Scorer:
         self._n_entries = (validation or train).totals.weight * train.rows.n_outputs
 
     def fitness(self, layers: Layers) -> Floats:
+        if self._fits_in_cache(layers):
+            return self._fitness_in_cache(layers)
         return self.fit(layers)[2]
+
+    def _fits_in_cache(self, layers: Layers) -> bool:
+        """Whether to take each layer from its nodes to its error in one go, in float32."""
+        train, validation = self.train, self.validation
+        if validation is None or self.alpha is None or self.first_solver != SINGLE:
+            return False
+        n_rows = train.totals.n_rows + validation.totals.n_rows
+        on_cluster = len(train.rows) + len(validation.rows) < n_rows
+        return not on_cluster and n_rows * layers.width <= _SMALL_PASS
+
+    def _fitness_in_cache(self, layers: Layers) -> Floats:
+        train, validation, alpha = self.train, self.validation, self.alpha
+        assert validation is not None
+        assert alpha is not None
+        errors, solvers = np.empty(len(layers)), np.full(len(layers), SINGLE)
+
+        def score_group(group: slice) -> None:
+            with np.errstate(over="ignore"):
+                own = Layers(layers.theta[group].astype(np.float32), layers.activation)
+            coef, condition = quick.fit(train.rows, own, alpha)
+            errors[group] = outputs.squared_errors(validation.rows, own, coef, True)
+            left = group.start + np.flatnonzero(condition > _CONDITION_LIMITS[SINGLE])
+            if len(left):
+                coef = np.empty((len(left), *coef.shape[1:]))
+                solvers[left] = self._solve(layers[left], coef, DOUBLE)
+                errors[left] = validation.squared_errors(layers[left], coef)
+
+        train.workers.run(score_group, long_groups(train, layers))
+        self._learn_from(solvers)
+        return self._as_fitness(errors)
 
     def fit(self, layers: Layers) -> tuple[Floats, Floats, Floats]:
         """Each layer's output weights, penalty and fitness."""
@@ -66,7 +98,9 @@ class Scorer:
 
     def _learn_from(self, solvers: Indices) -> None:
         """Trying a solver that most candidates outgrow costs more than it saves."""
-        self.first_solver = int(np.sort(solvers)[len(solvers) // 3])
+        # The few proposals that pass the screens must not choose the solver for all.
+        if len(solvers) >= _TELLING_BATCH:
+            self.first_solver = int(np.sort(solvers)[len(solvers) // 3])
 
     def _as_fitness(self, squared_errors: Floats) -> Floats:
         return np.sqrt(np.where(np.isnan(squared_errors), np.inf, squared_errors) / self._n_entries)
@@ -101,39 +135,6 @@ class Scorer:
             with suppress(HiddenOverflowError):
                 coef_out[i] = Spectrum.of_r_factor(factor, intercept=False).coef(alpha)
         return solvers
-
-
-class QuickScorer(Scorer):
-    """The scorer of a screened search. It rounds otherwise than `Scorer`, and is faster."""
-
-    def fitness(self, layers: Layers) -> Floats:
-        train, validation, alpha = self.train, self.validation, self.alpha
-        if validation is None or alpha is None or self.first_solver != SINGLE:
-            return super().fitness(layers)
-        # On a cluster, `rows` is empty.
-        n_rows = train.totals.n_rows + validation.totals.n_rows
-        if len(train.rows) + len(validation.rows) < n_rows or n_rows * layers.width > _SMALL_PASS:
-            return super().fitness(layers)
-        errors, solvers = np.empty(len(layers)), np.full(len(layers), SINGLE)
-
-        def score_group(group: slice) -> None:
-            with np.errstate(over="ignore"):
-                own = Layers(layers.theta[group].astype(np.float32), layers.activation)
-            coef, condition = quick.fit(train.rows, own, alpha)
-            errors[group] = outputs.squared_errors(validation.rows, own, coef, True)
-            if len(left := group.start + np.flatnonzero(condition > _CONDITION_LIMITS[SINGLE])):
-                coef = np.empty((len(left), *coef.shape[1:]))
-                solvers[left] = self._solve(layers[left], coef, DOUBLE)
-                errors[left] = validation.squared_errors(layers[left], coef)
-
-        train.workers.run(score_group, long_groups(train, layers))
-        self._learn_from(solvers)
-        return self._as_fitness(errors)
-
-    def _learn_from(self, solvers: Indices) -> None:
-        """The few proposals that pass the screens must not choose the solver for all."""
-        if len(solvers) >= _TELLING_BATCH:
-            super()._learn_from(solvers)
 
 
 def long_groups(table: RowSource, layers: Layers) -> list[slice]:

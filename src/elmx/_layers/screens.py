@@ -23,7 +23,7 @@ _LEAST_RESIDUAL = 1e-7
 
 
 @dataclass(frozen=True)
-class SampleScorer:
+class SampleScreen:
     """Fits layers to a sample. `cost` is its work per layer, as a share of the full score's.
 
     The error on the sample itself predicts the full score better than that on a sample of the
@@ -44,10 +44,10 @@ class SampleScorer:
         return np.sqrt(np.maximum(energy - np.concatenate(explained), _LEAST_RESIDUAL * energy))
 
 
-def sample_scorers(
+def sample_screens(
     train: RowSource, validation: RowSource | None, width: int, alpha: float
-) -> list[SampleScorer]:
-    """Scorers on ever larger samples, from 1.5 rows per node up. A short table gets none."""
+) -> list[SampleScreen]:
+    """Screens on ever larger samples, from 1.5 rows per node up. A short table gets none."""
     n_train = train.totals.n_rows
     sizes, size = [], max(_FEWEST_ROWS, 16 * math.ceil(1.5 * width / 16))
     while size <= min(_LARGEST_SHARE * n_train, _MOST_ROWS):
@@ -55,11 +55,11 @@ def sample_scorers(
         size *= _GROWTH
     if not sizes:
         return []
-    largest, scorers = train.sample(sizes[-1]), []
+    largest, screens = train.sample(sizes[-1]), []
     # A solve takes about as long as `width` more rows do.
     full_cost = n_train + (validation or train).totals.n_rows / 2 + width
     for size in sizes:
         sample = RowSource(largest[sample_indices(len(largest), size)], train.workers)
         share = sample.totals.weight / train.totals.weight
-        scorers.append(SampleScorer(sample, alpha * share, (size + width) / full_cost))
-    return scorers
+        screens.append(SampleScreen(sample, alpha * share, (size + width) / full_cost))
+    return screens

@@ -14,12 +14,12 @@ from elmx._data.row_source import RowSource
 from elmx._data.scaling import scaled_table
 from elmx._data.splits import by_class, hold_out
 from elmx._kernels.inputs import Layers
-from elmx._layers.fitness import QuickScorer, Scorer
+from elmx._layers.fitness import Scorer
 from elmx._layers.hidden import used_rows, weight_scales
 from elmx._layers.network import Network
 from elmx._layers.penalties import ensemble_alpha, probed_alpha
 from elmx._layers.saturation import warn_if_saturated
-from elmx._layers.screens import sample_scorers
+from elmx._layers.screens import sample_screens
 from elmx._layers.widths import LEA_WIDTH
 from elmx._members import choose_members, shortlist
 from elmx._solvers.ridge import require_layers
@@ -381,9 +381,8 @@ class BaseLEAEnsemble(RandomLayerEstimator):
 
         judge, samples = validation if self.fitness == "validation" else None, []
         if self.screening and self.n_iter and self.search not in ("random", "genetic"):
-            samples = sample_scorers(train, judge, width, self.alpha_ or 0.0)
-        kind = QuickScorer if self.screening else Scorer
-        scorer = kind(train, judge, self.alpha_, mixed=self.precision == "mixed")
+            samples = sample_screens(train, judge, width, self.alpha_ or 0.0)
+        scorer = Scorer(train, judge, self.alpha_, mixed=self.precision == "mixed")
         found = minimize(
             of_candidates(scorer.fitness),
             len(scales) * width,

@@ -52,6 +52,8 @@ class Swarm:
             "inertia": 0.9 - 0.5 * progress,
             "radius": 2 * math.exp(-((4 * progress) ** 2)),
             "sign": self._sign,
+            "longest_step": 0.2,
+            "bound": 1.0,
         }
         flying = rng.random(size) < _FLIGHT_PROBABILITY
         return lotus.propose(
