@@ -15,7 +15,7 @@ SETTINGS = {"n_hidden": 12, "random_state": 0}
 
 
 def test_noelm_with_one_output_is_qec():
-    expected = elmx.QECELMRegressor(**SETTINGS).fit(X, Y).predict(X)
+    expected = elmx.QECELMRegressor(**SETTINGS, radius=1).fit(X, Y).predict(X)
     assert_allclose(baselines.NOELMRegressor(**SETTINGS).fit(X, Y).predict(X), expected, atol=1e-9)
 
 
@@ -45,7 +45,8 @@ def test_plain_ensembles_average_or_vote_independent_fits():
     [(baselines.EEELMRegressor, {"n_iter": 0}), (baselines.GEELMRegressor, {"search": "genetic"})],
 )
 def test_searched_baselines_are_settings_of_the_pipeline(kind, change):
-    expected = elmx.LEAEnsembleRegressor(activation="sigmoid", screening=False, **change)
+    paper = {"n_hidden": 50, "weight_scale": 1.0, "scaling": "standard", "alpha": 0.0}
+    expected = elmx.LEAEnsembleRegressor(activation="sigmoid", screening=False, **paper, **change)
     assert kind().get_params() == expected.get_params()
 
 

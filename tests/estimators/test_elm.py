@@ -77,7 +77,8 @@ def test_overflow_is_an_error_at_fit_and_at_predict():
 
 
 def test_a_very_wide_sparse_table(rng):
-    words = sparse.random_array((2000, 50_000), density=1e-4, random_state=0)
+    places = rng.integers(2000, size=10_000), rng.integers(50_000, size=10_000)
+    words = sparse.coo_array((rng.random(10_000), places), shape=(2000, 50_000))
     wide = sparse.hstack([sparse.csr_array(smooth_table(2000)[0]), words], format="csr")
     model = ELMRegressor(n_hidden=30, scaling=None, random_state=0).fit(wide, rng.normal(size=2000))
     assert_allclose(model.predict(wide[:20]), model.predict(wide[:20].toarray()))

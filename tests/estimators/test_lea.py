@@ -21,6 +21,7 @@ from tests import reference
 from tests.reference import as_classes, smooth_table
 
 SMALL = {"n_hidden": 15, "population_size": 16, "n_iter": 3, "n_members": 4, "random_state": 0}
+SMALL["weight_scale"] = 1.0  # The paper's settings, which the NumPy recipe has too.
 
 
 class Task:

@@ -9,14 +9,16 @@ from sklearn.base import clone, is_classifier
 import elmx
 from benchmarks import numpy_recipe
 from elmx import baselines
-from elmx._layers.fitness import SINGLE, QuickScorer
-from elmx._layers.screens import SampleScorer
+from elmx._layers.fitness import SINGLE, Scorer
+from elmx._layers.screens import SampleScreen
 from tests.persistence.models import X as SAVED_X
 from tests.persistence.models import Y as SAVED_Y
 from tests.reference import as_classes, smooth_table
 
 X, Y = smooth_table(2400, 10)
-MODEL = elmx.LEAEnsembleRegressor(n_hidden=30, population_size=40, n_iter=8, random_state=0)
+MODEL = elmx.LEAEnsembleRegressor(
+    n_hidden=30, population_size=40, n_iter=8, weight_scale=1.0, random_state=0
+)
 RELEASED = Path(__file__).parents[1] / "persistence" / "formats" / "v1"
 
 
@@ -39,12 +41,11 @@ def spy_on(monkeypatch, cls, name):
     ],
 )
 def test_most_full_scores_are_spared_and_the_search_is_as_good(settings, form, monkeypatch):
-    scored, weights = spy_on(monkeypatch, QuickScorer, "fitness"), 1 + (X[:, 0] > 0)
-    screened, plain = (
-        clone(MODEL).set_params(screening=flag, **settings).fit(form(X), Y, sample_weight=weights)
-        for flag in (True, False)
-    )
+    scored, weights = spy_on(monkeypatch, Scorer, "fitness"), 1 + (X[:, 0] > 0)
+    model = clone(MODEL).set_params(**settings)
+    screened = clone(model).fit(form(X), Y, sample_weight=weights)
     assert 40 <= sum(count for _, count in scored) < 0.6 * 360
+    plain = model.set_params(screening=False).fit(form(X), Y, sample_weight=weights)
     assert_allclose(screened.history_["mean"], plain.history_["mean"], rtol=2e-3)
 
 
@@ -62,7 +63,7 @@ def test_every_fitness_is_a_full_score_at_any_thread_count(kind):
 
 
 def test_a_short_table_and_other_searches_are_not_screened(monkeypatch):
-    screened = spy_on(monkeypatch, SampleScorer, "errors")
+    screened = spy_on(monkeypatch, SampleScreen, "errors")
     clone(MODEL).fit(X[:400], Y[:400])
     for settings in ({"screening": False}, {"search": "genetic"}, {"n_iter": 0}):
         clone(MODEL).set_params(**settings).fit(X, Y)
@@ -77,7 +78,7 @@ def test_one_singular_proposal_gets_its_fitness_and_does_not_slow_the_rest(monke
         fitness[0] = objective(population[:1])[0]
         yield population, fitness
 
-    scored, (train, validation) = spy_on(monkeypatch, QuickScorer, "fitness"), np.split(X, 2)
+    scored, (train, validation) = spy_on(monkeypatch, Scorer, "fitness"), np.split(X, 2)
     rows = (train, Y[:1200]), (validation, Y[1200:])
     model = clone(MODEL).set_params(search=twin_nodes).fit(*rows[0], *rows[1])
     expected = numpy_recipe.fitness(

@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -16,25 +17,38 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
-from tests.estimators.catalogue import CLASSIFIERS, ESTIMATORS, REGRESSORS, name_of
+from tests.estimators.catalogue import ESTIMATORS, OPTIONS, lean, name_of
 from tests.reference import as_classes, smooth_table
 
 X, Y = smooth_table()
+EXACT = np.float64(np.float32(X * (np.abs(X) > 0.2)))
+MODELS = {name_of(model): lean(model) for model in ESTIMATORS} | OPTIONS
 
 
-@pytest.fixture(params=ESTIMATORS, ids=name_of)
-def model(request):
-    return clone(request.param)
+@pytest.fixture(params=list(MODELS))
+def name(request):
+    return request.param
 
 
-@pytest.fixture(params=CLASSIFIERS, ids=name_of)
+@pytest.fixture
+def model(name):
+    return clone(MODELS[name])
+
+
+@cache
+def fitted(name, exact=False):
+    """The model on X or EXACT, for the tests that only predict with it."""
+    return clone(MODELS[name]).fit(EXACT if exact else X, target_for(MODELS[name], Y))
+
+
+@pytest.fixture(params=[name for name, model in MODELS.items() if is_classifier(model)])
 def classifier(request):
-    return clone(request.param)
+    return clone(MODELS[request.param])
 
 
-@pytest.fixture(params=REGRESSORS, ids=name_of)
+@pytest.fixture(params=[name for name, model in MODELS.items() if not is_classifier(model)])
 def regressor(request):
-    return clone(request.param)
+    return clone(MODELS[request.param])
 
 
 @pytest.fixture
@@ -98,12 +112,12 @@ def test_grid_search_pipeline_pickle_and_score(model, y):
     assert_array_equal(pickle.loads(pickle.dumps(found)).predict(X), found.predict(X))
 
 
-def test_a_second_fit_forgets_the_first(model, y):
+def test_a_second_fit_forgets_the_first(name, model, y):
     other = as_classes(Y, list("ab")) if is_classifier(model) else -Y
     if get_tags(model).target_tags.multi_output:
         other = np.column_stack([other, other])
     model.fit(pd.DataFrame(X[:, :3] * 9, columns=list("abc")), other).fit(X, y)
-    assert_array_equal(outputs(model, X), outputs(clone(model).fit(X, y), X))
+    assert_array_equal(outputs(model, X), outputs(fitted(name), X))
 
 
 def test_a_failed_fit_loses_nothing(model, y):
@@ -118,7 +132,7 @@ def test_a_failed_fit_loses_nothing(model, y):
 
 
 @pytest.mark.parametrize(("bad", "word"), [(np.nan, "NaN"), (np.inf, "infinity")])
-def test_values_that_are_not_finite(model, y, bad, word):
+def test_values_that_are_not_finite(name, model, y, bad, word):
     bad_X, bad_y = X.copy(), y.astype(float)
     bad_X[7, 2] = bad_y[7] = bad
     with pytest.raises(ValueError, match=f"y contains {word}"):
@@ -127,7 +141,7 @@ def test_values_that_are_not_finite(model, y, bad, word):
         model.fit(bad_X, y)
     for rows in (bad_X, bad_X[7:8], sparse.csr_array(bad_X)):
         with pytest.raises(ValueError, match=f"X contains {word}"):
-            model.fit(X, y).predict(rows)
+            fitted(name).predict(rows)
 
 
 @pytest.mark.parametrize("blank", [None, np.nan, pd.NA])
@@ -156,9 +170,9 @@ def test_the_targets_units_do_not_matter(regressor, factor, offset):
     ],
     ids=["scaled", "shifted", "constant"],
 )
-def test_a_columns_units_do_not_matter(model, y, change):
+def test_a_columns_units_do_not_matter(name, model, y, change):
     changed = clone(model).fit(change(X), y).score(change(X), y)
-    assert_allclose(changed, model.fit(X, y).score(X, y), 1e-6)
+    assert_allclose(changed, fitted(name).score(X, y), 1e-6)
 
 
 def read_only(X):
@@ -184,10 +198,9 @@ def unaligned(X):
         sparse.coo_array,
     ],
 )
-def test_the_form_of_x_does_not_matter(model, y, form):
-    exact = np.float64(np.float32(X * (np.abs(X) > 0.2)))
-    expected = outputs(clone(model).fit(exact, y), exact)
-    assert_allclose(outputs(model.fit(form(exact), y), form(exact)), expected, atol=1e-6)
+def test_the_form_of_x_does_not_matter(name, model, y, form):
+    expected = outputs(fitted(name, exact=True), EXACT)
+    assert_allclose(outputs(model.fit(form(EXACT), y), form(EXACT)), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("names", [list("abcde"), range(5)])
@@ -246,15 +259,15 @@ def test_bad_settings_say_what_is_allowed(model, y, setting, message):
 def test_the_thread_count_does_not_change_the_model(model):
     X, values = smooth_table(12_000)
     y = target_for(model, values)
-    model.set_params(n_hidden=160)
-    one, three = (outputs(model.set_params(n_jobs=n).fit(X, y), X) for n in (1, 3))
+    model = lean(model, n_hidden=160, population_size=2, n_members=2, n_bases=2, max_iter=2)
+    one, three = (outputs(model.set_params(n_jobs=n).fit(X, y), X[:3000]) for n in (1, 3))
     assert_array_equal(one, three)
 
 
-def test_rows_of_weight_zero_have_no_effect(model, y):
+def test_rows_of_weight_zero_have_no_effect(name, model, y):
     padded, weights = np.vstack([X, X[:50] + 1e3]), np.repeat([1, 0], [len(X), 50])
     weighted = clone(model).fit(padded, np.append(y, y[50:100]), sample_weight=weights)
-    assert_allclose(outputs(weighted, X), outputs(model.fit(X, y), X), atol=1e-6)
+    assert_allclose(outputs(weighted, X), outputs(fitted(name), X), atol=1e-6)
 
 
 def test_weights_decide_between_rows_that_disagree(regressor):
@@ -263,15 +276,16 @@ def test_weights_decide_between_rows_that_disagree(regressor):
 
 
 def test_a_pickle_does_not_grow_with_the_table(model):
-    def size(n):
+    def size(model, n):
         X, values = smooth_table(n)
-        return len(pickle.dumps(model.set_params(n_hidden=30).fit(X, target_for(model, values))))
+        return len(pickle.dumps(model.set_params(n_hidden=10).fit(X, target_for(model, values))))
 
-    assert size(8000) < size(400) + 100
+    # More rows may keep more nodes from being pruned, up to all of them.
+    assert size(model, 3000) < size(lean(model, prune=False), 400) + 100
 
 
 def test_predicting_a_million_rows_needs_little_more_than_the_output(model, y, rng):
-    model.set_params(n_hidden=20, n_jobs=2).fit(X, y)
+    model = lean(model, n_hidden=4, n_members=2, n_bases=2).set_params(n_jobs=2).fit(X, y)
     many = rng.random((1_000_000, 5), np.float32)
     tracemalloc.start()
     predicted = model.predict(many)

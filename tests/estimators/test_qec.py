@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -24,6 +26,8 @@ from tests.reference import as_classes, smooth_table
 
 X, Y = smooth_table()
 Z, T = 2 * (X - X.min(axis=0)) / np.ptp(X, axis=0) - 1, (Y - Y.min()) / np.ptp(Y)
+# With radius="auto", these keep the units and the layers of the recipes below.
+PAPER_UNITS = {"scaling": "minmax", "weight_scale": 1.0, "random_state": 0}
 
 
 def unscaled(outputs):
@@ -56,7 +60,7 @@ def test_qec_is_the_constrained_fit_of_the_scaled_target(radius):
 
 
 def test_the_auto_radius_is_that_of_the_best_ridge_fit():
-    model = QECELMRegressor(n_hidden=12, radius="auto", random_state=0).fit(X, Y)
+    model = QECELMRegressor(n_hidden=12, radius="auto", **PAPER_UNITS).fit(X, Y)
     best = readout.ridge_loo(model.hidden_matrix(X), T)
     assert_allclose([model.radius_, model.multiplier_], [np.linalg.norm(best.coef), best.alpha])
     fixed = QECELMRegressor(n_hidden=12, radius=model.radius_, random_state=0).fit(X, Y)
@@ -70,7 +74,7 @@ def on_the_sphere(H, y):
 @pytest.mark.parametrize(
     ("kind", "fit_base", "fit_top"),
     [
-        (MetaQECELMRegressor, on_the_sphere, on_the_sphere),
+        (partial(MetaQECELMRegressor, radius=1), on_the_sphere, on_the_sphere),
         (MetaELMRegressor, readout.least_squares, readout.least_squares),
         (ImprovedMetaELMRegressor, node_by_node, readout.least_squares),
     ],
@@ -86,7 +90,7 @@ def test_stacked_models_follow_the_recipe_on_the_same_parts(kind, fit_base, fit_
 
 
 def test_an_auto_base_is_best_on_the_rows_outside_its_part():
-    model = MetaQECELMRegressor(n_bases=8, n_hidden=40, radius="auto", random_state=0).fit(X, Y)
+    model = MetaQECELMRegressor(n_bases=8, n_hidden=40, radius="auto", **PAPER_UNITS).fit(X, Y)
     for H, part, alpha in zip(*layers_and_parts(8, 40), model.base_multipliers_, strict=True):
         fits = [readout.ridge(H[part], T[part], alpha * 10**step) for step in (-0.5, 0, 0.5)]
         errors = [np.sum(np.delete(H @ coef - T, part) ** 2) for coef in fits]
@@ -128,8 +132,8 @@ def test_parts_are_disjoint_and_stratified():
         ({"radius": 0}, "radius must be a positive number or 'auto'"),
         ({"radius": -2.0}, "radius must be"),
         ({"n_bases": 401}, "at most n_samples=400"),
-        ({"n_bases": 0}, "n_bases must be an integer of at least 1 or 'tuned'"),
-        ({"n_hidden": "auto"}, "n_hidden must be an integer of at least 1 or 'tuned'"),
+        ({"n_bases": 0}, "n_bases must be an integer of at least 1, 'auto' or 'tuned'"),
+        ({"n_hidden": "wide"}, "n_hidden must be an integer of at least 1, 'auto' or 'tuned'"),
         ({"n_bases": 350, "n_hidden": "tuned"}, "tuning fits on n_samples=300"),
     ],
 )

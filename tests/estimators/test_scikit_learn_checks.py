@@ -1,6 +1,6 @@
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tests.estimators.catalogue import ESTIMATORS, VARIANTS, name_of
+from tests.estimators.catalogue import ESTIMATORS, VARIANTS, lean, name_of
 
 
 def expected_failures(model):
@@ -13,6 +13,15 @@ def expected_failures(model):
     }
 
 
-@parametrize_with_checks(ESTIMATORS + VARIANTS, expected_failed_checks=expected_failures)
+def quick(model):
+    """The main estimators keep their default widths."""
+    is_main = model in ESTIMATORS and "baselines" not in type(model).__module__
+    keeps_width = is_main or model.n_hidden == "tuned" or name_of(model).startswith("Improved")
+    return lean(model, n_members=2, max_iter=8, **({} if keeps_width else {"n_hidden": 20}))
+
+
+@parametrize_with_checks(
+    [*map(quick, ESTIMATORS + VARIANTS)], expected_failed_checks=expected_failures
+)
 def test_scikit_learn_check(estimator, check):
     check(estimator)

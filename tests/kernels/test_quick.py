@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from elmx._kernels import quick
+from elmx._kernels import quick, sums
 from elmx._kernels.inputs import Activation, Layers, Rows
+from elmx._kernels.pieces import faf_pieces
 from tests import reference
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
@@ -42,16 +43,42 @@ def test_fits_and_their_residuals(seed):
 def test_singular_and_broken_layers_leave_their_neighbours_alone(rng):
     X, T = rng.normal(size=(200, 4)), rng.normal(size=(200, 2))
     rows, theta = Rows(X, targets=T), rng.uniform(-1, 1, (4, 5, 20))
-    theta[0, :, 3], theta[1, :, 17], theta[2, 0, 0] = theta[0, :, 9], 0, np.nan
+    theta[0, :, 3], theta[1, :, 17], theta[2, 0, 0] = theta[0, :, 9] + 1e-6, 0, np.nan
     layers = Layers(theta, Activation("faf"))
     coef, condition = quick.fit(rows, layers, 0.0)
     assert (condition[:3] > 1e6).all()
     assert_array_equal(coef[3], quick.fit(rows, layers[3:], 0.0)[0][0])
     hidden = [reference.hidden(X, theta[i], "faf") for i in (0, 1, 3)]
-    expected = [np.sum(T * (H @ np.linalg.pinv(H) @ T)) for H in hidden]
+    expected = [np.sum(T * (H @ np.linalg.pinv(H, 1e-4) @ T)) for H in hidden]
     assert_allclose(
         quick.explained_squares(rows, layers, 0.0), np.insert(expected, 2, np.nan), 2e-3
     )
+
+
+@pytest.mark.parametrize(("activation", "sign"), [("faf", 1), ("faf", -1), ("sigmoid", 1)])
+def test_a_twin_node_is_dropped_and_the_outputs_are_the_pseudo_inverses(rng, activation, sign):
+    X, T, theta = rng.normal(size=(200, 8)), rng.normal(size=(200, 2)), rng.uniform(-1, 1, (9, 12))
+    theta[:, 9] = sign * theta[:, 3]
+    coef, condition = quick.fit(Rows(X, targets=T), Layers(theta[None], Activation(activation)), 0)
+    H, H_new = (reference.hidden(Z, theta, activation) for Z in (X, rng.normal(size=(50, 8))))
+    assert condition[0] < 1e4
+    assert_allclose(H_new @ coef[0], H_new @ np.linalg.pinv(H, 1e-10) @ T, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"s0": 1.2, "a": 0.2}, {"c": 0.5}, {"s0": 0.1, "a": 0.1}, {"sigma": 0.05}]
+)
+def test_faf_in_float32_follows_its_formula(settings):
+    """Where a table of polynomials would not, the kernel must not use one."""
+    r = np.float32(np.append(np.linspace(-17, 17, 2000), [0, 1e-9, 15, -40, 1e30]))
+    layers = Layers(np.column_stack([0 * r, r])[:, :, None], Activation("faf", **settings))
+    # With a row of target 1, the second sum is the node's value.
+    values = sums.gram(Rows(np.ones((1, 1)), targets=np.ones((1, 1))), layers, single=True)
+    assert_allclose(values[:, 1, 0], reference.faf(np.float64(r), **settings), atol=4e-7)
+
+
+def test_the_default_faf_has_a_table():
+    assert faf_pieces(Activation("faf")).shape == (6, 32)
 
 
 def test_rows_without_targets_are_refused():

@@ -1,4 +1,7 @@
 import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +14,8 @@ import elmx
 from elmx import plot
 from elmx.cli import main
 from elmx.study import reproduce
+from elmx.study._meta_qec import META_QEC
+from elmx.study._reproduce import PROTOCOLS
 
 pytestmark = pytest.mark.usefixtures("openml")
 
@@ -35,7 +40,7 @@ def test_sinc_needs_no_download(tmp_path):
 
 def test_every_experiment_stands_beside_its_published_figures(data_dir, tmp_path):
     only = ["pima", "sinc", "segment_deduplicated"]
-    results = reproduce("lea-eelm", out=tmp_path, data=data_dir, only=only, quick=True)
+    results = reproduce("lea-eelm", out=tmp_path, data=data_dir, only=only, quick=True, n_runs=1)
     assert not any(len(result.failures) for result in results.values())
     summary = pd.read_csv(tmp_path / "summary.csv")
     assert summary["section"].nunique() == 13
@@ -60,6 +65,40 @@ def test_significance_marks_and_failures_are_shown_as_text(data_dir, tmp_path, m
     assert re.search(
         r"Meta-LSTM</th><td [^>]*>[^–]*?0\.\d+ ± [^<]*<small class=\"published\">0.1109", page
     )
+
+
+def test_traffic_is_predicted_from_earlier_counts_and_set_beside_the_published(data_dir, tmp_path):
+    results = reproduce("meta-qec", out=tmp_path, data=data_dir, only="pems_flow", n_runs=1)
+    scores = results["traffic"].scores("pems_flow").iloc[0]
+    counts = pd.read_csv(data_dir / "pems_flow.csv.gz").query("part == 'test'")["target"]
+    assert_allclose(scores["The last count"], np.sqrt(np.mean(counts.diff()[12:] ** 2)))
+    assert 9 < scores["Meta-QEC-ELM, defaults"] < scores["Linear"] < scores["The last count"]
+    summary = pd.read_csv(tmp_path / "summary.csv").set_index("method")
+    assert list(summary.loc[["LSTM", "Stacked autoencoders"], "published"]) == [9.9, 9.6]
+
+
+def test_missing_traffic_counts_are_an_error_only_if_asked_for(tmp_path, monkeypatch):
+    with pytest.raises(FileNotFoundError, match=r"pems_flow\.csv"):
+        reproduce("meta-qec", out=tmp_path, only="traffic")
+    sinc, _, traffic = META_QEC.experiments
+    sinc = replace(sinc, methods=lambda *_: {"ELM": elmx.ELMRegressor(n_hidden=5)})
+    short = replace(META_QEC, experiments=(sinc, traffic), sections=())
+    monkeypatch.setitem(PROTOCOLS, "meta-qec", short)
+    assert list(reproduce("meta-qec", out=tmp_path, n_runs=1)) == ["sinc"]
+    assert "traffic is left out" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    (tmp_path / "pems_flow.csv").write_text("time,part,target\n2016-01-04,train,3\n")
+    with pytest.raises(ValueError, match="over 12 rows in each part"):
+        reproduce("meta-qec", out=tmp_path, data=tmp_path)
+
+
+def test_the_traffic_page_runs(data_dir, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "traffic.md").read_text(encoding="utf-8")
+    shutil.copy(data_dir / "pems_flow.csv.gz", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    names = {}
+    exec("".join(re.findall(r"^```py\n(.*?)^```", page, re.S | re.M)), names)
+    assert f"The RMSE is {names['rmse']:.1f} " in page
 
 
 def test_plots_draw_the_numbers_and_keep_names_as_text(tmp_path):

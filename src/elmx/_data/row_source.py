@@ -117,12 +117,6 @@ class Totals:
         whole = self.whole_weights and self.least_weight == 1
         return whole and self.n_rows <= width and self.weight != self.n_rows
 
-    def effective_rows(self, width: int) -> float:
-        """How many rows of equal weight these are worth. Uneven weights make them worth fewer."""
-        if self.are_counts(width):
-            return self.weight
-        return self.weight * (self.weight / self.squared_weight)
-
 
 class RowSource:
     """Rows in this process. Every sum goes through `reduce`, which a cluster can replace.

@@ -90,6 +90,7 @@ def pruned_layer(table: RowSource, layer: Layers, alpha: float | None, intercept
 def _first_of_the_least(errors: Floats, totals: Totals, width: int) -> int:
     errors = np.where(np.isnan(errors), np.inf, errors)
     # The mean of n squared normal residuals has a standard error of √(2/n) times itself.
-    margin = _STANDARD_ERRORS * np.sqrt(2 / totals.effective_rows(width))
+    n_rows = totals.weight if totals.are_counts(width) else totals.n_rows
+    margin = _STANDARD_ERRORS * np.sqrt(2 / n_rows)
     limit = errors.min() * (1 + margin) + _NEGLIGIBLE_ERROR * totals.target_energy
     return int(np.argmax(errors <= limit))

@@ -25,17 +25,20 @@ class WidthRule:
     most_weights: float = math.inf
 
     def width(self, n_hidden: int | str, table: RowSource) -> int:
-        """`n_hidden` if that is a number. The table's constant columns do not count."""
+        """`n_hidden` if that is a number, or else the width for a scaled table."""
         if not isinstance(n_hidden, str):
             return int(n_hidden)
-        n_columns = max(varying_columns(table), 1)
-        for_rows = round(self.per_root_of_rows * math.sqrt(table.totals.n_rows))
+        return self.for_shape(table.totals.n_rows, varying_columns(table))
+
+    def for_shape(self, n_rows: int, n_columns: int) -> int:
+        for_rows = round(self.per_root_of_rows * math.sqrt(n_rows))
         wanted = max(for_rows, self.per_column * n_columns)
-        allowed = min(self.most, self.most_weights / n_columns)
+        allowed = min(self.most, self.most_weights / max(n_columns, 1))
         return int(max(self.fewest, min(wanted, allowed)))
 
 
 def varying_columns(table: RowSource) -> int:
+    """A constant column must not change a model, not even through its size."""
     assert table.rows.scaling is not None
     return int(np.count_nonzero(table.rows.scaling.factor))
 

@@ -169,7 +169,11 @@ def fit_gcv(sums: RowSums, totals: Totals) -> RidgeFit:
     explained = (filters * (2 - kept)) @ np.square(spectrum.projections).sum(axis=1)
     # The subtraction cannot resolve a residual below this share of the targets.
     residual = np.maximum(totals.target_energy - explained, 1e-13 * totals.target_energy)
-    slack = 1 - kept.sum(axis=1) / totals.effective_rows(filters.shape[1])
+    # Uneven weights make the rows worth fewer.
+    n_rows = totals.weight * (
+        1 if totals.are_counts(filters.shape[1]) else totals.weight / totals.squared_weight
+    )
+    slack = 1 - kept.sum(axis=1) / n_rows
     errors = np.divide(residual, slack**2, out=np.full(len(alphas), np.inf), where=slack > 0.05)
     alpha = float(alphas[least_error(errors)])
     return RidgeFit(spectrum.coef(alpha), alpha, sums)

@@ -79,8 +79,9 @@ class HiddenLayer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RandomLayer
             index = None if weights is None else np.flatnonzero(weights)
             table = RowSource(Rows(X, weights=weights, index=index), workers)
             self._input_scaling = input_scaling(self.scaling, table)
-            table = table.with_rows(scaling=self._input_scaling)
-            width = self.n_hidden_ = ELM_WIDTH.width(self.n_hidden, table)
+            shape = len(table.rows), int(np.count_nonzero(self._input_scaling.factor))
+            width = ELM_WIDTH.for_shape(*shape) if self.n_hidden == "auto" else int(self.n_hidden)
+            self.n_hidden_ = width
             require_memory(3 * width * (X.shape[1] + 1), f"A layer of {width:,} nodes")
             self._layer = draw_layers(
                 1,

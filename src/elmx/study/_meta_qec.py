@@ -11,6 +11,7 @@ from elmx import baselines
 from elmx.study._data import Dataset
 from elmx.study._protocol import Experiment, Protocol, Section, auto_elm
 from elmx.study._sources import load_table, sinc
+from elmx.study._traffic import TRAFFIC, TRAFFIC_SECTION, load_traffic
 
 
 class _Setting(NamedTuple):
@@ -36,6 +37,8 @@ _AUTO_RADIUS: dict[str, Any] = {"radius": "auto", "weight_scale": 1.0, "scaling"
 
 
 def _load(name: str, folder: Path | None) -> Dataset:
+    if name in TRAFFIC.datasets:
+        return load_traffic(name, folder)
     if name in _SINC_NOISE:
         X, y, clean = sinc(_SINC_NOISE[name])
         return Dataset(name, X, y, classify=False, sizes=(5000, 0, 5000), y_clean=clean)
@@ -83,6 +86,7 @@ META_QEC = Protocol(
     experiments=(
         Experiment("sinc", tuple(_SINC_NOISE), _sinc_methods, 30),
         Experiment("tables", tuple(_TABLES), _table_methods, 30),
+        TRAFFIC,
     ),
     sections=(
         Section(
@@ -103,6 +107,7 @@ META_QEC = Protocol(
             "Meta-QEC-ELM",
             figure="means",
         ),
+        TRAFFIC_SECTION,
     ),
     published_names=dict.fromkeys(_SINC_NOISE, "sinc"),
 )

@@ -21,6 +21,8 @@ class Experiment:
     datasets: tuple[str, ...]
     methods: Callable[[Dataset, bool], Mapping[str, Any]]
     n_runs: int
+    optional: bool = False
+    """Whether it is left out if its table is missing, unless it was asked for by name."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Section:
     methods: tuple[str, ...] | None = None
     figure: str | None = None
     metric: str | None = None
+    source: str | None = None
+    """Whose published tables those are, if not the paper's."""
 
 
 @dataclass(frozen=True)

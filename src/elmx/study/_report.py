@@ -94,6 +94,7 @@ def render(
     failures: pd.DataFrame,
     seconds: float,
     quick: bool,
+    left_out: dict[str, str],
 ) -> str:
     title = f"Reproducing {escape(protocol.title)}"
     body = [
@@ -103,9 +104,12 @@ def render(
     ]
     if quick:
         body.append(
-            '<p class="warning">This is a quick run, with few runs and small searches. It shows '
-            "that everything works. Do not compare its figures with the paper's.</p>"
+            '<p class="warning">This is a quick run, with few runs, small searches and short '
+            "tables. It shows that everything works. Do not compare its figures with the "
+            "paper's.</p>"
         )
+    for name, reason in left_out.items():
+        body.append(f'<p class="warning">The experiment {name} is left out. {escape(reason)}</p>')
     if len(failures):
         body.append(f'<p class="warning">{len(failures)} runs failed, and are left out below.</p>')
         body.append(failures.to_html(index=False, border=0, classes="failures", escape=True))

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import pandas as pd
 from elmx._utils.files import write_atomically
 from elmx._utils.validation import check_count, check_option
 from elmx.study import _figures, _report
+from elmx.study._data import Dataset
 from elmx.study._lea_eelm import LEA_EELM
 from elmx.study._meta_qec import META_QEC
 from elmx.study._protocol import Protocol, Section
@@ -21,13 +24,13 @@ from elmx.study._runner import Job, collect, execute, plan
 PROTOCOLS = {"lea-eelm": LEA_EELM, "meta-qec": META_QEC}
 _FIRST_SEED = 42
 _QUICK_RUNS = 2
+_QUICK_ROWS = 2000
 
 
-def _chosen(protocol: Protocol, only: Iterable[str] | None) -> dict[str, list[str]]:
-    """The data sets to run for each experiment. `only` can name either."""
+def _chosen(protocol: Protocol, wanted: set[str]) -> dict[str, list[str]]:
+    """The data sets to run for each experiment. `wanted` can name either."""
     experiments = {experiment.name: experiment.datasets for experiment in protocol.experiments}
     datasets = dict.fromkeys(name for names in experiments.values() for name in names)
-    wanted = {only} if isinstance(only, str) else set(only or ())
     for name in wanted:
         check_option("Each name in --only", name, [*experiments, *datasets])
     wanted_experiments = wanted & set(experiments) or set(experiments)
@@ -40,6 +43,31 @@ def _chosen(protocol: Protocol, only: Iterable[str] | None) -> dict[str, list[st
     if not chosen:
         raise ValueError("None of those experiments uses any of those data sets.")
     return chosen
+
+
+def _loaded(
+    protocol: Protocol, chosen: dict[str, list[str]], wanted: set[str], folder: Path | None
+) -> tuple[dict[str, Dataset], dict[str, str]]:
+    """The data sets by name, and why each experiment that is left out has none."""
+    datasets: dict[str, Dataset] = {}
+    left_out = {}
+    for experiment in protocol.experiments:
+        try:
+            for name in chosen.get(experiment.name, ()):
+                if name not in datasets:
+                    datasets[name] = protocol.load(name, folder)
+        except FileNotFoundError as error:
+            if not experiment.optional or wanted & {experiment.name, *experiment.datasets}:
+                raise
+            left_out[experiment.name] = str(error)
+    return datasets, left_out
+
+
+def _shortened(data: Dataset) -> Dataset:
+    """With at most `_QUICK_ROWS` rows in a run, in the same proportions."""
+    share = min(_QUICK_ROWS / len(data.y), 1)
+    train, validation, test = (type(size)(share * size) for size in data.sizes)
+    return replace(data, sizes=(train, validation, test))
 
 
 def _section_results(section: Section, results: Results) -> Results:
@@ -63,7 +91,8 @@ def _comparison(protocol: Protocol, section: Section, results: Results) -> pd.Da
     with files("elmx.study").joinpath("published.csv").open() as file:
         published = pd.read_csv(file)
     published = published[
-        (published["paper"] == protocol.paper) & published["table"].isin(section.published_tables)
+        (published["paper"] == (section.source or protocol.paper))
+        & published["table"].isin(section.published_tables)
     ]
     theirs = pd.concat(
         published[published["data"] == protocol.published_names.get(name, name)].assign(data=name)
@@ -98,13 +127,15 @@ def reproduce(
     out : path
         The folder to write to. Finished runs that are already there are reused.
     data : path, optional
-        A folder with each table as NAME.csv or NAME.csv.gz. Without it they come from OpenML.
+        A folder with each table as NAME.csv or NAME.csv.gz. Without it they come from OpenML,
+        which lacks the traffic counts.
     n_runs : int, optional
         The runs of every experiment, in place of the paper's counts.
     only : list of str, optional
         Names of experiments, of data sets, or both.
     quick : bool
-        Two runs and small searches: a check that everything works, not a reproduction.
+        Two runs, small searches and at most 2,000 rows: a check that everything works, not a
+        reproduction.
     n_jobs, verbose
         As in `compare`.
 
@@ -125,9 +156,15 @@ def reproduce(
     check_option("paper", paper, PROTOCOLS)
     check_count("The number of runs", n_runs, options=[None])
     protocol, folder = PROTOCOLS[paper], Path(out)
-    chosen = _chosen(protocol, only)
-    names = dict.fromkeys(name for names in chosen.values() for name in names)
-    datasets = {name: protocol.load(name, None if data is None else Path(data)) for name in names}
+    wanted = {only} if isinstance(only, str) else set(only or ())
+    chosen = _chosen(protocol, wanted)
+    datasets, left_out = _loaded(protocol, chosen, wanted, None if data is None else Path(data))
+    for name, reason in left_out.items():
+        del chosen[name]
+        if verbose:
+            print(f"The experiment {name} is left out. {reason}", file=sys.stderr)
+    if quick:
+        datasets = {name: _shortened(dataset) for name, dataset in datasets.items()}
     jobs: dict[str, list[Job]] = {name: [] for name in chosen}
     for experiment in protocol.experiments:
         seeds = range(
@@ -155,7 +192,7 @@ def reproduce(
         )
         write_csv(summary.reset_index(level=0), folder / "summary.csv")
     seconds = sum(outcome.get("seconds", 0) for outcome in outcomes.values())
-    page = _report.render(protocol, parts, failures, seconds, quick)
+    page = _report.render(protocol, parts, failures, seconds, quick, left_out)
     write_atomically(folder / "report.html", page.encode())
     return results
 

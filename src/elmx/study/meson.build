@@ -14,6 +14,7 @@ py.install_sources(
   '_runner.py',
   '_sources.py',
   '_tables.py',
+  '_traffic.py',
   'published.csv',
   subdir: 'elmx/study',
 )

@@ -26,7 +26,7 @@ def add_parser(subparsers: Any) -> None:
         "--only", metavar="NAME", nargs="+", action="extend", help="data sets or experiments"
     )
     parser.add_argument(
-        "--quick", action="store_true", help="two runs and small searches, as a check"
+        "--quick", action="store_true", help="two runs, small searches and short tables, as a check"
     )
     parser.add_argument(
         "--jobs", metavar="N", type=int, help="runs at once (default: one, on all cores)"
