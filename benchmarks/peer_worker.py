@@ -113,7 +113,7 @@ def search_elmx(X, T, width):
     import elmx
 
     model = elmx.LEAEnsembleRegressor(n_hidden=width, population_size=POPULATION, n_iter=ITERATIONS)
-    model.set_params(random_state=0, screening=False).fit(X, T)
+    model.set_params(random_state=0, weight_scale=1.0, screening=False).fit(X, T)
     return POPULATION * (ITERATIONS + 1)
 
 

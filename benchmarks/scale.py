@@ -27,9 +27,9 @@ from benchmarks.timing import best_seconds, print_table, run_parts
 MODELS = {
     "ELM, 200 nodes": elmx.ELMRegressor(n_hidden=200, random_state=0),
     "LEA ensemble, 60 candidates": elmx.LEAEnsembleRegressor(
-        population_size=20, n_iter=2, random_state=0
+        population_size=20, n_iter=2, weight_scale=1.0, random_state=0
     ),
-    "Meta-QEC-ELM": elmx.MetaQECELMRegressor(random_state=0),
+    "Meta-QEC-ELM": elmx.MetaQECELMRegressor(radius=1.0, random_state=0),
 }
 COLUMNS = [f"x{j}" for j in range(20)]
 

@@ -34,9 +34,9 @@ def at_best_blas_threads(function):
     return min(times)
 
 
-def default_ensemble(data, **settings):
+def papers_ensemble(data, **settings):
     kind = elmx.LEAEnsembleClassifier if data.classify else elmx.LEAEnsembleRegressor
-    return kind(n_hidden=tables.width(data), **{"random_state": 0, **settings})
+    return kind(n_hidden=tables.width(data), weight_scale=1.0, **{"random_state": 0, **settings})
 
 
 def fit(model, split):
@@ -53,14 +53,14 @@ def score_with_numpy(thetas, scaled):
 
 
 def against_the_recipe(time_recipe, time_fit, variants):
-    """Whole fits, the first with the defaults, against 20 NumPy candidates scaled to 2,100."""
+    """Whole fits, with the paper's settings, against 20 NumPy candidates scaled to 2,100."""
     rows, ratios = [], []
     for name in ("boston", "abalone", "california", "satellite", "letter"):
         split = tables.paper_split(name, 42)
         recipe = partial(score_with_numpy, candidates(split, 20), tables.prepared(split))
         numpy = time_recipe(recipe) * 2100 / 20
         ours = [
-            time_fit(partial(fit, default_ensemble(split.data, **settings), split))
+            time_fit(partial(fit, papers_ensemble(split.data, **settings), split))
             for settings in variants.values()
         ]
         ratios.append([numpy / seconds for seconds in ours])
@@ -140,7 +140,9 @@ def meta_qec():
     X, y, settings = X[chosen], y[chosen], {"n_bases": 11, "n_hidden": 139, "random_state": 0}
     scaled = minmax_scale(X, (-1, 1)), minmax_scale(y)
     seconds = {
-        "Meta-QEC-ELM": best_seconds(lambda: elmx.MetaQECELMRegressor(**settings).fit(X, y), 20),
+        "Meta-QEC-ELM": best_seconds(
+            lambda: elmx.MetaQECELMRegressor(radius=1.0, **settings).fit(X, y), 20
+        ),
         "The paper's algorithm in NumPy": at_best_blas_threads(
             lambda: numpy_recipe.meta_qec(*scaled, 11, 139, np.random.default_rng(0))
         ),
@@ -156,7 +158,7 @@ def meta_qec():
 def one_row():
     X, y = tables.load("california")
     models = [
-        elmx.LEAEnsembleRegressor(random_state=0),
+        elmx.LEAEnsembleRegressor(weight_scale=1.0, random_state=0),
         HistGradientBoostingRegressor(random_state=0),
     ]
     seconds = [best_seconds(partial(model.fit(X, y).predict, X[:1]), 1000) for model in models]
@@ -169,7 +171,7 @@ def one_row():
 
 def ten_runs(name, **settings):
     splits = (tables.paper_split(name, seed) for seed in range(42, 52))
-    return np.array([s.score(s.fit(default_ensemble(s.data, **settings))) for s in splits])
+    return np.array([s.score(s.fit(papers_ensemble(s.data, **settings))) for s in splits])
 
 
 def in_standard_errors(differences):
@@ -204,9 +206,9 @@ def vehicle():
     """Mean accuracy over 100 splits that the reproduction does not use, by length of search."""
     splits = [tables.paper_split("vehicle", seed) for seed in range(100, 200)]
     rows = []
-    for name, settings in {"Default": {}, "None": {"n_iter": 0}}.items():
+    for name, settings in {"Published": {}, "None": {"n_iter": 0}}.items():
         models = (
-            default_ensemble(s.data, random_state=s.seed, screening=False, **settings)
+            papers_ensemble(s.data, random_state=s.seed, screening=False, **settings)
             for s in splits
         )
         scores = [s.score(fit(model, s)) for s, model in zip(splits, models, strict=True)]

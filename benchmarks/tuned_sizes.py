@@ -17,7 +17,7 @@ from elmx.study._meta_qec import _TABLES, META_QEC
 
 def run(split, seed, n_bases, n_hidden):
     model = elmx.MetaQECELMRegressor(
-        n_bases=n_bases, n_hidden=n_hidden, random_state=seed, n_jobs=1
+        n_bases=n_bases, n_hidden=n_hidden, radius=1.0, random_state=seed, n_jobs=1
     )
     start = time.process_time()
     model.fit(split.X_train, split.y_train)

@@ -12,8 +12,7 @@ from elmx._data.row_source import RowSource, Totals, add_in_place
 from elmx._kernels.inputs import Layers
 from elmx._kernels.leave_one_out import loo_errors
 from elmx._kernels.ranking import forward_selection
-from elmx._solvers.leave_one_out import loo_path
-from elmx._solvers.ridge import gram_sums, r_factor_sums
+from elmx._solvers.ridge import RidgeFit
 from elmx._solvers.spectrum import Spectrum
 from elmx._typing import Floats, Indices
 
@@ -60,16 +59,10 @@ def _sizes(most: int) -> Indices:
     return np.unique(np.rint(np.geomspace(1, most, count)).astype(np.intp))
 
 
-def pruned_layer(table: RowSource, layer: Layers, alpha: float | None, intercept: bool) -> Layers:
-    """The nodes worth keeping, best first. An `alpha` of None is chosen by leave-one-out."""
-    if alpha is None:
-        path = loo_path(table, layer, intercept)
-        spectrum, alpha = path.spectrum, path.alphas[path.best]
-    else:
-        spectrum = gram_sums(table, layer, intercept).spectrum()
-        if not spectrum.trusts(alpha):
-            spectrum = r_factor_sums(table, layer, intercept).spectrum()
-    order, directions, projections = _ranked(spectrum, alpha)
+def pruned_layer(table: RowSource, layer: Layers, fit: RidgeFit) -> Layers:
+    """The nodes worth keeping, best first, at the penalty of the whole layer's `fit`."""
+    spectrum = fit.sums.spectrum()
+    order, directions, projections = _ranked(spectrum, fit.alpha)
     if not len(order):
         return replace(layer, theta=layer.theta[:, :, :1].copy())
     ranked, sizes = replace(layer, theta=layer.theta.take(order, axis=2)), _sizes(len(order))

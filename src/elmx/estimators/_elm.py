@@ -12,6 +12,7 @@ from elmx._data.row_source import RowSource
 from elmx._data.row_weights import aged, class_totals
 from elmx._kernels.inputs import Layers, Rows
 from elmx._layers.pruning import pruned_layer
+from elmx._solvers.ridge import RidgeFit, fit_ridge
 from elmx._typing import Floats, Indices
 from elmx._utils.docstrings import with_sections
 from elmx._utils.parallel import Workers
@@ -64,11 +65,13 @@ class _ELM(IncrementalELM):
         super()._check_params()
         check_flag("prune", self.prune)
 
-    def _nodes_to_keep(self, table: RowSource, layer: Layers) -> Layers:
+    def _fit_layer(self, table: RowSource, layer: Layers) -> tuple[Layers, RidgeFit]:
+        layer, fit = super()._fit_layer(table, layer)
         if not self.prune:
-            return layer
-        alpha = None if isinstance(self.alpha, str) else float(self.alpha)
-        return pruned_layer(table, layer, alpha, bool(self.fit_intercept))
+            return layer, fit
+        # The kept nodes were picked on these rows, so leave-one-out would now ask too little ridge.
+        layer = pruned_layer(table, layer, fit)
+        return layer, fit_ridge(table, layer, fit.alpha, fit.sums.intercept)
 
     def _takes_width(self) -> bool:
         return super()._takes_width() or (self.prune and int(self.n_hidden) > self.n_hidden_)

@@ -137,15 +137,13 @@ class BaseELM(RidgeEstimator):
         layer = self._draw_layers(1, ELM_WIDTH.width(self.n_hidden, table), table, rng)
         self._spare_seed = int(rng.integers(2**63))
         self._totals, self._target_scaling = table.totals, table.rows.target_scaling
-        layer = self._nodes_to_keep(table, layer)
-        if isinstance(self.alpha, str):
-            fit = loo_path(table, layer, bool(self.fit_intercept)).fit()
-        else:
-            fit = fit_ridge(table, layer, float(self.alpha), bool(self.fit_intercept))
-        self._keep_fit(table.rows, layer, fit)
+        self._keep_fit(table.rows, *self._fit_layer(table, layer))
 
-    def _nodes_to_keep(self, table: RowSource, layer: Layers) -> Layers:
-        return layer
+    def _fit_layer(self, table: RowSource, layer: Layers) -> tuple[Layers, RidgeFit]:
+        """The nodes that the model keeps, and their fit."""
+        if isinstance(self.alpha, str):
+            return layer, loo_path(table, layer, bool(self.fit_intercept)).fit()
+        return layer, fit_ridge(table, layer, float(self.alpha), bool(self.fit_intercept))
 
     def _keep_fit(self, rows: Rows, layer: Layers, fit: RidgeFit) -> None:
         # What lies above the diagonal means nothing, and a file does not keep it.
