@@ -128,6 +128,11 @@ def test_forgetting_is_stable_through_a_long_idle_stretch(rng, alpha):
     assert feed(model, X[:150], Y[:150]).score(X_NEW, Y_NEW) > 0.6
 
 
+def test_a_memory_of_one_row_predicts_that_rows_target():
+    model = ELMRegressor(n_hidden=20, alpha=1.0, forgetting_factor=1e-200).fit(X, Y)
+    assert_allclose(model.partial_fit(X[:3], Y[:3]).predict(X_NEW), Y[2])
+
+
 def test_fit_forgets_nothing():
     forgetful, plain = (ELMRegressor(forgetting_factor=f, random_state=0) for f in (0.5, 1))
     assert_array_equal(forgetful.fit(X[:50], Y[:50]).coef_, plain.fit(X[:50], Y[:50]).coef_)

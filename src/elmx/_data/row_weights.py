@@ -28,6 +28,11 @@ def _multiplied(rows: Rows, factors: Floats) -> Rows:
     return rows if factors.all() else rows[np.flatnonzero(factors)]
 
 
+def decay_after(n_rows: int, forgetting_factor: float) -> float:
+    """What `n_rows` new rows multiply the earlier weights by. It is never quite 0."""
+    return max(float(forgetting_factor) ** n_rows, _LEAST_MEMORY)
+
+
 def aged(rows: Rows, forgetting_factor: float) -> Rows:
     """Each row's weight times `forgetting_factor` for every row after it."""
     if forgetting_factor == 1 or len(rows) < 2:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from elmx._data.row_source import RowSource
-from elmx._data.row_weights import aged, class_totals
+from elmx._data.row_weights import class_totals, decay_after
 from elmx._kernels.inputs import Layers, Rows
 from elmx._layers.pruning import pruned_layer
 from elmx._solvers.ridge import RidgeFit, fit_ridge
@@ -176,11 +176,12 @@ class ELMClassifier(ClassWeighted, _ELM):
         if self.class_weight is None:
             self._class_totals = None
             return rows
-        totals = class_totals(RowSource(aged(rows, self.forgetting_factor), Workers()))
+        batch = RowSource(rows, Workers())
+        totals = class_totals(batch)
         if earlier is not None:
-            totals += self.forgetting_factor ** len(rows) * earlier
+            totals += decay_after(len(rows), self.forgetting_factor) * earlier
         self._class_totals = totals
-        return self._weighted_by(RowSource(rows, Workers()), totals, more_to_come=True).rows
+        return self._weighted_by(batch, totals, more_to_come=True).rows
 
     def partial_fit(
         self,

@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from elmx._data.row_source import RowSource, Totals
-from elmx._data.row_weights import aged
+from elmx._data.row_weights import aged, decay_after
 from elmx._kernels.inputs import Layers, Rows
 from elmx._layers.late_columns import wake_constant_columns
 from elmx._solvers import online
@@ -70,7 +70,8 @@ class IncrementalELM(BaseELM):
         )
         rows = rows.scaled(scaling, self._target_scaling)
         n_rows = len(rows)
-        rows, decay = aged(rows, self.forgetting_factor), float(self.forgetting_factor) ** n_rows
+        rows = aged(rows, self.forgetting_factor)
+        decay = decay_after(n_rows, self.forgetting_factor)
         alpha = self.alpha_ if isinstance(self.alpha, str) else float(self.alpha)
         alpha = max(alpha, online.least_alpha(self._sums, decay))
         is_short = n_rows <= max(layer.width // _NODES_PER_ROW, 1)
