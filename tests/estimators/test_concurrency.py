@@ -15,8 +15,8 @@ from tests.utils.test_blas import blas_threads
 X, Y = smooth_table(3000)
 MODELS = [
     elmx.ELMRegressor(random_state=0, n_jobs=2),
-    small(elmx.LEAEnsembleRegressor).set_params(n_jobs=2),
-    elmx.MetaQECELMRegressor(random_state=0, n_jobs=2),
+    small(elmx.LEAEnsembleRegressor).set_params(n_hidden=50, n_jobs=2),
+    elmx.MetaQECELMRegressor(n_hidden=50, random_state=0, n_jobs=2),
     elmx.AutoELMRegressor(effort="fast", random_state=0, n_jobs=2),
 ]
 
