@@ -55,7 +55,7 @@ def recursive_least_squares(X, y):
 
 
 def speed():
-    """Predicting a row and then learning it. The methods take turns, to share any noise."""
+    """Predicting a row and then learning it. The best of 40 short rounds, taken in turns."""
     from pyoselm import OSELMRegressor
 
     X, y = smooth(2 * FIRST_ROWS, 10)
@@ -63,25 +63,19 @@ def speed():
     ours = partial(elmx.ELMRegressor, n_hidden=WIDTH, alpha=ALPHA, random_state=0)
     peer = OSELMRegressor(n_hidden=WIDTH, use_woodbury=True, random_state=0)
     methods = {
-        "elmx": (predict_then_learn(ours().fit(*first)), 200),
-        "elmx, forgetting": (predict_then_learn(ours(forgetting_factor=0.999).fit(*first)), 810),
-        "Recursive least squares in NumPy": (recursive_least_squares(*first), 200),
-        "pyoselm": (predict_then_learn(peer.fit(*first)), 10),
+        "elmx": (predict_then_learn(ours().fit(*first)), 20),
+        "elmx, forgetting": (predict_then_learn(ours(forgetting_factor=0.999).fit(*first)), 20),
+        "Recursive least squares in NumPy": (recursive_least_squares(*first), 20),
+        "pyoselm": (predict_then_learn(peer.fit(*first)), 1),
     }
     places, seconds = itertools.cycle(range(FIRST_ROWS, len(y))), {name: [] for name in methods}
-    for _, (name, (step, count)) in itertools.product(range(7), methods.items()):
+    for _, (name, (step, count)) in itertools.product(range(40), methods.items()):
         start = time.process_time()
         for i in itertools.islice(places, count):
             step(X[i : i + 1], y[i : i + 1])
         seconds[name].append((time.process_time() - start) / count)
-    rows = [
-        [
-            name,
-            f"{1e6 * np.median(own):.0f} µs",
-            f"{np.median(np.divide(own, seconds['elmx'])):.1f}",
-        ]
-        for name, own in seconds.items()
-    ]
+    best = {name: min(own) for name, own in seconds.items()}
+    rows = [[name, f"{1e6 * s:.0f} µs", f"{s / best['elmx']:.1f}"] for name, s in best.items()]
     print_table([f"One row, {WIDTH} nodes", "Time", "Relative"], rows)
 
 
@@ -132,7 +126,7 @@ def ours_pruned(X, y, seed, prune=True):
 
 
 def pruning():
-    """300 nodes on 2,000 rows of a smooth target with noise of 0.1. Medians of five draws."""
+    """300 nodes on 2,000 rows of a smooth target with noise of 0.1. Medians of five draws, best times."""
     fits = {
         "elmx, not pruned": partial(ours_pruned, prune=False),
         "elmx, pruned": ours_pruned,
@@ -147,7 +141,7 @@ def pruning():
             fitting = time.process_time() - start
             rmse = np.sqrt(np.mean((model.predict(X_test).ravel() - y_test) ** 2))
             found.append([width, rmse, fitting, cpu_seconds(partial(model.predict, X_test), 1)])
-        width, rmse, *times = np.median(found, axis=0)
+        (width, rmse), times = np.median(found, axis=0)[:2], np.min(found, axis=0)[2:]
         rows.append([d, name, f"{width:.0f}", f"{rmse:.4f}", *(f"{1e3 * t:.0f} ms" for t in times)])
     print_table(["Columns", "Model", "Nodes", "Test RMSE", "Fit", "Predict 20,000 rows"], rows)
 

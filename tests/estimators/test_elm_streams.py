@@ -179,6 +179,14 @@ def test_an_interrupted_row_changes_nothing(stream):
         assert pickle.dumps(stream) == before
 
 
+def test_settings_that_change_in_mid_stream_are_checked(stream):
+    with pytest.raises(ValueError, match="alpha must be"):
+        feed(stream.set_params(alpha=-1), X[:1], Y[:1])
+    feed(stream.set_params(alpha=0.1), X[:1], Y[:1]).set_params(n_hidden=9).fit(X, Y)
+    with pytest.raises(ValueError, match="cannot change n_hidden"):
+        feed(stream.set_params(n_hidden=20), X[:1], Y[:1])
+
+
 def test_a_row_of_a_frame_is_matched_by_name():
     frame = pd.DataFrame(X[:51], columns=list("abcde"))
     model = ELMRegressor(n_hidden=9).fit(frame[:50], Y[:50]).partial_fit(frame[50:], Y[50:51])

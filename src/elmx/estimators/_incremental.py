@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from functools import cache
 from numbers import Real
 from typing import Any
 
@@ -21,6 +25,12 @@ from elmx.estimators._ridge import BaseELM
 
 # Rotating rows into a factor beats solving afresh up to about one row for this many nodes.
 _NODES_PER_ROW = 4
+
+
+@cache
+def _parameter_getter(cls: Any) -> Callable[[Any], tuple[Any, ...]]:
+    """Gives the values of all the parameters, far sooner than `get_params` does."""
+    return operator.attrgetter(*(field.name for field in fields(cls)))
 
 
 @parameters
@@ -43,16 +53,16 @@ class IncrementalELM(BaseELM):
         """Whether `n_hidden` still describes the fitted layer."""
         return self.n_hidden in ("auto", self.n_hidden_)
 
-    def _partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
-        self._check_params()
-        is_first = not self.__sklearn_is_fitted__()
-        rows = self._check_rows(X, y, sample_weight, reset=is_first)
-        rows = self._weighted_batch(rows, is_first)
-        if is_first:
-            with Workers(self.n_jobs) as workers:
-                table = self._scaled(RowSource(rows, workers))
-                self._fit_scaled(RowSource(aged(table.rows, self.forgetting_factor), workers))
+    def _check_settings(self) -> None:
+        """Check the parameters, and that they still describe the fitted layer.
+
+        That is slow beside learning one row, so it is skipped while nothing has changed.
+        """
+        settings = (self._network.layers, *_parameter_getter(type(self))(self))
+        checked = vars(self).get("_checked_settings")
+        if checked is not None and all(map(operator.is_, settings, checked)):
             return
+        self._check_params()
         if not (
             self._takes_width()
             and self._activation() == self._network.layers.activation
@@ -61,8 +71,26 @@ class IncrementalELM(BaseELM):
             raise ValueError(
                 "partial_fit cannot change n_hidden, the activation or fit_intercept; call fit."
             )
+        # A dict can change and still be the same object.
+        if not any(isinstance(setting, Mapping) for setting in settings):
+            self._checked_settings = settings
+
+    def _partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
+        if not self.__sklearn_is_fitted__():
+            self._check_params()
+            self._start(self._weighted_batch(self._check_rows(X, y, sample_weight), is_first=True))
+            return
+        self._check_settings()
+        rows = self._check_rows(X, y, sample_weight, reset=False)
+        rows = self._weighted_batch(rows, is_first=False)
         if len(rows):
             self._add_rows(rows)
+
+    def _start(self, rows: Rows) -> None:
+        """All the first rows count alike for the scaling, however short the memory is."""
+        with Workers(self.n_jobs) as workers:
+            table = self._scaled(RowSource(rows, workers))
+            self._fit_scaled(RowSource(aged(table.rows, self.forgetting_factor), workers))
 
     def _add_rows(self, rows: Rows) -> None:
         scaling, layer = wake_constant_columns(
