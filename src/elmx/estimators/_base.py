@@ -41,6 +41,11 @@ from elmx._utils.validation import (
 Subclass = TypeVar("Subclass")
 
 
+def all_finite(values: NDArray[Any]) -> bool:
+    """For a few values, counting takes half the time that `all` does."""
+    return np.count_nonzero(np.isfinite(values)) == values.size
+
+
 class Estimator(FittedState, BaseEstimator):
     """Fits a matrix of targets. `Regressor` or `Classifier` says what those stand for."""
 
@@ -89,17 +94,20 @@ class Estimator(FittedState, BaseEstimator):
             raise ValueError("The columns of X must be in the same order as they were in fit.")
         return kernel_ready(checked)
 
-    def _check_input(self, X: Any) -> Matrix:
-        """X as `_outputs` takes it."""
-        # The general checks take longer than a prediction for one row does.
-        if (
+    def _is_small_and_plain(self, X: Any) -> bool:
+        """Whether X can skip the general checks, which take longer than predicting a row does."""
+        return bool(
             type(X) is np.ndarray
             and X.dtype in FLOAT_TYPES
             and X.shape[1:] == (vars(self).get("n_features_in_"),)
             and 0 < X.size <= 4096
             and "feature_names_in_" not in vars(self)
-            and np.isfinite(X).all()
-        ):
+            and all_finite(X)
+        )
+
+    def _check_input(self, X: Any) -> Matrix:
+        """X as `_outputs` takes it."""
+        if self._is_small_and_plain(X):
             return kernel_ready(X)
         check_is_fitted(self)
         if is_records(X) and (plain := plain_records(self, X)) is not None:
@@ -112,6 +120,8 @@ class Estimator(FittedState, BaseEstimator):
         """`_as_rows` for a whole table of the user's, whose arguments' names end in `suffix`."""
         warn_of_other_order(X, **{"y" + suffix: y, "sample_weight" + suffix: sample_weight})
         rows = self._as_rows(X, y, sample_weight, reset)
+        if len(rows) == 1:
+            return rows
         warn_of_huge_weights(rows.weights, "sample_weight" + suffix)
         if not rows.n_classes and rows.targets is not None:
             warn_of_huge_targets(rows.targets, rows.weights, "y" + suffix)
@@ -123,7 +133,8 @@ class Estimator(FittedState, BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        X = self._check_features(X, reset)
+        is_plain = not reset and self._is_small_and_plain(X)
+        X = kernel_ready(X) if is_plain else self._check_features(X, reset)
         targets, n_classes = self._encode_targets(y, reset)
         if len(targets) != X.shape[0]:
             raise ValueError(
@@ -165,13 +176,21 @@ class RandomLayerEstimator(Estimator):
 
     def _check_params(self) -> None:
         self._activation()
-        check_number("weight_scale", self.weight_scale, options=["auto"])
-        check_option("scaling", self.scaling, SCALINGS)
+        check_number("weight_scale", self._weight_scale(), options=["auto"])
+        check_option("scaling", self._scaling(), SCALINGS)
         if not isinstance(self.verbose, bool | np.bool_):
             check_count("verbose", self.verbose, least=0)
 
     def _activation(self) -> Activation:
         return make_activation(self.activation, self.activation_params)
+
+    def _weight_scale(self) -> float | str:
+        """The parameter, or what it stands for where that depends on another."""
+        return self.weight_scale
+
+    def _scaling(self) -> str | None:
+        """Likewise, one of `SCALINGS`."""
+        return self.scaling
 
     def _draw_layers(
         self, count: int, width: int, table: RowSource, rng: np.random.Generator
@@ -181,7 +200,7 @@ class RandomLayerEstimator(Estimator):
         require_layers(count, width, n_inputs, n_outputs, table.workers.n_threads)
         assert table.rows.scaling is not None
         return draw_layers(
-            count, width, self._activation(), self.weight_scale, table.rows.scaling, rng
+            count, width, self._activation(), self._weight_scale(), table.rows.scaling, rng
         )
 
     def _fit_table(self, table: RowSource) -> None:
