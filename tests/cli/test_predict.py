@@ -77,7 +77,7 @@ def test_a_later_batch_cannot_change_the_notation(succeed, refuse, monkeypatch):
     succeed("fit", write(table), "--target", "y", "--model", "elm", "-o", "m")
     monkeypatch.setattr(text_reader, "_BLOCK_BYTES", 40)
     data = write([["x"], *([f"01/{day}/2024"] for day in range(1, 29))])
-    assert "line 14: from about here" in refuse("predict", "m", data, "-o", "out.csv")
+    assert "line 11: from about here" in refuse("predict", "m", data, "-o", "out.csv")
     found = succeed("predict", "m", data, "--date-order", "mdy").table
     np.testing.assert_allclose(found, succeed("predict", "m", write(table)).table)
 

@@ -75,9 +75,9 @@ def outputs(model):
         elmx.ELMRegressor(n_hidden=60, alpha=0, weight_scale=0.05, scaling="standard"),
         elmx.RVFLRegressor(n_hidden=40),
         elmx.RVFLClassifier(n_hidden=40, n_layers=3, alpha=0.01),
-        elmx.QECELMRegressor(),
-        elmx.QECELMClassifier(),
-        elmx.QECELMRegressor(radius="auto"),
+        elmx.QECELMRegressor(n_hidden=30, radius=1.0),
+        elmx.QECELMClassifier(n_hidden=30, radius=1.0),
+        elmx.QECELMRegressor(n_hidden=30, radius="auto"),
     ],
     ids=repr,
 )
@@ -105,7 +105,7 @@ def test_a_long_weighted_frame_with_many_outputs_matches_a_local_fit(rng):
     assert_allclose(elmx.dask.predict(model, lazy[parts[0]]).compute(), expected, atol=1e-6)
 
 
-SEARCH = {"n_hidden": 25, "population_size": 20, "n_iter": 2, "n_members": 5}
+SEARCH = {"n_hidden": 25, "population_size": 20, "n_iter": 2, "n_members": 5, "weight_scale": 1.0}
 
 
 @pytest.mark.parametrize(
@@ -114,10 +114,10 @@ SEARCH = {"n_hidden": 25, "population_size": 20, "n_iter": 2, "n_members": 5}
         elmx.LEAEnsembleRegressor(**SEARCH),
         elmx.LEAEnsembleClassifier(**SEARCH, selection="f_complementary"),
         elmx.LEAEnsembleRegressor(**SEARCH, selection="f_norm", alpha="probe"),
-        elmx.MetaQECELMRegressor(n_bases=3),
+        elmx.MetaQECELMRegressor(n_bases=3, n_hidden=30, radius=1.0),
         elmx.MetaQECELMRegressor(n_bases=1, n_hidden="tuned"),
         elmx.baselines.MetaLSTMRegressor(n_bases=2, max_iter=10),
-        elmx.MetaQECELMClassifier(n_bases=3, radius="auto"),
+        elmx.MetaQECELMClassifier(n_bases=3, n_hidden=30, radius="auto"),
         elmx.AutoELMRegressor(effort="fast"),
         elmx.AutoELMClassifier(effort="fast"),
     ],

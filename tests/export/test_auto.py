@@ -82,7 +82,7 @@ def test_pairs_of_categories_and_no_input_for_the_groups():
 
 
 def test_a_model_of_a_sparse_matrix_takes_it_dense():
-    X = sparse.random_array((1500, 200), density=0.04, rng=0).tocsr()
+    X = sparse.random_array((1500, 200), density=0.04, random_state=0).tocsr()
     model = regressor().fit(X, X @ np.random.default_rng(0).normal(size=200))
     assert has_sparse_layer(model)
     assert_agrees(model, X[:200].toarray(), ATOL)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
@@ -149,3 +150,17 @@ def require_memory(n_values: float, request: str) -> None:
             f"{request} would need about {8 * n_values / 1e9:,.1f} GB of memory, "
             f"and this machine has {usable_memory() / 1e9:,.1f} GB."
         )
+
+
+@contextmanager
+def naming_memory(request: str) -> Iterator[None]:
+    """For work whose need cannot be told beforehand: if memory runs out, say for what."""
+    try:
+        yield
+    except TooLargeError:
+        raise
+    except MemoryError as error:
+        raise TooLargeError(
+            f"{request} needs more memory than is free, of this machine's "
+            f"{usable_memory() / 1e9:,.1f} GB."
+        ) from error

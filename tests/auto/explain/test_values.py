@@ -184,7 +184,7 @@ def test_the_default_background_follows_the_weights_and_omits_validation_rows():
 
 
 def test_a_sparse_matrix(rng, tmp_path):
-    matrix = sparse.random_array((400, 300), density=0.02, rng=rng, format="csr")
+    matrix = sparse.random_array((400, 300), density=0.02, random_state=rng, format="csr")
     y = matrix @ rng.normal(size=300)
     model = elmx.AutoELMRegressor(effort="fast", random_state=0).fit(matrix, y)
     found = model.explain(matrix[:2])

@@ -3,6 +3,7 @@
 import tracemalloc
 import unicodedata
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -226,3 +227,14 @@ def test_validation_targets_are_matched_by_name(rng):
     )
     assert_array_equal(swapped.predict(X), usual.predict(X))
     assert usual.error(X, y[["cool", "heat"]]) == usual.error(X, y)
+
+
+def test_a_table_too_large_for_the_memory_is_refused_by_its_size(monkeypatch, rng):
+    X = rng.random((30, 4))
+    with monkeypatch.context() as patch:
+        patch.setattr("elmx._utils.validation.usable_memory", lambda: 2000)
+        with pytest.raises(MemoryError, match="Fitting 30 rows by 4 columns would need"):
+            fast().fit(X, X[:, 0])
+    monkeypatch.setattr("elmx.estimators.auto.base.train", Mock(side_effect=MemoryError))
+    with pytest.raises(ValueError, match="Fitting 30 rows by 4 columns needs more memory"):
+        fast().fit(X, X[:, 0])

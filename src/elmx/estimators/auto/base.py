@@ -31,7 +31,7 @@ from elmx._utils.row_order import warn_of_other_order
 from elmx._utils.validation import check_count, check_number, check_option, check_weights, make_rng
 from elmx.estimators._base import parameters
 from elmx.estimators.auto import partitions
-from elmx.estimators.auto.batches import checked_matrix
+from elmx.estimators.auto.batches import checked_matrix, within_memory
 from elmx.estimators.auto.fitted import FittedAutoELM
 from elmx.estimators.auto.inputs import TrainingTable, read_matrix, read_table
 from elmx.estimators.auto.summary import notes
@@ -123,7 +123,7 @@ class AutoELM(FittedAutoELM):
                 bar.set_postfix_str(f"held-out loss {error():.4g}", refresh=False)
                 bar.update(max(round(100 * done) - bar.n, 0))
 
-        with bar, Workers(self.n_jobs, deadline) as workers:
+        with bar, within_memory(batch.X), Workers(self.n_jobs, deadline) as workers:
             table, problem = self._read(batch)
             if X_val is not None or y_val is not None:
                 problem = self._with_validation(problem, table, X_val, y_val)

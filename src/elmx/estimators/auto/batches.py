@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,12 @@ from sklearn.utils import check_array
 from elmx._auto.data.columns import Columns, ColumnSources
 from elmx._auto.data.words import read_words
 from elmx._typing import Matrix
-from elmx._utils.validation import kernel_ready
+from elmx._utils.validation import kernel_ready, naming_memory, require_memory
 from elmx.preprocessing import TableEncoder
 from elmx.preprocessing._typed_columns import ColumnReader, TypedColumn, folds_case
+
+# A fit holds at least the table, its columns and their features.
+_FEWEST_COPIES = 3
 
 
 def as_columns(
@@ -32,6 +36,16 @@ def as_columns(
         np.concatenate([typed[j].codes for j in sources.codes.tolist()], out=codes.reshape(-1))
     texts = (typed[j].texts or ([""], np.zeros(n_rows, np.intp)) for j in sources.words)
     return Columns(numbers, codes, tuple(read_words(*text, folds_case) for text in texts))
+
+
+def within_memory(X: Any) -> AbstractContextManager[None]:
+    """Refuses a table that cannot be fitted, at once where its size alone shows that."""
+    if len(shape := getattr(X, "shape", ())) != 2 or not isinstance(shape[0], int):
+        return naming_memory("Fitting this table")
+    request = f"Fitting {shape[0]:,} rows by {shape[1]:,} columns"
+    if not sparse.issparse(X):
+        require_memory(_FEWEST_COPIES * shape[0] * shape[1], request)
+    return naming_memory(request)
 
 
 def checked_matrix(X: Any) -> Matrix:
