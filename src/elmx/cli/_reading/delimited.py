@@ -38,7 +38,7 @@ def open_delimited(name: str, stream: Any, options: ReadOptions, wanted: Collect
         advice = "name it .jsonl" if other.lastgroup == "JSON" else "convert it to CSV"
         raise UserError(f"{name} holds {other.lastgroup}, not delimited text; {advice}")
     head = list(islice(io.StringIO(first, newline=""), HEAD_ROWS))
-    quoting = csv.QUOTE_MINIMAL if options.quoting else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if options.quoting else csv.QUOTE_NONE
     # A title may have quotes anywhere, so these lines are not read strictly.
     reader = partial(csv.reader, skipinitialspace=True, quoting=quoting)
     headers = {

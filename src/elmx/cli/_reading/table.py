@@ -84,9 +84,9 @@ class TableReader:
                 n_skipped += len(frame)
                 continue
             # Those after the last row shift no other row, so they are not worth a word.
-            self.n_empty_rows = n_skipped + np.sum(~is_data[: np.flatnonzero(is_data)[-1]])
+            self.n_empty_rows = n_skipped + int(np.sum(~is_data[: np.flatnonzero(is_data)[-1]]))
             if not is_data.all():
-                frame, n_skipped = frame[is_data], n_skipped + np.sum(~is_data)
+                frame, n_skipped = frame[is_data], n_skipped + int(np.sum(~is_data))
             if not number and len(frame) > 1 and is_units_row(*frame[:2].to_numpy(object)):
                 note(f"{self.source.place(frame.index[0])}: left out a row of units")
                 frame = frame[1:]

@@ -35,12 +35,15 @@ def as_columns(
     if len(codes):
         np.concatenate([typed[j].codes for j in sources.codes.tolist()], out=codes.reshape(-1))
     texts = (typed[j].texts or ([""], np.zeros(n_rows, np.intp)) for j in sources.words)
-    return Columns(numbers, codes, tuple(read_words(*text, folds_case) for text in texts))
+    return Columns(
+        numbers, codes, tuple(read_words(cells, rows, folds_case) for cells, rows in texts)
+    )
 
 
 def within_memory(X: Any) -> AbstractContextManager[None]:
     """Refuses a table that cannot be fitted, at once where its size alone shows that."""
-    if len(shape := getattr(X, "shape", ())) != 2 or not isinstance(shape[0], int):
+    shape: tuple[Any, ...] = getattr(X, "shape", ())
+    if len(shape) != 2 or not isinstance(shape[0], int):
         return naming_memory("Fitting this table")
     request = f"Fitting {shape[0]:,} rows by {shape[1]:,} columns"
     if not sparse.issparse(X):
