@@ -29,7 +29,9 @@ def replies(name, frame, target="target"):
     description = {
         "status": "active",
         "format": "ARFF",
-        "url": "https://example.invalid/table.arff",
+        # scikit-learn 1.6.0 goes by the number, and later versions by the address.
+        "file_id": "1",
+        "url": "https://example.invalid/data/v1/download/1",
         "md5_checksum": hashlib.md5(arff).hexdigest(),
     }
     features = [
@@ -50,7 +52,7 @@ def replies(name, frame, target="target"):
         f"qualities/{number}": {},
     }
     texts = {f"/api/v1/json/data/{k}": json.dumps(v).encode() for k, v in documents.items()}
-    return texts | {"/table.arff": arff}
+    return texts | {"/data/v1/download/1": arff}
 
 
 @pytest.mark.parametrize("name", NOMINAL)
