@@ -45,14 +45,14 @@ def read_as_fit_does(path: Path) -> None:
         read_examples(table, ReadOptions(), {"target": "y"})
 
 
-def cpu_seconds(call: Callable[[], object]) -> float:
-    """The least of three runs."""
-    runs = []
-    for _ in range(3):
+def cpu_seconds(*calls: Callable[[], object]) -> list[float]:
+    """The least of three runs of each. They take turns, as a machine's speed drifts."""
+    runs = np.empty((3, len(calls)))
+    for run, index in np.ndindex(runs.shape):
         start = time.process_time()
-        call()
-        runs.append(time.process_time() - start)
-    return min(runs)
+        calls[index]()
+        runs[run, index] = time.process_time() - start
+    return runs.min(axis=0).tolist()
 
 
 def main(n_rows: int = 1_000_000) -> None:
@@ -68,7 +68,7 @@ def main(n_rows: int = 1_000_000) -> None:
             ),
         }
         for path, (name, peer) in peers.items():
-            own, other = cpu_seconds(lambda path=path: read_as_fit_does(path)), cpu_seconds(peer)
+            own, other = cpu_seconds(lambda path=path: read_as_fit_does(path), peer)
             print(f"{path.suffix}: {own:.2f} s; {name}: {other:.2f} s; ratio {own / other:.2f}")
 
 

@@ -87,12 +87,12 @@ class _BlockReader:
         if quote and not _quotes_enclose_cells(data, separator):
             return None
         names = list(map(str, range(self.width)))
+        # Small pieces stay in the cache, but each must hold a whole line.
+        piece = max(1 << 18, 1000 * self.width)
         try:
             return arrow_csv.read_csv(
                 pa.BufferReader(data),
-                arrow_csv.ReadOptions(
-                    use_threads=False, block_size=len(data) + 1, column_names=names
-                ),
+                arrow_csv.ReadOptions(use_threads=False, block_size=piece, column_names=names),
                 arrow_csv.ParseOptions(
                     delimiter=separator, quote_char=quote, ignore_empty_lines=False
                 ),
