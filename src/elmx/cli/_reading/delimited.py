@@ -38,7 +38,7 @@ def open_delimited(name: str, stream: Any, options: ReadOptions, wanted: Collect
         advice = "name it .jsonl" if other.lastgroup == "JSON" else "convert it to CSV"
         raise UserError(f"{name} holds {other.lastgroup}, not delimited text; {advice}")
     head = list(islice(io.StringIO(first, newline=""), HEAD_ROWS))
-    quoting = csv.QUOTE_MINIMAL if options.quoting else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if options.quoting else csv.QUOTE_NONE
     # A title may have quotes anywhere, so these lines are not read strictly.
     reader = partial(csv.reader, skipinitialspace=True, quoting=quoting)
     headers = {
@@ -87,12 +87,12 @@ class _BlockReader:
         if quote and not _quotes_enclose_cells(data, separator):
             return None
         names = list(map(str, range(self.width)))
+        # Small pieces stay in the cache, but each must hold a whole line.
+        piece = max(1 << 18, 1000 * self.width)
         try:
             return arrow_csv.read_csv(
                 pa.BufferReader(data),
-                arrow_csv.ReadOptions(
-                    use_threads=False, block_size=len(data) + 1, column_names=names
-                ),
+                arrow_csv.ReadOptions(use_threads=False, block_size=piece, column_names=names),
                 arrow_csv.ParseOptions(
                     delimiter=separator, quote_char=quote, ignore_empty_lines=False
                 ),
