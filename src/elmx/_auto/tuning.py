@@ -68,6 +68,8 @@ LEAST_ONE_HOT_SHARE = 0.005
 FEW_CATEGORIES = 6
 # Above this many, a category's count is a feature, and pairs of columns are searched.
 MANY_CATEGORIES = 30
+# Counts up to this are shared by many categories, so they name none.
+SMALL_COUNT = 8
 # Each encoded output adds a feature for each column, so only the most varied are encoded.
 MOST_ENCODED_OUTPUTS = 8
 # A category's mean is pulled towards zero as if by at least, and at most, this many rows.

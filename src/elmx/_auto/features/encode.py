@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from elmx._auto import tuning
 from elmx._auto.data.columns import ColumnRoles, Columns
+from elmx._auto.data.folds import Fold
 from elmx._auto.data.targets import Targets
 from elmx._auto.features.blocks import (
     Blanks,
@@ -23,7 +25,7 @@ from elmx._auto.features.blocks import (
 from elmx._auto.features.dense import DenseFeatures
 from elmx._auto.features.sparse_fit import fit_sparse_layers
 from elmx._auto.features.target_encoding import encode_target
-from elmx._typing import Float32Array, Floats, Indices
+from elmx._typing import Float32Array, Floats, Indices, Int32Array
 from elmx._utils.parallel import Workers
 from elmx.preprocessing._cycles import CYCLE_DAYS, cycles_of
 
@@ -58,16 +60,19 @@ def _date_blocks(numbers: Floats, dates: Indices) -> tuple[Cycles, Calendar]:
     )
 
 
+def calendar_features(features: DenseFeatures, parts: Collection[str]) -> Indices:
+    """The positions of those that give these parts of any date."""
+    named = [own for block in features.blocks if isinstance(block, Calendar) for own in block.parts]
+    return features.positions_of(Calendar)[np.isin(named, list(parts))]
+
+
 def yearly_features(features: DenseFeatures, date: int) -> list[int]:
-    """Those that give the place in the year of this one of the numbers."""
-    found = []
+    """Those that give the place in the year of this one of the numbers, the finest first."""
+    yearly, found = {*features.positions_of(Cycles), *calendar_features(features, ["month"])}, []
     for position, block in enumerate(features.blocks):
-        if isinstance(block, Cycles):
+        if isinstance(block, Cycles | Calendar):
             found += features.positions([position])[block.columns == date].tolist()
-        elif isinstance(block, Calendar):
-            is_month = (block.columns == date) & (np.array(block.parts) == "month")
-            found += features.positions([position])[is_month].tolist()
-    return found
+    return [feature for feature in found if feature in yearly]
 
 
 def _time_steps(numbers: Floats, time: int | None) -> Steps:
@@ -99,6 +104,16 @@ def _encoded_residuals(targets: Targets) -> Floats:
     return residuals[np.sort(outputs)].astype(np.float64)
 
 
+def _other_rows(counts: Indices, codes: Int32Array, fold: Fold) -> Float32Array:
+    """The count of each row's category. A new row is not among those counted, so neither is this.
+
+    But a large count could name its category, so there it is the very number that a new row gets.
+    """
+    own = counts[codes + 1]
+    is_counted = np.arange(len(codes)) < fold.n_final
+    return (own - (is_counted & (own <= tuning.SMALL_COUNT))).astype(np.float32)
+
+
 def _lookups(
     columns: Columns, counts: list[Indices], residuals: Floats, targets: Targets
 ) -> tuple[Lookups, Float32Array]:
@@ -111,9 +126,7 @@ def _lookups(
             continue
         encodings = [encode_target(codes, n_categories, own, weights, fold) for own in residuals]
         if n_categories > tuning.MANY_CATEGORIES:
-            # The same in training as later, and a new category counts as one of a single row.
-            table = np.maximum(counts[j], 1).astype(np.float32)
-            encodings.append((table, table[codes + 1]))
+            encodings.append((counts[j].astype(np.float32), _other_rows(counts[j], codes, fold)))
         for table, cross_fitted in encodings:
             encoded.append(j)
             tables.append(table)

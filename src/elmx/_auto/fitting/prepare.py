@@ -17,7 +17,7 @@ from elmx._auto.features import discrete
 from elmx._auto.features.binning import QuantileGrid, fit_grid
 from elmx._auto.features.blocks import Codes, Steps
 from elmx._auto.features.dense import DenseFeatures
-from elmx._auto.features.encode import fit_features, yearly_features
+from elmx._auto.features.encode import calendar_features, fit_features, yearly_features
 from elmx._auto.members.learner import TrainingSet, Year
 from elmx._kernels.auto.growth import N_BINS
 from elmx._typing import Floats, Indices
@@ -124,6 +124,12 @@ def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldMo
         X_binned[:, rows] = bins.grid.transform(dense(rows))
 
     workers.run(fill, row_tasks(n, 16 * len(features)))
+    n_bins = np.pad(grid.n_knots, (0, len(X_binned) - len(grid.columns)), constant_values=1)
+    # These seldom matter, and ramps would fit noise with them. Category nodes wait for evidence.
+    is_monthly = np.isin(
+        bins.grid.columns, calendar_features(features, ["day", "days left", "month"])
+    )
+    n_bins[is_monthly & (np.array(bins.n_cells) > 0)] = 1
     times = problem.structure.time
     data = TrainingSet(
         loss=problem.loss,
@@ -131,7 +137,7 @@ def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldMo
         y=y,
         weights=weights,
         X_binned=X_binned,
-        n_bins=np.pad(grid.n_knots, (0, len(X_binned) - len(grid.columns)), constant_values=1),
+        n_bins=n_bins,
         n_cells=np.array(bins.n_cells, np.int32),
         is_nominal=np.isin(bins.grid.columns, features.positions_of(Codes)),
         is_cross_fitted=np.isin(bins.grid.columns, from_targets),

@@ -32,8 +32,8 @@ class TrainingSet(Targets):
 
     Feature j runs from 0 to ``n_bins[j] − 1``, and ``signs[j]`` is its monotone constraint. If it
     is discrete, its bins name ``n_cells[j]`` values, and else that is 0. If it `is_nominal`, they
-    have no order. If it `is_cross_fitted`, it comes from the targets of other rows. The features
-    after those that `scalings` covers have `n_bins` of 1, and are not for ramps.
+    have no order. If it `is_cross_fitted`, it comes from the targets of other rows. Those that
+    are not for ramps have `n_bins` of 1. They include all after those that `scalings` covers.
 
     If the held-out rows are the latest, `times` has each row's. Where the time is also a column,
     `time` has its feature, `time_steps` two that cut it into steps, and `trend` one in which it
@@ -66,7 +66,7 @@ class TrainingSet(Targets):
 
     def free_features(self) -> Int32Array:
         """Those that a member may read if it has no levels, and cannot promise to be monotone."""
-        free = np.flatnonzero(self.signs[: len(self.scalings.rank)] == 0)
+        free = np.flatnonzero((self.signs == 0) & (self.n_bins > 1))
         return np.setdiff1d(free, self.slow).astype(np.int32)
 
 

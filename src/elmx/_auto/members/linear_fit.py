@@ -39,6 +39,7 @@ def linear_view(data: TrainingSet) -> FeatureMap:
     centred = levels - view(train).mean(axis=1, keepdims=True)
     centred[is_beyond.mean(axis=1) > 0.5] = 0
     centred[list(data.slow)] = 0
+    centred[data.n_bins[: len(levels)] == 1] = 0
     return replace(view, levels=centred)
 
 
