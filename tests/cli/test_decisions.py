@@ -69,7 +69,9 @@ def test_time_holds_out_the_latest_rows(succeed, rng, model, drop):
     write(day=days, a=rng.random(400), y=y + rng.normal(0, 0.1, 400))
     out = succeed(*FIT, *model, "--time", "day", *drop).out
     assert "the latest rows by 'day'" in out
-    assert printed_errors(out) == pytest.approx([10, 10], rel=0.1)
+    # AutoELM also holds out an earlier window of the same length, in which it does not err.
+    error = 10 / np.sqrt(2) if model is FAST else 10
+    assert printed_errors(out) == pytest.approx([error, error], rel=0.1)
 
 
 def test_a_trend_carries_on(succeed, rng):

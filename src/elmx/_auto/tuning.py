@@ -208,6 +208,8 @@ PENALTY_ROUNDS = 4
 TIME_STEPS = (128, 16)
 FEWEST_LEVEL_CELLS = 8192
 FEWEST_SERIES_ROWS = 4
+# Series are in at least this share of the steps that their rows would reach by chance.
+LEAST_SERIES_PRESENCE = 0.75
 # A search for series tries this many discrete features, and the pairs among this many.
 SERIES_FEATURES = 6
 PAIRED_SERIES_FEATURES = 3
@@ -228,11 +230,11 @@ HARMONICS = 2
 SEASON_PERIODS = 24
 SEASON_CHANCE = 0.002
 # A trend is tried only if the levels of this many periods move one way, by this many standard
-# errors. A random walk passes about one time in twelve.
+# errors. A random walk passes about one time in seventy.
 DRIFT_PERIODS = 10
-DRIFT_EVIDENCE = 2.0
-# For the member that favours recent rows, a row's weight halves over this share of the time.
-HALF_LIFE = 0.25
+DRIFT_EVIDENCE = 3.0
+# For the members that favour recent rows, a row's weight halves over these shares of the time.
+HALF_LIVES = (0.25, 0.08)
 # A second window is held out if each has this many rows.
 FEWEST_WINDOW_ROWS = 30
 # In time, a regression's weights in the blend add up to 1 within this. Otherwise they would

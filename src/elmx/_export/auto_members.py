@@ -155,7 +155,8 @@ def _category_scores(member: CategoryMember, X_binned: Value) -> Value:
     # A runtime may take a reduction of integers through floats.
     keys = total(whole.take(j, axis=1) * own[:, None] for j, own in enumerate(strides.T))
     keys += member.crosses.starts()[:-1, None]
-    fractions = (bins - whole.astype(np.float32)).reduce("Max", 1)
+    is_read = (member.crosses.sizes > 1)[..., None].astype(np.float32)
+    fractions = ((bins - whole.astype(np.float32)) * is_read).reduce("Max", 1)
     nodes = {key: node for node, key in enumerate(member.keys.tolist())}
     found = keys.like(-1).where(fractions > 0, keys.look_up(nodes, default=-1))
     # A cell without a node takes the last row, of zeros.

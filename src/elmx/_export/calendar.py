@@ -4,7 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from elmx._auto.features.calendar import FARTHEST_DAY, FIRST_WEEKDAY, MINUTE_SLACK, MINUTES_PER_DAY
+from elmx._auto.features.calendar import (
+    FARTHEST_DAY,
+    FIRST_WEEKDAY,
+    MINUTE_SLACK,
+    MINUTES_PER_DAY,
+    MOST_DAYS_LEFT,
+)
 from elmx._export.graph import Value
 
 # The Gregorian calendar repeats after 400 years.
@@ -36,4 +42,6 @@ def calendar_part(days: Value, part: str) -> Value:
     month = nearest.where(day >= start_of(nearest), nearest - 1)
     if part == "month":
         return _remainder(month, 12)
-    return day - start_of(month) if part == "day" else start_of(month + 1) - day - 1
+    if part == "day":
+        return day - start_of(month)
+    return (start_of(month + 1) - day - 1).apply("Min", MOST_DAYS_LEFT)

@@ -84,7 +84,7 @@ def _split(examples: Examples, seed: int) -> tuple[Indices, Indices] | None:
         else groups.iloc[rows].astype(object).factorize(use_na_sentinel=False)[0],
         time=None if time is None else time.to_numpy()[rows].astype(np.float64),
     )
-    (fold,) = make_folds(structure, len(rows), 1, np.random.default_rng(seed))
+    fold = make_folds(structure, len(rows), 1, np.random.default_rng(seed))[0]
     return rows[fold.rows[: fold.n_train]], rows[fold.rows[fold.held_out]]
 
 

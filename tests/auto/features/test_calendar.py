@@ -15,7 +15,7 @@ EXPECTED = {
     "minute": 60 * TIMES.hour + TIMES.minute,
     "weekday": TIMES.day_of_week,
     "day": TIMES.day - 1,
-    "days left": TIMES.days_in_month - TIMES.day,
+    "days left": np.minimum(TIMES.days_in_month - TIMES.day, 7),
     "month": TIMES.month - 1,
 }
 

@@ -95,3 +95,12 @@ def test_categories_that_only_name_the_groups_get_no_nodes(rng):
     held = fast().fit(X, y, groups=customer)._model.training_data()
     assert not held["category weights"]
     assert fast().fit(X, y)._model.training_data()["category weights"] >= 200
+
+
+def test_a_new_category_gets_the_mean_slope(rng):
+    codes, x = rng.integers(60, size=6000), rng.normal(size=6000)
+    slopes = rng.normal(3, 1, 60)
+    X = pd.DataFrame({"item": categories(codes), "x": x})
+    model = fast().fit(X, slopes[codes] * x + rng.normal(0, 0.3, 6000))
+    low, high = model.predict(pd.DataFrame({"item": "new", "x": [-1.0, 1.0]}))
+    assert_allclose((high - low) / 2, slopes.mean(), atol=0.3)

@@ -90,3 +90,11 @@ def test_seasons_of_each_series_are_saved_exported_and_explained(rng, tmp_path):
     assert_agrees(model, X[::7], 1e-3)
     reasons = model.explain(later[:3])
     assert_allclose(reasons.values.sum(axis=1) + reasons.base_values, predicted[:3])
+
+
+def test_opening_hours_hold_in_a_month_of_another_length(rng):
+    times = pd.date_range("2022-01-01", "2022-05-01", freq="h")
+    mean = 100.0 * ((times.hour >= 8) & (times.hour < 17) & (times.day_of_week < 5))
+    is_past = times < "2022-03-20"
+    _, predicted = forecast(pd.DataFrame({"day": times}), rng.normal(mean, 5), is_past)
+    assert np.sqrt(np.mean((predicted - mean[~is_past]) ** 2)) < 2.5

@@ -181,8 +181,11 @@ def test_a_class_that_appears_only_in_the_last_rows(rng):
         y = np.where((time > 550) & (X[:, 1] > 0), "late", early)
         model = fast(AutoELMClassifier).fit(X, y, time=time)
         assert "late" in model.classes_
-        assert 0 < model.predict_proba(X)[:, -1].mean() < 0.15
-        assert model.score(X, y) > 0.9
+        # It is learned where it appears, and is half of the latest rows.
+        late = model.predict_proba(X)[:, -1]
+        assert late[X[:, 1] < -0.5].mean() < 0.05 < late[X[:, 1] > 0.5].mean()
+        assert late.mean() < 0.5
+        assert model.score(X[X[:, 1] < 0], y[X[:, 1] < 0]) > 0.9
         assert model.estimated_error_ >= np.mean(y[360:] == "late") - 1e-9
 
 

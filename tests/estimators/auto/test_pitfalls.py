@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 
 from elmx import AutoELMClassifier, AutoELMRegressor
 from tests.estimators import test_pitfalls as shared
@@ -45,6 +46,13 @@ globals().update({name: getattr(shared, name) for name in SHARED})
 @pytest.fixture(params=[AutoELMRegressor, AutoELMClassifier])
 def model(request):
     return request.param(random_state=0)
+
+
+@pytest.fixture
+def name(model, monkeypatch):
+    """The shared tests keep one fit of each model, under its name."""
+    monkeypatch.setitem(shared.MODELS, repr(model), clone(model))
+    return repr(model)
 
 
 @pytest.fixture

@@ -12,6 +12,8 @@ MINUTES_PER_DAY = 1440
 MINUTE_SLACK = 0.001
 # 1970 began on a Thursday. With Monday as 0, a weekend is one range.
 FIRST_WEEKDAY = 3
+# Further from a month's end, the days left would only be confused with the day of the month.
+MOST_DAYS_LEFT = 7
 # Far beyond any real date, and within what whole numbers can hold.
 FARTHEST_DAY = 1e9
 
@@ -33,4 +35,5 @@ def calendar_part(days: Floats, part: str) -> Floats:
         return months.view(np.int64) % 12.0
     if part == "day":
         return (dates - months).astype(np.float64)
-    return (months + np.timedelta64(1, "M") - dates).astype(np.float64) - 1
+    days_left = (months + np.timedelta64(1, "M") - dates).astype(np.float64) - 1
+    return np.minimum(days_left, MOST_DAYS_LEFT)

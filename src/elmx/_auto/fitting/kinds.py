@@ -58,8 +58,11 @@ def kinds_to_try(
     is_intricate = len(pilot.ramps) > tuning.INTRICATE_BLOCKS * stages.width
     kinds = []
     if data.times is not None:
-        recent = StagedLearner([own.favouring_recent_rows() for own in folds], stages, rng, "ramps")
-        kinds.append(Kind(f"{RAMPS}, favouring recent rows", recent))
+        for half_life in tuning.HALF_LIVES:
+            faded = [own.favouring_recent_rows(half_life) for own in folds]
+            recent = StagedLearner(faded, stages, rng, "ramps")
+            name = f"{RAMPS}, favouring recent rows"
+            kinds.append(Kind(name, recent, family="recent", waits=bool(kinds)))
     elif data.time:
         kinds.append(Kind(f"{RAMPS}, on the time", StagedLearner(folds, stages, rng, "ramps")))
     linear = linear or LinearLearner(folds)

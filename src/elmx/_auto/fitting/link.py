@@ -13,9 +13,18 @@ from elmx._auto.efforts import TRIAL_STAGES
 from elmx._auto.ensemble import Ensemble
 from elmx._auto.fitting.prepare import prepare_fold
 from elmx._auto.losses import Loss
+from elmx._auto.members.chooser import at_own_level
+from elmx._auto.members.learner import TrainingSet
 from elmx._auto.members.ramps.staged import StagedLearner
 from elmx._typing import Floats
 from elmx._utils.parallel import Workers
+
+
+def _judged(data: TrainingSet, scores: np.ndarray) -> np.ndarray:
+    if not data.fold.is_by_time:
+        return scores
+    rows = data.fold.held_out
+    return at_own_level(data.loss, data.y[:, rows], scores, data.weights[rows])
 
 
 def _held_out_predictions(
@@ -31,7 +40,8 @@ def _held_out_predictions(
     if grown[0][1].drift >= tuning.DRIFT_EVIDENCE:
         grown = StagedLearner(sets, TRIAL_STAGES, rng, "trend").grow(workers)
     rows = np.concatenate([fold.rows[fold.held_out] for fold in folds])
-    return rows, empty.from_scores(np.hstack([fit.held_out for fit, _ in grown]))
+    scores = [_judged(data, fit.held_out) for data, (fit, _) in zip(sets, grown, strict=True)]
+    return rows, empty.from_scores(np.hstack(scores))
 
 
 def _sample(problem: Problem) -> Problem:

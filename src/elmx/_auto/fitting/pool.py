@@ -41,6 +41,8 @@ class Pool:
         self.weights = np.empty(0)
         # Each held-out row's weighted loss under the blend.
         self._losses = np.ones(len(self.rows.weights))
+        # While a trend is in question, one window's luck must neither add it nor flatten it.
+        self._needs_evidence = False
 
     def increments(self, indices: list[int]) -> Float32Array:
         return np.array([self.candidates[index].increment for index in indices])
@@ -67,12 +69,14 @@ class Pool:
 
     def _offer(self, description: str, fits: list[Fit]) -> float:
         """Add a candidate. Returns the share by which it surely lowers the blend's loss."""
-        rows = self.rows
-        increment = np.concatenate([fit.held_out for fit in fits], axis=1) - rows.baseline
+        increment = np.concatenate([fit.held_out for fit in fits], axis=1) - self.rows.baseline
         if not np.isfinite(increment).all():
             return 0.0
         self.candidates.append(Candidate(description, tuple(fits), increment))
-        trial = [*self.kept, len(self.candidates) - 1]
+        return self._blend_in(len(self.candidates) - 1)
+
+    def _blend_in(self, index: int) -> float:
+        rows, trial = self.rows, [*self.kept, index]
         increments, start = self.increments(trial), None
         if self.kept:
             newcomer = tuning.NEWCOMER_WEIGHT
@@ -85,9 +89,8 @@ class Pool:
         # A member costs time and space for as long as the model lives, so it must be worth
         # keeping, unless the rows are too few to tell.
         is_useless = gain + error < self.effort.tol / 2 or weights[-1] < tuning.LEAST_BLEND_WEIGHT
-        if self.kept and is_useless:
-            return 0.0
-        if self.kept and self.folds[0].time_steps and gain < tuning.LATER_EVIDENCE * error:
+        is_unproven = self._needs_evidence and gain < tuning.LATER_EVIDENCE * error
+        if self.kept and (is_useless or is_unproven):
             return 0.0
         stays = weights >= min(tuning.LEAST_BLEND_WEIGHT, weights.max())
         if not stays.all():
@@ -112,7 +115,16 @@ class Pool:
         if self.pilots[0].drift < tuning.DRIFT_EVIDENCE or self.workers.is_late():
             return False
         grown = StagedLearner(self.folds, self.effort.stages, rng, "trend").grow(self.workers)
-        return bool(self._offer(f"{RAMPS}, with a trend", [fit for fit, _ in grown]))
+        self._needs_evidence = True
+        self._offer(f"{RAMPS}, with a trend", [fit for fit, _ in grown])
+        if self.kept == [0]:
+            self._needs_evidence = False
+            return False
+        # Now the first ramps must prove themselves beside it.
+        self.kept = []
+        self._blend_in(1)
+        self._blend_in(0)
+        return True
 
     def fill(self, rng: np.random.Generator, progress: Callable[[float], None]) -> None:
         """At the deadline, the blend is the best so far. The first ramps always finish."""

@@ -126,9 +126,7 @@ def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldMo
     workers.run(fill, row_tasks(n, 16 * len(features)))
     n_bins = np.pad(grid.n_knots, (0, len(X_binned) - len(grid.columns)), constant_values=1)
     # These seldom matter, and ramps would fit noise with them. Category nodes wait for evidence.
-    is_monthly = np.isin(
-        bins.grid.columns, calendar_features(features, ["day", "days left", "month"])
-    )
+    is_monthly = np.isin(bins.grid.columns, calendar_features(features, ["day", "month"]))
     n_bins[is_monthly & (np.array(bins.n_cells) > 0)] = 1
     times = problem.structure.time
     data = TrainingSet(

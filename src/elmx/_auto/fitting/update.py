@@ -1,7 +1,7 @@
 """After a split by time, brings the blend up to date with the latest rows.
 
-Its weights were fitted on all the rows already. But some of its members have no levels. And its
-nodes were chosen without the latest window, so what first appears there has none.
+Its weights were fitted on all the rows already. But its nodes were chosen without the latest
+window, so what first appears there has none.
 """
 
 from __future__ import annotations
@@ -15,10 +15,7 @@ from elmx._auto.data.folds import FINAL, N_INNER_FOLDS, TRAIN, Fold
 from elmx._auto.data.tasks import row_tasks
 from elmx._auto.fitting.pool import Pool
 from elmx._auto.members.base import Member, merged
-from elmx._auto.members.categories.growth import CategoryGrowth, snapshot_members
 from elmx._auto.members.learner import TrainingSet, is_promising
-from elmx._auto.members.newton import NewtonState
-from elmx._auto.members.ramps.nodes import constant_nodes
 from elmx._auto.members.ramps.staged import StagedRamps
 from elmx._typing import Float32Array, Floats
 
@@ -53,17 +50,6 @@ def _window(data: TrainingSet, rng: np.random.Generator) -> TrainingSet:
     )
 
 
-def _missing_levels(
-    pool: Pool, scores: Float32Array, rng: np.random.Generator
-) -> tuple[tuple[Member, ...], Float32Array]:
-    """Seasons and levels for what the final `scores` leave, and the scores with them."""
-    data = pool.folds[0]
-    state = NewtonState(data, pool.workers, np.array([scores, scores], order="C"))
-    growth = CategoryGrowth(data, rng, data.time, constant_nodes(0))
-    growth.add_seasons_and_levels(state)
-    return snapshot_members(growth.snapshot()), state.scores[FINAL]
-
-
 def _grown_on_window(
     pool: Pool, members: tuple[Member, ...], scores: Float32Array, rng: np.random.Generator
 ) -> tuple[Member, ...]:
@@ -88,9 +74,6 @@ def updated_members(pool: Pool, intercept: Floats, rng: np.random.Generator) -> 
 
     tasks = row_tasks(len(data.weights), len(data.X_binned))
     scores = np.hstack(workers.run(final_scores, tasks), dtype=np.float32)
-    if data.time_steps and pool.kept != [0]:
-        levels, scores = _missing_levels(pool, scores, rng)
-        members += levels
     if data.fold.n_held_out >= tuning.FEWEST_WINDOW_ROWS and not workers.is_late():
         members = _grown_on_window(pool, members, scores, rng)
     return merged([(member, 1.0) for member in members])

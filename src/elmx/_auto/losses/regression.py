@@ -261,13 +261,12 @@ class LogLinkMean(Poisson):
         return SquaredError().reported_error(y, predictions, weights, scale)
 
     def is_better(self, y: Array, own: Array, others: Array, weights: Array) -> bool:
-        # By squares alone, the largest series would decide. So each error is also set against its
+        # By squares alone, the largest series would decide. So each error is set against its
         # row's size, as Poisson's variance does.
         size = y.mean(axis=1, keepdims=True) + 1e-300
         variances = (own + others) / (2 * size) + 0.02
-        squares = np.square((np.array([own, others]) - y) / size) * weights
-        plain, relative = squares.sum(axis=(1, 2)), (squares / variances).sum(axis=(1, 2))
-        return bool(plain[0] * relative[0] < plain[1] * relative[1])
+        squares = np.square((np.array([own, others]) - y) / size) * weights / variances
+        return bool(squares[0].sum() < squares[1].sum())
 
 
 @dataclass(frozen=True)

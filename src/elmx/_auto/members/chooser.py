@@ -9,9 +9,25 @@ import numpy as np
 
 from elmx._auto import tuning
 from elmx._auto.data.targets import Targets
+from elmx._auto.losses import Loss
 from elmx._typing import Indices
 
 Option = TypeVar("Option")
+
+
+def at_own_level(loss: Loss, y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The scores of a window of time, with each half moved by one Newton step on a constant.
+
+    The window's change of level is no evidence for a size or a link, but would outweigh the rest.
+    """
+    gradients, hessians = loss.derivatives(y, scores, weights)
+    moved, middle = scores.copy(), len(weights) // 2
+    for half in slice(middle), slice(middle, None):
+        steps = gradients[:, half].sum(axis=1) / (hessians[:, half].sum(axis=1) + 1e-30)
+        if not loss.link.is_identity:
+            steps = steps.clip(-1, 1)
+        moved[:, half] -= steps[:, None]
+    return moved
 
 
 class Chooser(Generic[Option]):
@@ -27,7 +43,6 @@ class Chooser(Generic[Option]):
         if rows is None:
             rows = targets.fold.held_out
         self._loss, self._y, self._weights = targets.loss, targets.y[:, rows], targets.weights[rows]
-        # A window's change of level is no evidence for a size, but would outweigh all the rest.
         self._ignores_level = targets.fold.is_by_time and not targets.loss.is_for_classes
         middle = len(self._weights) // 2
         self._halves = slice(middle), slice(middle, None)
@@ -37,20 +52,11 @@ class Chooser(Generic[Option]):
         self.losses: list[float] = []
         self.capped_losses: list[float] = []
 
-    def _at_own_level(self, scores: np.ndarray) -> np.ndarray:
-        """With each half of the rows moved by one Newton step on a constant."""
-        gradients, hessians = self._loss.derivatives(self._y, scores, self._weights)
-        moved = scores.copy()
-        for half in self._halves:
-            steps = gradients[:, half].sum(axis=1) / (hessians[:, half].sum(axis=1) + 1e-30)
-            if not self._loss.link.is_identity:
-                steps = steps.clip(-1, 1)
-            moved[:, half] -= steps[:, None]
-        return moved
-
     def offer(self, option: Option, scores: np.ndarray, margin: float = 0) -> bool:
         """Whether this is the best so far, by more than the share `margin`."""
-        judged = self._at_own_level(scores) if self._ignores_level else scores
+        judged = scores
+        if self._ignores_level:
+            judged = at_own_level(self._loss, self._y, scores, self._weights)
         values = self._loss.value(self._y, judged) * self._weights
         sums = [float(values[half].sum(dtype=np.float64)) for half in self._halves]
         is_first = not self.losses

@@ -8,7 +8,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from elmx._auto import tuning
 from elmx._auto.data.folds import TRAIN
 from elmx._auto.data.targets import Targets
 from elmx._auto.features.binning import ColumnScalings
@@ -55,12 +54,12 @@ class TrainingSet(Targets):
     year: Year | None = None
     slow: tuple[int, ...] = ()
 
-    def favouring_recent_rows(self) -> TrainingSet:
+    def favouring_recent_rows(self, half_life: float) -> TrainingSet:
         """With weights that fade with a row's age. The latest training rows keep the most."""
         assert self.times is not None
         times, train = self.times / 2, slice(self.fold.n_train)
         ages = (times[train].max() - times) / (np.ptp(times[train]) + 1e-300)
-        factors = 0.5 ** (ages.clip(0) / tuning.HALF_LIFE)
+        factors = 0.5 ** (ages.clip(0) / half_life)
         weights = self.weights * factors
         return replace(self, weights=(weights / weights[train].mean()).astype(np.float32))
 
@@ -82,13 +81,21 @@ class Fit:
     held_out: Float32Array
 
 
+class SlowPart(NamedTuple):
+    """Members for the final fit, and both fits' scores, of shape (2, outputs, rows)."""
+
+    members: tuple[Member, ...]
+    scores: Float32Array
+
+
 @dataclass(frozen=True)
 class Pilot:
     """The first staged ramps of a fold, on which other members build.
 
     `strengths` says how much each of the `ramps` contributes. `scores` has shape (2, outputs,
     rows), for the training fit and the final one. The `members` give the latter. `drift` is
-    the evidence for a trend, in standard errors.
+    the evidence for a trend, in standard errors. `slow` is the part that its levels and seasons
+    give, if it has any.
     """
 
     members: tuple[Member, ...]
@@ -96,6 +103,7 @@ class Pilot:
     strengths: Floats
     scores: Float32Array
     drift: float = 0.0
+    slow: SlowPart | None = None
 
     def gains(self, data: TrainingSet, rows: slice | Indices, other_scores: np.ndarray) -> Floats:
         """How fast each of these held-out rows' losses falls, on the way to its other score."""

@@ -14,7 +14,7 @@ from elmx._auto import tuning
 from elmx._auto.data.folds import FINAL, TRAIN
 from elmx._auto.members.chooser import Chooser
 from elmx._auto.members.feature_map import FeatureMap
-from elmx._auto.members.learner import Fit, Pilot, TrainingSet, is_promising
+from elmx._auto.members.learner import Fit, Pilot, SlowPart, TrainingSet, is_promising
 from elmx._auto.members.linear import LinearMember
 from elmx._typing import Float32Array, Floats
 from elmx._utils.parallel import Workers
@@ -76,10 +76,14 @@ class _Preconditioner:
 
 @dataclass
 class _Descent:
-    """Minimises the penalised loss of the first rows, as many as `inputs` has."""
+    """Minimises the penalised loss of the first rows, as many as `inputs` has.
+
+    The scores are added to `offsets`.
+    """
 
     data: TrainingSet
     inputs: Float32Array
+    offsets: Float32Array
     precondition: _Preconditioner
     workers: Workers
 
@@ -99,7 +103,7 @@ class _Descent:
         if loss.link.is_identity:
             return length
         # The curvature holds only nearby, so limit the step of a typical row.
-        typical = float(np.abs(centred[:, : tuning.DISPERSION_ROWS]).max(axis=0).mean())
+        typical = float(np.abs(change[:, : tuning.DISPERSION_ROWS]).max(axis=0).mean())
         return min(length, tuning.LONGEST_STEP / 2 / (typical + 1e-30))
 
     def __call__(self, coef: Floats, alpha: float) -> Floats:
@@ -107,7 +111,7 @@ class _Descent:
         data, inputs, rows = self.data, self.inputs, slice(self.inputs.shape[1])
         signs = np.append(0, data.signs[: len(inputs) - 1])
         ridge = np.append(0, np.full(len(inputs) - 1, alpha))
-        scores = coef.astype(np.float32) @ inputs
+        scores = coef.astype(np.float32) @ inputs + self.offsets[:, rows]
         direction, last_gradient, last_norm = np.zeros_like(coef), np.zeros_like(coef), np.inf
         for _ in range(tuning.LINEAR_STEPS):
             self.workers.check_time()
@@ -130,7 +134,7 @@ class _Descent:
             coef = coef + length * direction
             if (signs * coef < 0).any():
                 coef[signs * coef < 0] = 0
-                scores = coef.astype(np.float32) @ inputs
+                scores = coef.astype(np.float32) @ inputs + self.offsets[:, rows]
             else:
                 scores += np.float32(length) * change
             # The gain is compared with what one more weight would gain from noise alone.
@@ -142,14 +146,17 @@ class _Descent:
 
 @dataclass
 class _FoldFit:
-    """One fold's fit, on its first `n_rows` training rows."""
+    """One fold's fit, on its first `n_rows` training rows. It goes on from the `slow` part."""
 
     data: TrainingSet
     n_rows: int
     workers: Workers
+    slow: SlowPart | None = None
 
     def __post_init__(self) -> None:
         data = self.data
+        zeros = np.broadcast_to(np.float32(0), (2, *data.y.shape))
+        self._offsets = self.slow.scores if self.slow else zeros
         self._view = linear_view(data)
         self._inputs = self._read(slice(self.n_rows))
         self._precondition = _Preconditioner(self._inputs, data.weights[: self.n_rows])
@@ -162,7 +169,8 @@ class _FoldFit:
     def _search_penalty(self) -> None:
         """From heavy penalties down, each fit is a good start for the next."""
         data, held_out = self.data, self._read(self.data.fold.held_out)
-        descend = _Descent(data, self._inputs, self._precondition, self.workers)
+        offsets = self._offsets[TRAIN]
+        descend = _Descent(data, self._inputs, offsets, self._precondition, self.workers)
         coef = np.zeros((len(data.y), len(self._inputs)))
         coef[:, 0] = data.baselines[TRAIN]
         start = np.repeat(coef[:, :1].astype(np.float32), self.n_rows, axis=1)
@@ -171,7 +179,7 @@ class _FoldFit:
         for step in range(tuning.LINEAR_N_ALPHAS):
             alpha = first_alpha / tuning.LINEAR_ALPHA_STEP**step
             coef = descend(coef, alpha)
-            scores = coef.astype(np.float32) @ held_out
+            scores = coef.astype(np.float32) @ held_out + offsets[:, data.fold.held_out]
             if not self.chooser.offer((coef, alpha), scores, tuning.SEARCH_MARGIN) and step > 1:
                 break
 
@@ -181,9 +189,12 @@ class _FoldFit:
         final_inputs = inputs[:, : self.data.fold.n_final]
         both = np.empty((2, *coef.shape))
         both[TRAIN] = coef
-        both[FINAL] = _Descent(self.data, final_inputs, self._precondition, workers)(coef, alpha)
-        member = LinearMember(self._view, both[FINAL].T.copy())
-        return Fit((member,), self.chooser.held_out), both.astype(np.float32) @ inputs
+        offsets = self._offsets[FINAL]
+        descend = _Descent(self.data, final_inputs, offsets, self._precondition, workers)
+        both[FINAL] = descend(coef, alpha)
+        earlier = self.slow.members if self.slow else ()
+        members = *earlier, LinearMember(self._view, both[FINAL].T.copy())
+        return Fit(members, self.chooser.held_out), both.astype(np.float32) @ inputs + self._offsets
 
 
 class LinearLearner:
@@ -212,11 +223,13 @@ class LinearLearner:
                 return None
             trial = None
 
-        def fit_fold(data: TrainingSet, inner: Workers) -> tuple[Fit, Float32Array]:
-            own = trial if data is first else None
-            return (own or _FoldFit(data, data.fold.n_train, inner)).finish(inner)
+        def fit_fold(index: int, inner: Workers) -> tuple[Fit, Float32Array]:
+            data, slow = self.folds[index], pilots[index].slow
+            if trial is not None and data is first and slow is None:
+                return trial.finish(inner)
+            return _FoldFit(data, data.fold.n_train, inner, slow).finish(inner)
 
-        results, self._trial = workers.share(fit_fold, self.folds), None
+        results, self._trial = workers.share(fit_fold, range(len(pilots))), None
         self.starts = [
             replace(pilot, members=fit.members, scores=scores)
             for pilot, (fit, scores) in zip(pilots, results, strict=True)

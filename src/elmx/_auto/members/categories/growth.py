@@ -8,12 +8,13 @@ from itertools import combinations
 import numpy as np
 
 from elmx._auto import tuning
+from elmx._auto.data.folds import FINAL, TRAIN
 from elmx._auto.members.base import Member, merged
 from elmx._auto.members.categories.levels import Levels
 from elmx._auto.members.categories.search import Cross, Found, Searcher
 from elmx._auto.members.categories.seasons import Season
 from elmx._auto.members.categories.terms import Proposal, Term
-from elmx._auto.members.learner import TrainingSet
+from elmx._auto.members.learner import SlowPart, TrainingSet
 from elmx._auto.members.newton import NewtonState, ProposalRows
 from elmx._auto.members.ramps.nodes import constant_nodes
 from elmx._auto.members.schedule import Schedule
@@ -26,7 +27,19 @@ Snapshot = tuple[tuple[Term | Levels | Season, Float32Array], ...]
 
 def snapshot_members(snapshot: Snapshot) -> tuple[Member, ...]:
     members = [term.member(weights) for term, weights in snapshot]
-    return merged([(member, 1.0) for member in members if len(member)])
+    return merged([(member, 1.0) for member in members])
+
+
+def slow_part(snapshot: Snapshot, data: TrainingSet) -> SlowPart | None:
+    """The levels and the seasons among the terms."""
+    slow = [(term, weights) for term, weights in snapshot if not isinstance(term, Term)]
+    if not slow:
+        return None
+    scores = np.zeros((2, *data.y.shape), np.float32)
+    for term, weights in slow:
+        for fit in (TRAIN, FINAL):
+            term.add_scores(weights[fit], scores[fit])
+    return SlowPart(snapshot_members(tuple(slow)), scores)
 
 
 def _identity(proposal: Proposal) -> Hashable:
@@ -96,6 +109,8 @@ class CategoryGrowth:
         for series in candidates:
             if series not in self._terms and Levels.is_affordable(series, self._data):
                 levels = Levels(series, self._data)
+                if levels.series_take_turns():
+                    continue
                 if (gain := levels.forecast_gain(state)) > least:
                     best, least = levels, gain
         if best is None:
@@ -147,6 +162,13 @@ class CategoryGrowth:
         if self._search_levels(state):
             self._refit_all(state)
 
+    def refit_seasons_and_levels(self, state: NewtonState) -> float:
+        """Returns how much the seasons changed, in units of the loss."""
+        change = sum(season.step(state, self._levels) for season in self._seasons)
+        for levels in self._levels:
+            levels.step(state)
+        return change
+
     def advance(
         self,
         state: NewtonState,
@@ -157,10 +179,8 @@ class CategoryGrowth:
     ) -> None:
         """After a block of `ramps` that lowered the training loss by `block_gain`."""
         if self._seasons and self._season_refit.is_due():
-            change = sum(season.step(state, self._levels) for season in self._seasons)
+            change = self.refit_seasons_and_levels(state)
             self._season_refit.note(change > tuning.REFIT_SHARE * block_gain)
-            for levels in self._levels:
-                levels.step(state)
         for term, schedule in self._terms.values():
             if schedule.is_due():
                 schedule.note(term.step(state) > tuning.REFIT_SHARE * block_gain)

@@ -59,6 +59,18 @@ class Levels:
         n_series = math.prod(data.n_cells[list(series)].tolist())
         return tuning.FEWEST_SERIES_ROWS * n_series <= len(data.weights)
 
+    def series_take_turns(self) -> bool:
+        """Days of the month do, where true series run side by side. Their levels only name dates.
+
+        Between its first step and its last, such a series is in fewer steps than chance would give.
+        """
+        counts = np.bincount(self._cells, minlength=math.prod(self._shape)).reshape(self._shape)
+        counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
+        is_in = counts > 0
+        spans = is_in.shape[1] - is_in.argmax(axis=1) - is_in[:, ::-1].argmax(axis=1)
+        by_chance = spans * -np.expm1(-counts.sum(axis=1) / spans)
+        return bool(is_in.sum() < tuning.LEAST_SERIES_PRESENCE * by_chance.sum())
+
     def _sums(self, state: NewtonState, fit: int) -> tuple[Floats, Floats]:
         """The pulls and the curvatures. Without a penalty, the weights would be their ratio."""
         fold = self._data.fold
@@ -129,15 +141,14 @@ class Levels:
                 step = step.clip(-tuning.LONGEST_STEP, tuning.LONGEST_STEP)
             gain = max(gain, 0.5 * float((np.square(step) * curvatures).sum()))
             steps[fit] = step
-            flat = steps[fit].reshape(len(step), -1)
-            add_cells(self._cells, self._values, flat, state.scores[fit])
+            self.add_scores(steps[fit], state.scores[fit])
         self.weights = self.weights + steps
         state.refresh()
         return gain
 
-    def add_scores(self, fit: int, totals_out: Float32Array) -> None:
-        flat = self.weights[fit].reshape(len(totals_out), -1)
-        add_cells(self._cells, self._values, flat, totals_out)
+    def add_scores(self, weights: Float32Array, totals_out: Float32Array) -> None:
+        """Those of one fit's `weights`."""
+        add_cells(self._cells, self._values, weights.reshape(len(totals_out), -1), totals_out)
 
     def member(self, weights: Float32Array) -> CategoryMember:
         """With the final fit's part of these weights."""

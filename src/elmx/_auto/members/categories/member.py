@@ -72,8 +72,9 @@ class Parents:
 class Crosses:
     """Each term's features and their numbers of bins, both of shape (terms, `MOST_CROSSED`).
 
-    A term of fewer features repeats its first, with the size 1. The cells of all the terms are
-    numbered in a row, and within a term as the entries of an array of shape ``sizes[term]``.
+    A term of fewer features repeats its first, with the size 1, which is not read. The cells of
+    all the terms are numbered in a row, and within a term as the entries of an array of shape
+    ``sizes[term]``.
     """
 
     features: Int32Array
@@ -86,6 +87,12 @@ class Crosses:
         padded = [*features, *features[:1] * padding]
         sizes = [*n_cells[list(features)], *[1] * padding]
         return cls(np.array([padded], np.int32), np.array([sizes], np.int32))
+
+    @classmethod
+    def of_all_rows(cls, feature: int) -> Crosses:
+        """One term with one cell, whatever the value of this feature."""
+        shape = 1, MOST_CROSSED
+        return cls(np.full(shape, feature, np.int32), np.ones(shape, np.int32))
 
     def __add__(self, other: Crosses) -> Crosses:
         features = np.vstack([self.features, other.features])
@@ -105,7 +112,8 @@ class Crosses:
         bins = X_binned[self.features]
         whole = bins.astype(np.int64)
         keys = np.einsum("tjn,tj->tn", whole, self.strides()) + self.starts()[:-1, None]
-        keys[(whole != bins).any(axis=1)] = -1
+        is_between = (whole != bins) & (self.sizes > 1)[..., None]
+        keys[is_between.any(axis=1)] = -1
         return keys
 
 

@@ -6,8 +6,10 @@ from one period to the next follow a wave, so it is tested and fitted on those.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 from scipy.special import fdtrc
@@ -88,7 +90,7 @@ class Season:
         self._by_period = cell_sums(self._periods, len(counts), self._ones, self._values) / counts
         self.weights = np.zeros((2, len(self._values), len(data.y), self._n_series), np.float32)
 
-    def _add_scores(self, weights: Float32Array, totals_out: Float32Array) -> None:
+    def add_scores(self, weights: Float32Array, totals_out: Float32Array) -> None:
         for values, own in zip(self._values, weights, strict=True):
             add_cells(self._numbers, values, own, totals_out)
 
@@ -104,9 +106,9 @@ class Season:
             means = means.clip(-tuning.LONGEST_STEP, tuning.LONGEST_STEP)
         # Whatever this season and the levels explain is put back.
         slow = np.zeros_like(self._data.y)
-        self._add_scores(self.weights[fit], slow)
+        self.add_scores(self.weights[fit], slow)
         for own in levels:
-            own.add_scores(fit, slow)
+            own.add_scores(own.weights[fit], slow)
         counts = np.bincount(cells, minlength=given[1]).reshape(shape[1:])
         means += cell_sums(*given, slow[:, rows]).reshape(shape) / counts.clip(1)
         return _regress_changes(means, self._by_period, counts > 0)
@@ -125,7 +127,7 @@ class Season:
         )
         changes, self.weights = weights - self.weights, weights
         for fit in (TRAIN, FINAL):
-            self._add_scores(changes[fit], state.scores[fit])
+            self.add_scores(changes[fit], state.scores[fit])
         state.refresh()
         # A wave's mean square is a half.
         mean_square = 0.5 * np.square(changes[FINAL]).sum(axis=(0, 1)).mean()
@@ -134,11 +136,10 @@ class Season:
     def member(self, weights: Float32Array) -> CategoryMember:
         """With the final fit's part of these weights."""
         data, coef = self._data, weights[FINAL]
-        # The whole table is every step of its time.
-        feature = data.time_steps[-1] if self._series is None else self._series
-        crosses = one = Crosses.of([feature], data.n_cells)
-        for _ in coef[1:]:
-            crosses += one
-        coef = np.broadcast_to(coef, (*coef.shape[:2], data.n_cells[feature]))
+        if self._series is None:
+            one = Crosses.of_all_rows(int(self._parents.curves.columns[0]))
+        else:
+            one = Crosses.of([self._series], data.n_cells)
+        crosses = reduce(operator.add, [one] * len(coef))
         flat = np.ascontiguousarray(coef.transpose(0, 2, 1).reshape(-1, coef.shape[1]))
         return CategoryMember(crosses, self._parents, np.arange(len(flat), dtype=np.int64), flat)

@@ -1,7 +1,9 @@
 """Fits the weights of one term: a parent node in each cell of a few discrete features.
 
 No row is in two cells, so the Hessian is diagonal, and a Newton step takes two sums for each cell.
-The weights are shrunk by their own spread, as the random effects of a mixed model are.
+The weights are shrunk towards their mean by their own spread, as the random effects of a mixed
+model are. A cell that training never saw gets that mean.
+
 Sums and weights have shape (outputs, cells).
 """
 
@@ -57,7 +59,6 @@ class Term:
         self._cells = table.add(self._crosses.keys(data.X_binned)[0]) + 1
         self._keys, self._n_cells = table.keys(), len(table.keys()) + 1
         (self._values,) = proposal.parent.values(data.X_binned)
-        self._values[self._cells == 0] = 0
         self._squares = np.square(self._values)
         self.weights = np.zeros((2, len(data.y), self._n_cells), np.float32)
         self._penalty = 0.0
@@ -72,16 +73,36 @@ class Term:
             cell_sums(cells, n_cells, self._squares[rows], hessians[:, rows]),
         )
 
-    def _solved(self, pulls: Floats, curvatures: Floats) -> Floats:
-        weights, sign = pulls / (curvatures + self._penalty), self.proposal.sign
+    def _mean(self, pulls: Floats, curvatures: Floats) -> Floats:
+        """Of shape (outputs, 1). The weight of cell 0 is the mean itself."""
+        shrunk = curvatures + self._penalty
+        shrunk[:, 0] = self._penalty
+        mass = (curvatures / shrunk).sum(axis=1, keepdims=True)
+        return (pulls / shrunk).sum(axis=1, keepdims=True) / (mass + 1e-300)
+
+    def _departures(self, pulls: Floats, curvatures: Floats) -> Floats:
+        """From a mean of 0."""
+        departures = pulls / (curvatures + self._penalty)
+        departures[..., 0] = 0
+        return departures
+
+    def _signed(self, weights: Floats) -> Floats:
+        sign = self.proposal.sign
         return sign * np.maximum(sign * weights, 0) if sign else weights
+
+    def _solved(self, pulls: Floats, curvatures: Floats) -> Floats:
+        mean = self._mean(pulls, curvatures)
+        return self._signed(mean + self._departures(pulls - curvatures * mean, curvatures))
 
     def _update_penalty(self, pulls: Floats, curvatures: Floats, noise: float) -> None:
         # The residuals lack the noise that these weights have fitted.
-        fitted = self._penalty * np.square(self.weights[TRAIN], dtype=np.float64).mean(axis=0).sum()
+        departures = self.weights[TRAIN] - self.weights[TRAIN, :, :1]
+        fitted = self._penalty * np.square(departures, dtype=np.float64).mean(axis=0).sum()
         noise += fitted / self._data.fold.n_train
-        start = self._penalty or float(curvatures.mean()) + 1e-20
-        self._penalty = _penalty(pulls, curvatures, noise, start)
+        self._penalty = self._penalty or float(curvatures.mean()) + 1e-20
+        pulls = pulls - curvatures * self._mean(pulls, curvatures)
+        if self._n_cells > 1:
+            self._penalty = _penalty(pulls[:, 1:], curvatures[:, 1:], noise, self._penalty)
 
     def cross_validated_gain(self, state: NewtonState) -> float:
         """The fall in the training loss if each inner fold took a first step from the others.
@@ -93,10 +114,14 @@ class Term:
         derivatives = state.gradients[TRAIN], state.hessians
         sums = self._sums(cells, N_INNER_FOLDS * n_cells, *derivatives)
         gradients, curvatures = (part.reshape(len(part), N_INNER_FOLDS, n_cells) for part in sums)
-        all_gradients, all_curvatures = gradients.sum(axis=1), curvatures.sum(axis=1)
-        self._update_penalty(-all_gradients, all_curvatures, state.dispersion())
-        others = gradients - all_gradients[:, None], all_curvatures[:, None] - curvatures
-        steps = self._bounded(self._solved(*others))
+        all_pulls, all_curvatures = -gradients.sum(axis=1), curvatures.sum(axis=1)
+        self._update_penalty(all_pulls, all_curvatures, state.dispersion())
+        if not self.proposal.sign:
+            # What the mean alone would gain is the ramps' to take.
+            gradients = gradients + curvatures * self._mean(all_pulls, all_curvatures)[:, None]
+        other_pulls = gradients - gradients.sum(axis=1, keepdims=True)
+        other_curvatures = all_curvatures[:, None] - curvatures
+        steps = self._bounded(self._signed(self._departures(other_pulls, other_curvatures)))
         return -float((steps * (gradients + 0.5 * curvatures * steps)).sum())
 
     def _bounded(self, steps: Floats) -> Floats:
@@ -118,7 +143,8 @@ class Term:
                 self._update_penalty(pulls, curvatures, state.dispersion())
             step = self._bounded(self._solved(pulls, curvatures) - weights)
             if fit == TRAIN:
-                gain = 0.5 * float((np.square(step) * (curvatures + self._penalty)).sum())
+                penalised = self._penalty * np.square(step - step[:, :1]).sum()
+                gain = 0.5 * float((np.square(step) * curvatures).sum() + penalised)
             steps[fit] = tuning.CATEGORY_RATE * step
             add_cells(self._cells, self._values, steps[fit], state.scores[fit])
         # A new array, since the best size so far may hold the old one.
@@ -128,7 +154,10 @@ class Term:
 
     def member(self, weights: Float32Array) -> CategoryMember:
         """With the final fit's part of these weights."""
-        coef = weights[FINAL, :, 1:].T
-        kept = coef.any(axis=1)
-        kept_coef = np.ascontiguousarray(coef[kept])
-        return CategoryMember(self._crosses, self.proposal.parent, self._keys[kept], kept_coef)
+        mean = weights[FINAL, :, :1].T
+        departures = weights[FINAL, :, 1:].T - mean
+        kept, parent = departures.any(axis=1), self.proposal.parent
+        # The mean is a first term, with one cell.
+        crosses = Crosses.of_all_rows(self.proposal.features[0]) + self._crosses
+        keys, coef = np.append(0, 1 + self._keys[kept]), np.vstack([mean, departures[kept]])
+        return CategoryMember(crosses, parent + parent, keys, np.ascontiguousarray(coef))

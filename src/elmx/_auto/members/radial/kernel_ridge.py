@@ -92,19 +92,21 @@ class RidgeProblem:
     """The weighted least squares that a layer solves.
 
     `targets` has shape (2, outputs, rows) and `means` (2, outputs), for both fits. The layer's
-    scores are added to `base`.
+    scores are added to those of `base_members`. For the training fit, those are `base`.
     """
 
     def __init__(self, data: TrainingSet, spec: KernelSpec, pilot: Pilot) -> None:
         self.data, self.spec, self.sharpness = data, spec, 0.0
-        self.base = pilot.scores[TRAIN] if spec.residual else np.zeros_like(data.y)
-        if data.loss.allows_least_squares and not spec.residual:
+        # Radial nodes do not read the time, so they always build on the levels and seasons.
+        start = pilot if spec.residual else pilot.slow
+        self.base_members = start.members if start else ()
+        self.base = start.scores[TRAIN] if start else np.zeros_like(data.y)
+        if data.loss.allows_least_squares and not start:
             self.targets, weights = np.broadcast_to(data.y, (2, *data.y.shape)), data.weights
             self.sharpness = data.loss.sharpness(len(data.y))
         else:
             self.targets, weights = _working_response(data, pilot.scores)
-            if not spec.residual:
-                self.targets += pilot.scores
+            self.targets += pilot.scores - (start.scores if start else 0)
         self.weights = weights.astype(np.float64) / weights[: data.fold.n_train].mean()
         self.means = np.zeros((2, len(data.y)))
         if not spec.residual:

@@ -168,8 +168,7 @@ class _Draft:
         solved = [(part.rows, part.factor, coef) for part, coef in tried]
         solved += workers.run(solve, self.turns[len(solved) :].tolist())
         member = RadialMember(self.columns, self.centres[:, : fold.n_final], (self._layer(solved),))
-        base = self.pilot.members if self.problem.spec.residual else ()
-        return Fit((*base, member), scores[:, fold.held_out].copy())
+        return Fit((*self.problem.base_members, member), scores[:, fold.held_out].copy())
 
 
 class RadialLearner:

@@ -15,7 +15,12 @@ import numpy as np
 from elmx._auto import tuning
 from elmx._auto.data.folds import FINAL, TRAIN
 from elmx._auto.efforts import Stages
-from elmx._auto.members.categories.growth import CategoryGrowth, Snapshot, snapshot_members
+from elmx._auto.members.categories.growth import (
+    CategoryGrowth,
+    Snapshot,
+    slow_part,
+    snapshot_members,
+)
 from elmx._auto.members.chooser import Chooser
 from elmx._auto.members.learner import Fit, Pilot, TrainingSet, child_rngs
 from elmx._auto.members.newton import NewtonState, ProposalRows
@@ -141,7 +146,8 @@ class StagedRamps:
         # Even a first block that did not help shows which features come nearest to helping.
         shown = slice(max(n_nodes, len(self._blocks[0])))
         ramps, strengths = self._ramps[shown], self._strengths[shown]
-        pilot = Pilot(members, ramps, strengths, self._best_scores, self._categories.drift())
+        drift, slow = self._categories.drift(), slow_part(terms, self.data)
+        pilot = Pilot(members, ramps, strengths, self._best_scores, drift, slow)
         return Fit(members, self.chooser.held_out), pilot
 
     def grow(self, workers: Workers) -> tuple[Fit, Pilot]:
