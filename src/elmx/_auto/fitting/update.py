@@ -31,20 +31,12 @@ def _window(data: TrainingSet, rng: np.random.Generator) -> TrainingSet:
     inner = train * 4 * N_INNER_FOLDS // n_train % N_INNER_FOLDS
     rows = data.fold.held_out.start + order
     # Over so short a time, these features would only name its parts.
-    n_bins, n_cells, unread = (
-        data.n_bins.copy(),
-        data.n_cells.copy(),
-        [*data.slow, *data.time_steps],
-    )
-    n_bins[unread], n_cells[unread] = 1, 0
     return replace(
-        data,
+        data.without([*data.slow, *data.time_steps]),
         fold=Fold(order, n_train, n - n_train, n, inner, is_by_time=True),
         y=data.y.take(rows, axis=1),
         weights=data.weights[rows] / data.weights[rows].mean(),
         X_binned=data.X_binned.take(rows, axis=1),
-        n_bins=n_bins,
-        n_cells=n_cells,
         times=data.times[rows],
         time_steps=(),
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
@@ -55,13 +56,23 @@ class TrainingSet(Targets):
     slow: tuple[int, ...] = ()
 
     def favouring_recent_rows(self, half_life: float) -> TrainingSet:
-        """With weights that fade with a row's age. The latest training rows keep the most."""
+        """With weights that fade with a row's age. The latest training rows keep the most.
+
+        Last year has faded, so nodes on the place in the year would take one holiday for a season.
+        """
         assert self.times is not None
         times, train = self.times / 2, slice(self.fold.n_train)
         ages = (times[train].max() - times) / (np.ptp(times[train]) + 1e-300)
         factors = 0.5 ** (ages.clip(0) / half_life)
         weights = self.weights * factors
-        return replace(self, weights=(weights / weights[train].mean()).astype(np.float32))
+        faded = replace(self, weights=(weights / weights[train].mean()).astype(np.float32))
+        return faded.without(sorted({*self.slow} - {*self.time}))
+
+    def without(self, features: Sequence[int]) -> TrainingSet:
+        """No ramp and no category node will read these."""
+        n_bins, n_cells = self.n_bins.copy(), self.n_cells.copy()
+        n_bins[list(features)], n_cells[list(features)] = 1, 0
+        return replace(self, n_bins=n_bins, n_cells=n_cells)
 
     def free_features(self) -> Int32Array:
         """Those that a member may read if it has no levels, and cannot promise to be monotone."""
