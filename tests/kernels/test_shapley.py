@@ -23,6 +23,7 @@ PROFILES = {
     "matern": lambda gaps: (1 + (r := np.linalg.norm(gaps, axis=-1))) * np.exp(-r),
     "gaussian": lambda gaps: np.exp(-np.square(gaps).sum(axis=-1) / 2),
 }
+SHARES = np.array([0.5, 0.2, 0.3])
 
 
 def normal(rng, *shape):
@@ -52,8 +53,9 @@ def test_ramp_values_are_the_mean_over_every_order(ramps):
     nodes, coef, rows, background = ramps
     donors, ranks = np.arange(3).repeat(120), np.tile(RANKS, (3, 1))
     steps = np.diff(ramp_outputs(nodes, coef, mixed(rows, background, donors, ranks)), axis=1)
-    expected = steps[np.arange(360)[:, None], ranks].mean(axis=0).transpose(2, 0, 1)
-    found = shapley.ramp_values(nodes, coef, OWNERS, rows.T.copy(), background.T.copy(), 5)
+    by_player = steps[np.arange(360)[:, None], ranks]
+    expected = np.average(by_player, axis=0, weights=SHARES[donors]).transpose(2, 0, 1)
+    found = shapley.ramp_values(nodes, coef, OWNERS, rows.T.copy(), background.T.copy(), SHARES, 5)
     assert np.abs(expected).max() > 0.5
     assert_allclose(found, expected, atol=1e-5)
 
@@ -111,8 +113,9 @@ def test_what_does_not_match_is_refused(ramps, rng):
     lines, donors = (rows.T.copy(), background.T.copy()), np.zeros(120, np.intp)
     parts = padded_parts(*radial_layer(rng, "matern", None))
     for call in [
-        lambda: shapley.ramp_values(nodes, coef, OWNERS, *lines, 4),
-        lambda: shapley.ramp_values(nodes, coef[1:], OWNERS, *lines, 5),
+        lambda: shapley.ramp_values(nodes, coef, OWNERS, *lines, SHARES, 4),
+        lambda: shapley.ramp_values(nodes, coef, OWNERS, *lines, SHARES[1:], 5),
+        lambda: shapley.ramp_values(nodes, coef[1:], OWNERS, *lines, SHARES, 5),
         lambda: shapley.ramp_changes(nodes, coef, OWNERS, *lines, donors + 3, RANKS),
         lambda: shapley.ramp_changes(nodes, coef, OWNERS, *lines, donors, RANKS + 1),
         lambda: shapley.radial_outputs(parts, BOUNDS + 1, rows, background, donors, ORDERS),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class KernelSpec:
     power: float = 1.0
     residual: bool = False
 
+    def for_pools(self) -> KernelSpec:
+        """Wide nodes show detail only by their differences, which takes one on every row."""
+        return replace(self, width=0.4 * self.width)
+
 
 @dataclass(frozen=True)
 class PartSizes:
@@ -48,6 +52,10 @@ class PartSizes:
     first: int
     most: int
     work: float
+
+    def for_pools(self) -> PartSizes:
+        """With fewer nodes than rows, a larger part takes the same time."""
+        return PartSizes(2 * self.first, int(1.4 * self.most), 2 * self.work)
 
     def depth(self, n_rows: int, is_first: bool) -> int:
         """How many times the table is halved."""

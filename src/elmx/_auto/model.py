@@ -10,6 +10,7 @@ import numpy as np
 
 from elmx._auto.data.columns import Columns, ColumnSources
 from elmx._auto.ensemble import Ensemble
+from elmx._auto.explain.background import Background
 from elmx._auto.explain.values import shapley_values
 from elmx._auto.intervals import Intervals
 from elmx._auto.losses import Loss
@@ -42,7 +43,7 @@ class AutoModel:
     sources: ColumnSources
     ensemble: Ensemble
     intervals: Intervals | None
-    background: Columns | None
+    background: Background | None
     importances: Floats
     estimated_error: float
     baseline_error: float | None
@@ -57,6 +58,11 @@ class AutoModel:
     @property
     def n_columns(self) -> int:
         return len(self.importances)
+
+    @property
+    def fewest_rows(self) -> int:
+        """Those behind any point that it stores."""
+        return 1 if self.background is None else self.background.fewest_rows
 
     def predict(self, columns: Columns) -> Floats:
         """For classes, the probabilities. Of two classes, only the second's."""
@@ -79,16 +85,13 @@ class AutoModel:
         self, rows: Columns, background: Columns | None, workers: Workers
     ) -> tuple[Floats, Floats]:
         """Shapley values of shape (rows, columns, outputs), and the background's mean outputs."""
-        if background is None:
-            background = self.background
-        if background is None:
+        reference = self.background if background is None else Background.of_rows(background)
+        if reference is None:
             raise ValueError(
                 "This model holds no rows to compare with. "
                 "Pass some of its training rows as background, or fit it again."
             )
-        return shapley_values(
-            self.ensemble, self.sources, rows, background, self.n_columns, workers
-        )
+        return shapley_values(self.ensemble, self.sources, rows, reference, self.n_columns, workers)
 
     def error(self, y: Floats, predictions: Floats, weights: Floats) -> float:
         """A regression's error, in the measure of `estimated_error`."""
@@ -120,7 +123,7 @@ class AutoModel:
         if self.background is not None:
             held["background rows"] = len(self.background)
         if self.intervals is not None:
-            held["residuals"] = min(len(self.intervals.residuals), self.intervals.n_rows)
+            held["residuals"] = len(self.intervals.residuals)
         return held
 
 

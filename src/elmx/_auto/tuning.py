@@ -287,6 +287,13 @@ RADIAL_COLUMN_VALUES = 300_000
 MOST_CENTRE_VALUES = 1 << 25
 # With a log link, a rare large target would ask for a step whose exponential is absurd.
 RADIAL_LONGEST_STEP = 5.0
+# A row's pool is chosen among this many rows near it. Where the typical distance between rows is
+# 1, this is that between two classes, and between the least and the greatest target.
+POOL_WINDOW = 256
+CLASS_GAP = 10.0
+TARGET_GAP = 1.0
+# A pool's mean is rounded to one of this many steps along each feature.
+CENTRE_STEPS = 255
 # So many rows choose where a part is split, and so many measure the typical distance in it.
 SPLIT_ROWS = 100
 DISTANCE_ROWS = 256
@@ -346,8 +353,8 @@ MOST_SCALE_ROWS = 8000
 LEAST_SCALE_GAIN = 0.01
 # The sizes that it learns from are clipped, so that no single row decides it.
 SIZE_RANGE = (0.05, 8.0)
-# So many residuals are kept in each tail, and twice as many for all those between.
-KEPT_RESIDUALS = 200
+# The residuals' quantiles are kept at this many even steps, and at finer ones in the tails.
+QUANTILE_STEPS = 200
 
 # ---- Importances
 
@@ -360,9 +367,13 @@ FEWEST_IMPORTANCE_COLUMNS = 24
 
 # ---- Explanations
 
-# A model keeps this many rows to compare with, and fewer where they hold more values than this.
+# A model keeps this many points to compare with, and fewer where they hold more values than this.
 BACKGROUND_ROW_RANGE = (10, 100)
 BACKGROUND_VALUES = 1 << 16
+# They are made from a sample with this many rows for each.
+BACKGROUND_ROWS_PER_POINT = 20
+# A point that is a training row by chance trades a cell with another, up to this many times.
+BACKGROUND_TRADES = 50
 # The time grows with the background, so a user's is thinned to this many rows.
 MOST_BACKGROUND = 1000
 # Up to this many columns, every coalition is evaluated.

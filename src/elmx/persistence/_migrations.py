@@ -43,6 +43,7 @@ def _from_2(kind: str, estimator: dict[str, Any], data: bytearray) -> None:
     if kind == "TableEncoder":
         encoder_from_2(state, data)
     elif "encoder_" in state:
+        estimator["params"]["min_samples_node"] = 1
         auto_from_2(state, data)
         if state["encoder_"] is not None:
             encoder_from_2(state["encoder_"]["state"], data)

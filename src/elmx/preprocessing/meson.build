@@ -9,6 +9,7 @@ py.install_sources(
   '_findings.py',
   '_plain_text.py',
   '_quantities.py',
+  '_rare_values.py',
   '_raw_table.py',
   '_records.py',
   '_table_encoder.py',

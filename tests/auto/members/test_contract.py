@@ -22,6 +22,7 @@ N_PLAYERS = 4
 # The last player has all the features after the first three.
 OWNERS = np.minimum(np.arange(len(X_BINNED)), N_PLAYERS - 1).astype(np.int32)
 ROWS, BACKGROUND = X_BINNED[:, :3].copy(), X_BINNED[:, 3:7].copy()
+SHARES = np.array([0.1, 0.2, 0.3, 0.4])
 
 
 @pytest.fixture(params=MEMBERS)
@@ -99,8 +100,9 @@ def test_the_closed_forms_match_brute_force(member, shared):
         terms = part.shapley_terms(owners, BACKGROUND, N_PLAYERS)
         changes = brute_force_changes([part], permutations)
         by_player = changes[:, np.arange(len(permutations))[:, None], permutations.ranks]
-        values = sum(term.values(term.read(ROWS)) for term in terms)
-        assert_allclose(values, by_player.mean(axis=1), atol=1e-5)
+        values = sum(term.values(term.read(ROWS), SHARES) for term in terms)
+        expected = np.average(by_player, axis=1, weights=SHARES[permutations.donors])
+        assert_allclose(values, expected, atol=1e-5)
 
 
 def test_the_saved_form_and_a_pickle_score_the_same(member):

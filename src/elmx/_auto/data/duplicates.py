@@ -49,9 +49,28 @@ def _row_hashes(columns: Columns, keys: np.ndarray) -> Hashes:
     return hashes
 
 
+def _row_keys(columns: Columns, keys: np.ndarray) -> NDArray[np.int64]:
+    return (_row_hashes(columns, keys) >> np.uint64(1)).view(np.int64)
+
+
 def row_kinds(columns: Columns, keys: np.ndarray) -> Int32Array:
     """Numbers from 0 up, equal for rows that agree in every column and in `keys` (any, rows)."""
-    return KeyTable().add((_row_hashes(columns, keys) >> np.uint64(1)).view(np.int64))
+    return KeyTable().add(_row_keys(columns, keys))
+
+
+class CellCounter:
+    """Counts the rows of a table that have given numbers and codes."""
+
+    def __init__(self, table: Columns) -> None:
+        self._table = KeyTable()
+        self._counts = np.append(np.bincount(self._table.add(self._keys(table))), 0)
+
+    @staticmethod
+    def _keys(columns: Columns) -> NDArray[np.int64]:
+        return _row_keys(Columns(columns.numbers, columns.codes), np.empty(0))
+
+    def __call__(self, columns: Columns) -> Indices:
+        return self._counts[self._table.find(self._keys(columns))]
 
 
 def first_rows(kinds: np.ndarray) -> Indices:

@@ -56,6 +56,7 @@ class Structure:
     `groups` and `classes` are codes from 0 up. The last `n_validation` rows are the user's own
     validation set. With `has_near_copies`, the groups are not the user's, but rows that nearly
     agree. `kinds` are equal for rows that repeat by nature, which the split ignores.
+    `equal_cells` are equal for rows whose cells are, or nearly so, whatever their targets.
     """
 
     classes: Indices | None = None
@@ -64,6 +65,7 @@ class Structure:
     n_validation: int = 0
     has_near_copies: bool = False
     kinds: Indices | None = None
+    equal_cells: Indices | None = None
 
     def __getitem__(self, rows: Indices) -> Structure:
         return replace(self, **{name: part[rows] for name, part in self._arrays().items()})

@@ -17,6 +17,7 @@ class Problem:
     """`y` has shape (outputs, rows), as `loss` takes it, but in the target's own units.
 
     The user's table has `n_columns` columns. `weights` include the `class_weights`, if any.
+    Nothing that the model stores may rest on fewer than `fewest_rows` rows.
     """
 
     columns: Columns
@@ -28,6 +29,7 @@ class Problem:
     structure: Structure
     loss: Loss
     class_weights: Floats | None = None
+    fewest_rows: int = 1
 
     def __getitem__(self, rows: Indices) -> Problem:
         return replace(

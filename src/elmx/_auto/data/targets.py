@@ -14,12 +14,16 @@ from elmx._typing import Float32Array, Floats
 
 @dataclass(frozen=True)
 class Targets:
-    """`y` is standardised, and has shape (outputs, rows). The weights average 1."""
+    """`y` is standardised, and has shape (outputs, rows). The weights average 1.
+
+    Nothing that a model stores may rest on fewer than `fewest_rows` of the final rows.
+    """
 
     loss: Loss
     fold: Fold
     y: Float32Array
     weights: Float32Array
+    fewest_rows: int
 
     @cached_property
     def baselines(self) -> Floats:

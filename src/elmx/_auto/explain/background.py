@@ -1,15 +1,33 @@
-"""Small, evenly spread samples of rows, which explanations compare a row with."""
+"""The rows that explanations compare a row with."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from elmx._auto import tuning
 from elmx._auto.data.columns import Columns
-from elmx._auto.data.problem import Problem
 from elmx._typing import Floats, Indices
+
+
+@dataclass(frozen=True)
+class Background:
+    """Each of the `rows` stands for a share of a table, and for at least `fewest_rows` of its rows.
+
+    `mean` is the mean prediction on that table, if the rows' own would only be near it.
+    """
+
+    rows: Columns
+    shares: Floats
+    mean: Floats | None = None
+    fewest_rows: int = 1
+
+    @classmethod
+    def of_rows(cls, rows: Columns) -> Background:
+        return cls(rows, np.full(len(rows), 1 / len(rows)))
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
 
 def systematic_sample(keys: np.ndarray, weights: Floats, count: int) -> Indices:
@@ -23,18 +41,3 @@ def compact_rows(columns: Columns, rows: Indices) -> Columns:
     """These rows, and no text of any other."""
     taken = columns[rows]
     return replace(taken, words=tuple(words.compacted() for words in taken.words))
-
-
-def training_background(problem: Problem) -> Columns:
-    """Training rows across the range of the target, and fewer of them if they are wide."""
-    columns, classes = problem.columns, problem.structure.classes
-    n = len(columns) - problem.structure.n_validation
-    width = len(columns.numbers) + len(columns.codes)
-    width += sum(words.lengths().mean() for words in columns.words)
-    if columns.matrix is not None:
-        width += columns.matrix.nnz / len(columns)
-    affordable = tuning.BACKGROUND_VALUES / max(width, 1)
-    count = min(n, int(np.clip(affordable, *tuning.BACKGROUND_ROW_RANGE)))
-    weights = problem.sample_weights(problem.y, problem.weights)
-    keys = problem.y[0] if classes is None else classes
-    return compact_rows(columns, systematic_sample(keys[:n], weights[:n], count))

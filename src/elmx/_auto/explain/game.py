@@ -16,6 +16,7 @@ from scipy import sparse
 
 from elmx._auto import tuning
 from elmx._auto.data.columns import Columns, ColumnSources
+from elmx._auto.explain.background import Background
 from elmx._auto.explain.permutations import draw_permutations
 from elmx._typing import Floats, Indices, Matrix
 from elmx._utils.parallel import even_slices
@@ -50,11 +51,12 @@ class Game:
         predict: Callable[[Columns], Floats],
         sources: ColumnSources,
         row: Columns,
-        background: Columns,
+        background: Background,
     ) -> None:
         self._predict, self._sources, self.n_background = predict, sources, len(background)
+        self._shares = background.shares
         # The explained row comes last.
-        self._rows = rows = background.followed_by(row)
+        self._rows = rows = background.rows.followed_by(row)
         self.players = players_of(sources)
         self._width = len(rows.numbers) + len(rows.codes)
         if rows.matrix is not None:
@@ -131,7 +133,7 @@ class Game:
         slots = np.empty_like(reduced)
         slots[coalitions, donors] = np.arange(len(donors))
         slots = np.take_along_axis(slots, reduced, axis=0)
-        worth = np.transpose([output[slots].mean(axis=1) for output in outputs])
+        worth = np.transpose([output[slots] @ self._shares for output in outputs])
         values = np.empty((n, worth.shape[1]))
         by_size = np.array([1 / (n * math.comb(n - 1, size)) for size in range(n)])
         held = everyone >> bits & 1
@@ -154,6 +156,7 @@ class Game:
             after = self._outputs(some.donors[which], some.ranks, which, steps + 1)
             is_first = np.diff(which, prepend=-1) > 0
             before = np.where(is_first, starts[:, some.donors[which]], np.roll(after, 1, axis=1))
-            for total, changes in zip(totals.T, after - before, strict=True):
+            weighted = (after - before) * self._shares[some.donors[which]]
+            for total, changes in zip(totals.T, weighted, strict=True):
                 total += np.bincount(some.orders[which, steps], changes, n)
-        return totals / len(permutations)
+        return totals * (self.n_background / len(permutations))

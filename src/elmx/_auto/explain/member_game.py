@@ -8,6 +8,7 @@ import numpy as np
 
 from elmx._auto.data.columns import Columns, ColumnSources
 from elmx._auto.ensemble import Ensemble, FoldModel
+from elmx._auto.explain.background import Background
 from elmx._auto.explain.game import players_of
 from elmx._auto.explain.permutations import Permutations
 from elmx._auto.members.base import Member, ShapleyTerm
@@ -62,9 +63,10 @@ def is_separable(ensemble: Ensemble, sources: ColumnSources) -> bool:
 class MemberGame:
     """The games of many rows, for a separable ensemble. Values are (rows, players, outputs)."""
 
-    def __init__(self, ensemble: Ensemble, sources: ColumnSources, background: Columns) -> None:
+    def __init__(self, ensemble: Ensemble, sources: ColumnSources, background: Background) -> None:
         self._ensemble, self.players = ensemble, players_of(sources)
-        binned, n_players = ensemble.binned(background), len(self.players)
+        binned, n_players = ensemble.binned(background.rows), len(self.players)
+        self._shares = background.shares
         self._starts = ensemble.scores(binned)
         self._terms = [
             (index, term)
@@ -81,7 +83,7 @@ class MemberGame:
 
     def exact(self, rows: Columns) -> Floats:
         """For the first of the ensembles that `split_closed_forms` gives."""
-        values = sum(term.values(inputs) for term, inputs in self._read(rows))
+        values = sum(term.values(inputs, self._shares) for term, inputs in self._read(rows))
         return np.transpose(values) * self._ensemble.scale
 
     def sampled(self, rows: Columns, permutations: Permutations) -> Floats:
@@ -95,5 +97,5 @@ class MemberGame:
             scores += self._starts[:, some.donors, None, None]
             steps = np.diff(self._ensemble.loss.link.inverse(scores), axis=2)
             by_player = steps[:, np.arange(len(some))[:, None], some.ranks]
-            totals = totals + by_player.sum(axis=1)
-        return totals.T * (self._ensemble.scale / len(permutations))
+            totals = totals + np.einsum("kpjn,p->kjn", by_player, self._shares[some.donors])
+        return totals.T * (self._ensemble.scale * (len(self._shares) / len(permutations)))

@@ -11,7 +11,7 @@ import numpy as np
 from elmx._auto import tuning
 from elmx._auto.data.columns import Columns, ColumnSources
 from elmx._auto.ensemble import Ensemble
-from elmx._auto.explain.background import compact_rows, systematic_sample
+from elmx._auto.explain.background import Background, compact_rows, systematic_sample
 from elmx._auto.explain.game import Game, can_enumerate, players_of
 from elmx._auto.explain.member_game import MemberGame, is_separable, split_closed_forms
 from elmx._auto.explain.permutations import draw_permutations
@@ -25,7 +25,7 @@ _EXACT_TILES = 8
 Predict = Callable[[Columns], Floats]
 
 
-def _outputs(predict: Predict, columns: Columns, workers: Workers) -> Floats:
+def predictions_of(predict: Predict, columns: Columns, workers: Workers) -> Floats:
     pieces = even_slices(len(columns), _PIECE_ROWS)
     return np.hstack(workers.run(lambda piece: predict(_part(columns, piece)), pieces))
 
@@ -40,7 +40,7 @@ class _Totals:
 
     sources: ColumnSources
     rows: Columns
-    background: Columns
+    background: Background
     values: Floats
     workers: Workers
 
@@ -48,7 +48,7 @@ class _Totals:
         deque(self.workers.map(task, even_slices(len(self.rows), most_rows)), maxlen=0)
 
     def add_function(self, predict: Predict) -> None:
-        starts = _outputs(predict, self.background, self.workers)
+        starts = predictions_of(predict, self.background.rows, self.workers)
 
         def play(row: slice) -> None:
             game = Game(predict, self.sources, _part(self.rows, row), self.background)
@@ -90,27 +90,27 @@ def shapley_values(
     ensemble: Ensemble,
     sources: ColumnSources,
     rows: Columns,
-    background: Columns,
+    background: Background,
     n_columns: int,
     workers: Workers,
 ) -> tuple[Floats, Floats]:
     """Values of shape (rows, columns, outputs), and the mean outputs on the background."""
-    starts = _outputs(ensemble.predict, background, workers)
-    base = starts.mean(axis=1)
+    starts = predictions_of(ensemble.predict, background.rows, workers)
+    base = starts @ background.shares if background.mean is None else background.mean
     if len(background) > tuning.MOST_BACKGROUND:
         keys = starts[np.ptp(starts, axis=1).argmax()]
-        kept = systematic_sample(keys, np.ones(len(keys)), tuning.MOST_BACKGROUND)
-        background = compact_rows(background, kept)
+        kept = systematic_sample(keys, background.shares, tuning.MOST_BACKGROUND)
+        background = Background.of_rows(compact_rows(background.rows, kept))
     values = np.zeros((len(rows), n_columns, len(base)))
     _Totals(sources, rows, background, values, workers).add_ensemble(ensemble)
-    changes = _outputs(ensemble.predict, rows, workers).T - base
+    changes = predictions_of(ensemble.predict, rows, workers).T - base
     for row, total in zip(values, changes, strict=True):
         _share_remainder(row, total)
     return values, base
 
 
 def _share_remainder(values: Floats, totals: Floats) -> None:
-    """Make the values add up. What is left comes from rounding, or from thinning the background.
+    """Make the values add up. What is left comes from rounding, or from a background of few rows.
 
     The outputs share it alike, so that the values of the classes still cancel.
     """

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from elmx._auto import tuning
+from elmx._auto.data.pooled_values import is_common, pooled_values
 from elmx._kernels.auto import knots
 from elmx._kernels.auto.growth import N_BINS
 from elmx._typing import Float32Array, Floats, Indices, Int32Array
@@ -48,13 +49,18 @@ class ColumnScalings:
     """Three scalings of the binned features. Each is their values at the knots: (features, knots).
 
     `ordered` holds a sorted sample of each feature, `starts` where each knot first occurs in it,
-    and `ranks` each knot's rank as a share.
+    and `ranks` each knot's rank as a share. `common_shares` of the values were not pooled.
     """
 
     def __init__(
-        self, ordered: Floats, starts: Indices, ranks: Floats, n_knots: Int32Array
+        self,
+        ordered: Floats,
+        starts: Indices,
+        ranks: Floats,
+        n_knots: Int32Array,
+        common_shares: Floats,
     ) -> None:
-        self.ordered, self._starts = ordered, starts
+        self.ordered, self._starts, self.common_shares = ordered, starts, common_shares
         self._is_flag = n_knots[:, None] <= 2
         # A uniform variable on a range of √12 has unit spread.
         self.rank = self._levels((ranks - 0.5) * np.sqrt(12))
@@ -90,13 +96,29 @@ class ColumnScalings:
         return self._levels(levels / np.hypot(1, levels / tuning.SOFT_CLIP))
 
 
-def fit_grid(features: Floats) -> tuple[QuantileGrid, ColumnScalings]:
+def _without_single_values(ordered: Floats, fewest_rows: int) -> Floats:
+    """Pooled, but with rare ends as far out again as the last step, so that they cover the rows."""
+    pooled = pooled_values(ordered, fewest_rows)
+    if fewest_rows == 1 or pooled.shape[1] <= 2 * fewest_rows:
+        return pooled
+    ends, inner = pooled[:, [0, -1]], pooled[:, [fewest_rows + 1, -fewest_rows - 2]]
+    is_rare = ordered[:, [0, -1]] != ordered[:, [fewest_rows - 1, -fewest_rows]]
+    with np.errstate(over="ignore"):
+        further = ends + (ends - inner)
+    pooled[:, [0, -1]] = np.where(is_rare & np.isfinite(further), further, ends)
+    return pooled
+
+
+def fit_grid(features: Floats, fewest_rows: int) -> tuple[QuantileGrid, ColumnScalings]:
     """From a sample of the rows. Constant features are left out, unless there are no others."""
     varies = features.min(axis=1) < features.max(axis=1)
     columns = np.flatnonzero(varies) if varies.any() else np.arange(1)
     ordered = features[columns]
     ordered.sort()
+    common_shares = is_common(ordered, fewest_rows).mean(axis=1)
+    ordered = _without_single_values(ordered, fewest_rows)
     starts, ranks, n_knots = knots.choose(ordered, _LEVELS)
     is_knot = np.arange(N_BINS) < n_knots[:, None]
     values = np.take_along_axis(ordered, starts, 1)[is_knot]
-    return QuantileGrid(columns, values, n_knots), ColumnScalings(ordered, starts, ranks, n_knots)
+    scalings = ColumnScalings(ordered, starts, ranks, n_knots, common_shares)
+    return QuantileGrid(columns, values, n_knots), scalings

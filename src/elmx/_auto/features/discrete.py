@@ -21,26 +21,37 @@ def _count_distinct(ordered: Floats) -> Indices:
     return (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + 1
 
 
-def rows_beyond_sample(columns: Columns, sample: Indices) -> Indices:
-    """Rows that show what the sample lacks: each number's extremes, and the rare values.
+def _rows_of_rare_values(values: np.ndarray, sample: Indices, count: int) -> Indices:
+    """Up to `count` rows for each value that has fewer in the sample, if there are few values."""
+    table = KeyTable()
+    counts = np.bincount(table.add(_keys(values[sample])))
+    if len(counts) >= N_BINS:
+        return sample[:0]
+    is_rare = np.append(counts < count, True)
+    rows = np.flatnonzero(is_rare[table.find(_keys(values))])
+    rows = rows[np.argsort(values[rows], kind="stable")]
+    _, firsts, sizes = np.unique(values[rows], return_index=True, return_counts=True)
+    some = slice(None, None, len(firsts) // tuning.MOST_RARE_VALUES + 1)
+    steps = np.minimum(np.arange(count), sizes[some, None] - 1)
+    return rows[firsts[some, None] + steps].ravel()
+
+
+def rows_beyond_sample(columns: Columns, sample: Indices, count: int) -> Indices:
+    """Rows that show what the sample lacks, `count` for each: the extremes, and the rare values.
 
     Those are a blank, and any value of a column that has few.
     """
     if len(sample) == len(columns):
         return sample[:0]
-    found = [sample[:0]]
+    found, count = [sample[:0]], min(count, len(sample))
     for values in (*columns.numbers, *columns.codes):
-        table = KeyTable()
-        table.add(_keys(values[sample]))
-        if len(table.keys()) < N_BINS:
-            missed = np.flatnonzero(table.find(_keys(values)) < 0)
-            _, firsts = np.unique(values[missed], return_index=True)
-            found.append(missed[firsts[:: len(firsts) // tuning.MOST_RARE_VALUES + 1]])
-        is_blank = np.isnan(values)
-        if is_blank.any():
-            found.append(np.array([is_blank.argmax()]))
-            values = np.where(is_blank, values[is_blank.argmin()], values)
-        found.append(np.array([values.argmin(), values.argmax()]))
+        found.append(_rows_of_rare_values(values, sample, count))
+        found.append(np.flatnonzero(np.isnan(values))[:count])
+        ordered = np.sort(values[sample][~np.isnan(values[sample])])
+        lowest, highest = ordered[[0, -1]] if len(ordered) else (np.inf, -np.inf)
+        beyond = np.flatnonzero((values < lowest) | (values > highest))
+        beyond = beyond[np.argsort(values[beyond], kind="stable")]
+        found += [beyond[:count], beyond[-count:]]
     return np.setdiff1d(np.concatenate(found), sample)
 
 
@@ -58,7 +69,8 @@ def may_be_codes(sample: Floats) -> np.ndarray:
     return recurs
 
 
-def knots_at_values(values: Floats) -> Floats:
-    """A knot at each value, and one beyond each end, where the values outside them stop."""
-    distinct = np.unique(values[~np.isnan(values)])
+def knots_at_values(values: Floats, fewest_rows: int) -> Floats:
+    """A knot at each common value, and one beyond each end, where the values outside them stop."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    distinct = distinct[counts >= fewest_rows]
     return np.unique(np.concatenate([distinct[:1] - 1, distinct, distinct[-1:] + 1]))

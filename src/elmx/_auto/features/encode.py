@@ -83,15 +83,16 @@ def _time_steps(numbers: Floats, time: int | None) -> Steps:
     return Steps(columns, np.full(len(counts), times.min()), widths, counts)
 
 
-def _common_categories(counts: np.ndarray) -> Indices:
-    common = np.argsort(-counts, kind="stable")[: tuning.MOST_ONE_HOT]
+def _common_categories(counts: Indices) -> Indices:
+    """`counts` begins with that of the unseen."""
+    common = np.argsort(-counts[1:], kind="stable")[: tuning.MOST_ONE_HOT]
     if np.count_nonzero(counts) <= 2:
         return common[:1]
-    return np.sort(common[counts[common] >= tuning.LEAST_ONE_HOT_SHARE * counts.sum()])
+    return np.sort(common[counts[1 + common] >= tuning.LEAST_ONE_HOT_SHARE * counts.sum()])
 
 
 def _one_hot(counts: list[Indices]) -> OneHot:
-    found = [(j, code) for j, own in enumerate(counts) for code in _common_categories(own[1:])]
+    found = [(j, code) for j, own in enumerate(counts) for code in _common_categories(own)]
     columns, codes = np.array(found, np.intp).reshape(-1, 2).T.copy()
     return OneHot(columns, codes)
 
@@ -110,7 +111,7 @@ def _other_rows(counts: Indices, codes: Int32Array, fold: Fold) -> Float32Array:
     But a large count could name its category, so there it is the very number that a new row gets.
     """
     own = counts[codes + 1]
-    is_counted = np.arange(len(codes)) < fold.n_final
+    is_counted = (np.arange(len(codes)) < fold.n_final) & (codes >= 0)
     return (own - (is_counted & (own <= tuning.SMALL_COUNT))).astype(np.float32)
 
 
@@ -118,15 +119,15 @@ def _lookups(
     columns: Columns, counts: list[Indices], residuals: Floats, targets: Targets
 ) -> tuple[Lookups, Float32Array]:
     """Target encodings and counts, and their cross-fitted values for the fold's rows."""
-    fold, weights = targets.fold, targets.weights.astype(np.float64)
     encoded, tables, values = [], [], []
     for j, codes in enumerate(columns.codes):
         n_categories = len(counts[j]) - 1
         if n_categories <= tuning.FEW_CATEGORIES:
             continue
-        encodings = [encode_target(codes, n_categories, own, weights, fold) for own in residuals]
+        encodings = [encode_target(codes, n_categories, own, targets) for own in residuals]
         if n_categories > tuning.MANY_CATEGORIES:
-            encodings.append((counts[j].astype(np.float32), _other_rows(counts[j], codes, fold)))
+            known = np.append(0, counts[j][1:])
+            encodings.append((known.astype(np.float32), _other_rows(known, codes, targets.fold)))
         for table, cross_fitted in encodings:
             encoded.append(j)
             tables.append(table)

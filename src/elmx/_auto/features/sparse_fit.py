@@ -54,8 +54,8 @@ def _fit_layer(
     fits, fold = SparseFits(hidden), targets.fold
     n_outputs, n = targets.y.shape
     used, blind_fit = _rows_of_fits(fold)
-    # A node needs two of a fit's rows, just as it needed two rows to exist.
-    is_active = fits.totals(used, np.ones_like(hidden.data)) > 1.5
+    # A node needs as many of a fit's rows as it needed to exist.
+    is_active = fits.totals(used, np.ones_like(hidden.data)) > max(targets.fewest_rows, 2) - 0.5
     squares = np.square(hidden.data)
     # The loss takes each row once for each fit.
     y = targets.y.repeat(N_FITS, axis=1)
@@ -96,13 +96,15 @@ def _whole_combination(
     """Target encoding of all these categories together, if rows that share them are related."""
     nodes, (codes,) = sparse_nodes.all_combinations(columns, used, [tuple(range(len(used)))])
     weights, fold = targets.weights.astype(np.float64), targets.fold
-    encodings = [encode_target(codes, len(nodes.keys), own, weights, fold) for own in residuals]
+    encodings = [encode_target(codes, len(nodes.keys), own, targets) for own in residuals]
     tables, cross_fitted = map(np.array, zip(*encodings, strict=True))
     products = (cross_fitted * residuals * weights)[:, : fold.n_train].sum(axis=0)
     if not abs(products.sum()) > tuning.COMBINATION_EVIDENCE * np.linalg.norm(products):
         return None
-    nodes = replace(nodes, values=np.ones(1, np.float32))
-    return SparseLayer((nodes,), half_precision(tables[:, 1:].T)), cross_fitted
+    coef = half_precision(tables[:, 1:].T)
+    kept = coef.any(axis=1)
+    nodes = replace(nodes, keys=nodes.keys[kept], values=np.ones(1, np.float32))
+    return SparseLayer((nodes,), coef[kept]), cross_fitted
 
 
 def fit_sparse_layers(
@@ -112,10 +114,10 @@ def fit_sparse_layers(
     most = min(tuning.MOST_SPARSE_WEIGHTS // len(targets.y), tuning.MOST_SPARSE_NODES)
     n_texts = len(columns.words)
     parts: list[SparseNodes] = [
-        sparse_nodes.word_nodes(columns, j, most // n_texts) for j in range(n_texts)
+        sparse_nodes.word_nodes(columns, j, most // n_texts, targets) for j in range(n_texts)
     ]
     if columns.matrix is not None:
-        parts.append(sparse_nodes.matrix_nodes(columns.matrix, most))
+        parts.append(sparse_nodes.matrix_nodes(columns.matrix, most, targets))
     widest = np.sort(np.argsort(-roles.n_categories, kind="stable")[: tuning.MOST_SPARSE_COLUMNS])
     if targets.fold.is_by_time:
         # As for target encoding, a category's cross-fitted output would differ from its later one.
@@ -126,7 +128,7 @@ def fit_sparse_layers(
     if has_many and not workers.is_late():
         pairs = sparse_nodes.interacting_pairs(columns.codes[widest], residuals, targets)
     if pairs or (parts and len(widest)):
-        parts.append(sparse_nodes.combination_nodes(columns, widest, pairs, most))
+        parts.append(sparse_nodes.combination_nodes(columns, widest, pairs, most, targets))
     layers = [_fit_layer(parts, columns, targets, workers)]
     if pairs:
         layers.append(_whole_combination(columns, widest, residuals, targets))

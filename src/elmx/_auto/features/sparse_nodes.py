@@ -23,9 +23,9 @@ def half_precision(values: np.ndarray) -> Float32Array:
     return values.clip(-6e4, 6e4).astype(np.float16).astype(np.float32, order="C")
 
 
-def _commonest(counts: np.ndarray, most: int) -> Indices:
-    """Up to `most` of the nodes that two rows or more have."""
-    kept = np.flatnonzero(counts > 1)
+def _commonest(counts: np.ndarray, most: int, targets: Targets) -> Indices:
+    """Up to `most` of the nodes that enough rows have. One row alone can teach nothing."""
+    kept = np.flatnonzero(counts >= max(targets.fewest_rows, 2))
     if len(kept) <= most:
         return kept
     return np.sort(np.argsort(-counts, kind="stable")[:most])
@@ -89,7 +89,7 @@ def all_combinations(
 
 
 def combination_nodes(
-    columns: Columns, used: Indices, pairs: list[Term], most: int
+    columns: Columns, used: Indices, pairs: list[Term], most: int, targets: Targets
 ) -> CombinationNodes:
     """For the columns `used`, their clearest `pairs`, and triples made of the very clearest."""
     unions = ({*a, *b} for a, b in combinations(pairs[: tuning.PAIRS_FOR_TRIPLES], 2))
@@ -97,24 +97,27 @@ def combination_nodes(
     n_pairs = max(tuning.FEWEST_PAIRS, tuning.PAIR_ENTRIES // len(columns))
     singles: list[Term] = [(j,) for j in range(len(used))]
     found, nodes = all_combinations(columns, used, singles + pairs[:n_pairs] + triples)
-    return replace(found, keys=found.keys[_commonest(np.bincount(nodes.ravel()), most)])
+    counts = np.bincount(nodes[:, : targets.fold.n_final].ravel())
+    return replace(found, keys=found.keys[_commonest(counts, most, targets)])
 
 
-def word_nodes(columns: Columns, column: int, most: int) -> WordNodes:
-    words, table = columns.words[column], KeyTable()
+def word_nodes(columns: Columns, column: int, most: int, targets: Targets) -> WordNodes:
+    """A text counts once, however many rows hold it."""
+    words, table = columns.words[column][: targets.fold.n_final].compacted(), KeyTable()
     nodes = table.add(words.keys)
     keys = table.keys()
     _, entries = distinct_entries(words.starts, nodes, len(keys))
     counts = np.bincount(entries, minlength=len(keys))
-    kept = _commonest(counts, most)
+    kept = _commonest(counts, most, targets)
     idf = 1 + np.log(len(words.starts) / (1 + counts[kept]))
     # A pair of words has an odd key.
     idf *= np.where(keys[kept] % 2, tuning.WORD_PAIR_VALUE, 1)
     return WordNodes(keys[kept], column, half_precision(idf))
 
 
-def matrix_nodes(matrix: Matrix, most: int) -> MatrixNodes:
+def matrix_nodes(matrix: Matrix, most: int, targets: Targets) -> MatrixNodes:
+    matrix = matrix[: targets.fold.n_final]
     counts = np.bincount(matrix.indices[matrix.data != 0], minlength=matrix.shape[1])
-    kept = _commonest(counts, most)
+    kept = _commonest(counts, most, targets)
     sizes = np.bincount(matrix.indices, np.abs(matrix.data), matrix.shape[1])
     return MatrixNodes(kept.astype(np.int64), counts[kept] / sizes[kept])

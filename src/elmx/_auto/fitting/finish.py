@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from elmx._auto.explain.background import training_background
+from elmx._auto.fitting.background import pooled_background
 from elmx._auto.fitting.importance import importances
 from elmx._auto.fitting.intervals import fit_intervals
 from elmx._auto.fitting.train import Training
@@ -39,12 +39,14 @@ def _records(training: Training) -> tuple[CandidateRecord, ...]:
 def finish(training: Training, rng: np.random.Generator, workers: Workers) -> AutoModel:
     problem = training.problem
     baseline = problem.unweighted_baseline(training.pool.rows.baseline)
+    intervals = None if problem.loss.is_for_classes else fit_intervals(training, rng, workers)
+    shares = importances(training, workers)
     return AutoModel(
         sources=problem.sources,
         ensemble=training.ensemble,
-        intervals=None if problem.loss.is_for_classes else fit_intervals(training, rng, workers),
-        background=training_background(problem),
-        importances=importances(training, workers),
+        intervals=intervals,
+        background=pooled_background(training, shares, rng, workers),
+        importances=shares,
         estimated_error=held_out_error(training, training.scores),
         baseline_error=held_out_error(training, baseline),
         records=_records(training),

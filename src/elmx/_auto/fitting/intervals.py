@@ -8,6 +8,7 @@ import numpy as np
 
 from elmx._auto import tuning
 from elmx._auto.data.folds import Fold
+from elmx._auto.data.pooled_values import block_starts
 from elmx._auto.efforts import SCALE_STAGES
 from elmx._auto.fitting.train import Training
 from elmx._auto.intervals import Intervals, typical_sizes
@@ -16,7 +17,7 @@ from elmx._auto.losses.regression import Gamma
 from elmx._auto.members.base import Member, merged
 from elmx._auto.members.learner import Fit, child_rngs
 from elmx._auto.members.ramps.staged import StagedRamps
-from elmx._typing import Floats, Indices
+from elmx._typing import Floats
 from elmx._utils.parallel import Workers
 
 
@@ -86,11 +87,38 @@ def _with_mirrored_drift(training: Training, residuals: Floats) -> Floats:
     return np.hstack([residuals, *mirrored])
 
 
-def _kept_ranks(n: int) -> Indices:
-    """Every rank in the tails, and evenly spaced ones between."""
-    tail = np.arange(min(n, tuning.KEPT_RESIDUALS))
-    spaced = np.linspace(0, n - 1, 2 * tuning.KEPT_RESIDUALS).astype(np.intp)
-    return np.unique(np.concatenate([tail, n - 1 - tail, spaced]))
+def _rounded_outwards(ends: Floats) -> Floats:
+    """The least and the greatest residual, to a quarter of an octave."""
+    quarters, is_outward = 4 * np.log2(np.abs(ends) + 1e-300), np.sign(ends) == [-1, 1]
+    rounded = np.where(is_outward, np.ceil(quarters), np.floor(quarters))
+    return np.sign(ends) * 2 ** (rounded / 4)
+
+
+def _quantiles(residuals: Floats, weights: Floats, levels: Floats, fewest_rows: int) -> Floats:
+    """Of one output, along a line through the means of blocks, so that no residual is kept.
+
+    The outer two levels get the extremes.
+    """
+    order, starts = np.argsort(residuals), block_starts(len(residuals), fewest_rows)
+    ordered, shares = residuals[order], weights[order] / weights.sum()
+    places = shares.cumsum() - shares / 2
+    # The rows lie between the outer levels, since a new row may be the worst of all.
+    places = np.interp(places, places[[0, -1]], levels[[0, -1]])
+    counts = np.diff(starts, append=len(ordered))
+    places, means = (np.add.reduceat(own, starts) / counts for own in (places, ordered))
+    least, greatest = _rounded_outwards(ordered[[0, -1]])
+    quantiles = np.interp(levels, [levels[0], *places, levels[-1]], [least, *means, greatest])
+    quantiles[[0, -1]] = least, greatest
+    return quantiles
+
+
+def _levels(n_rows: int) -> Floats:
+    """Even steps, and finer ones in the tails, as far out as so many rows can tell."""
+    least, step = 1 / (n_rows + 1), 1 / tuning.QUANTILE_STEPS
+    tail = step * np.array([0.5, 0.2, 0.1]) / 10.0 ** np.arange(2)[:, None]
+    lower = np.union1d(tail, step * np.arange(1, tuning.QUANTILE_STEPS // 2))
+    lower = np.append(least, lower[lower > least])
+    return np.concatenate([lower, [0.5], 1 - lower[::-1]])
 
 
 def fit_intervals(training: Training, rng: np.random.Generator, workers: Workers) -> Intervals:
@@ -106,19 +134,18 @@ def fit_intervals(training: Training, rng: np.random.Generator, workers: Workers
     n_rows = len(weights)
     if training.pool.folds[0].times is not None:
         residuals, weights = _with_mirrored_drift(training, residuals), np.tile(weights, 2)
-    order, kept = np.argsort(residuals.T, axis=0), _kept_ranks(len(weights))
-    # The new row counts as one more, which may be the worst of all.
-    shares = weights[order] / (weights.sum() * (1 + 1 / n_rows))
-    below = shares.cumsum(axis=0)[kept]
+    shares = _levels(n_rows)
+    quantiles = [_quantiles(own, weights, shares, problem.fewest_rows) for own in residuals]
+    below = shares[:, None].repeat(len(residuals), axis=1)
     return Intervals(
         levels=levels,
         scales=scales,
         scale_model=scale_model,
-        residuals=np.take_along_axis(residuals.T, order, axis=0)[kept],
+        residuals=np.column_stack(quantiles),
         below=below,
-        above=shares[::-1].cumsum(axis=0)[::-1][kept],
+        above=1 - below,
         floors=training.ensemble.floors,
         n_rows=n_rows,
-        most_coverage=float(below[-1].min()),
+        most_coverage=float(shares[-1]),
         anchor=training.ensemble.loss.level,
     )

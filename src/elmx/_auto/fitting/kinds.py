@@ -11,6 +11,7 @@ from elmx._auto.efforts import Effort
 from elmx._auto.members.discriminant import DiscriminantLearner
 from elmx._auto.members.learner import Learner, Pilot, TrainingSet
 from elmx._auto.members.linear_fit import LinearLearner
+from elmx._auto.members.radial.centres import Pooling
 from elmx._auto.members.radial.learner import RadialLearner
 from elmx._auto.members.ramps.joint import JointLearner
 from elmx._auto.members.ramps.staged import StagedLearner, TimeUse
@@ -77,8 +78,9 @@ def kinds_to_try(
     kinds.append(Kind(f"{RAMPS}, on linear nodes", on_linear, family="linear", waits=True))
     if (is_short or is_intricate) and data.y.size <= effort.most_joint and not data.signs.any():
         kinds.append(Kind(f"{RAMPS}, solved jointly", JointLearner(folds, rng), effort.n_joint))
+    pooling = Pooling(folds, rng) if data.fewest_rows > 1 else None
     for metric, n_fits in effort.n_radial.items():
-        learner = RadialLearner(folds, metric, effort.part_sizes, rng)
+        learner = RadialLearner(folds, metric, effort.part_sizes, pooling, rng)
         kind = Kind(f"radial nodes, {metric}", learner, n_fits, "radial")
         if metric != "stretched":
             kind.waits = not is_short

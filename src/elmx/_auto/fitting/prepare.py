@@ -25,13 +25,14 @@ from elmx._utils.parallel import Workers
 from elmx.preprocessing._cycles import CYCLE_DAYS
 
 
-def _grid_rows(columns: Columns, order: Indices, n_features: int) -> Indices:
+def _grid_rows(columns: Columns, order: Indices, n_features: int, fewest_rows: int) -> Indices:
     """Places in `order` for the quantiles: a sample, and the rows with values that it lacks."""
     affordable = max(tuning.GRID_VALUES // n_features, tuning.FEWEST_GRID_ROWS)
     sample = np.arange(0, len(columns), len(columns) // min(tuning.GRID_ROWS, affordable) + 1)
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
-    return np.append(sample, places[discrete.rows_beyond_sample(columns, order[sample])])
+    more = discrete.rows_beyond_sample(columns, order[sample], fewest_rows)
+    return np.append(sample, places[more])
 
 
 @dataclass
@@ -78,7 +79,8 @@ def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldMo
         # An earlier window's features must know nothing of the later rows.
         columns, order = columns[order], np.arange(n)
     y, weights = problem.y.take(fold.rows, axis=1), problem.weights[fold.rows].astype(np.float32)
-    targets = Targets(problem.loss, fold, y, weights)
+    fewest_rows = problem.fewest_rows
+    targets = Targets(problem.loss, fold, y, weights, fewest_rows)
     features, cross_fitted = fit_features(columns, order, roles, targets, workers)
 
     def dense(rows: slice | Indices) -> Floats:
@@ -89,19 +91,24 @@ def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldMo
     n_ordered = (
         len(features) - len(features.positions_of(Steps)) - len(features.positions_of(Codes))
     )
-    grid, scalings = fit_grid(dense(_grid_rows(columns, order, len(features)))[: max(n_ordered, 1)])
+    sample = dense(_grid_rows(columns, order, len(features), fewest_rows))[: max(n_ordered, 1)]
+    grid, scalings = fit_grid(sample, fewest_rows)
     # Only the numbers, which lead the features, can be constrained.
     signs = np.pad(roles.signs, (0, len(features) - len(roles.signs)))
     from_targets = features.positions(cross_fitted)
 
     may_be_discrete = (signs[grid.columns] == 0) & ~np.isin(grid.columns, from_targets)
     may_be_discrete &= grid.columns != roles.time
+    # Where most rows lie between the knots, no cell would have them.
+    may_be_discrete &= scalings.common_shares > 0.5
     n_values = np.where(may_be_discrete, discrete.few_values(scalings.ordered), 0)
     # Ramps serve for two values.
     bins = _Bins(grid, np.where(n_values > 2, n_values, 0).tolist())
     is_number = grid.columns < len(columns.numbers)
     for j in grid.columns[may_be_discrete & is_number & discrete.may_be_codes(scalings.ordered)]:
-        bins.add(j, discrete.knots_at_values(columns.numbers[j]))
+        own = discrete.knots_at_values(columns.numbers[j, order[: fold.n_final]], fewest_rows)
+        if len(own):
+            bins.add(j, own)
     bins.add_codes(features, roles)
     time = tuple(np.flatnonzero(grid.columns == roles.time).tolist())
     time_steps, trend, year, slow = (), None, None, []
@@ -128,12 +135,13 @@ def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldMo
     # These seldom matter, and ramps would fit noise with them. Category nodes wait for evidence.
     is_monthly = np.isin(bins.grid.columns, calendar_features(features, ["day", "month"]))
     n_bins[is_monthly & (np.array(bins.n_cells) > 0)] = 1
-    times = problem.structure.time
+    times, kinds = problem.structure.time, problem.structure.equal_cells
     data = TrainingSet(
         loss=problem.loss,
         fold=fold,
         y=y,
         weights=weights,
+        fewest_rows=fewest_rows,
         X_binned=X_binned,
         n_bins=n_bins,
         n_cells=np.array(bins.n_cells, np.int32),
@@ -147,5 +155,6 @@ def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldMo
         trend=trend,
         year=year,
         slow=tuple(slow),
+        kinds=None if kinds is None else kinds[fold.rows],
     )
     return FoldModel(features, bins.grid, ()), data

@@ -42,6 +42,14 @@ def _without_copies(problem: Problem) -> Problem:
     return replace(problem, structure=replace(structure, kinds=kinds.astype(np.intp)))
 
 
+def _with_equal_cells(problem: Problem) -> Problem:
+    structure = problem.structure
+    equal = structure.groups
+    if equal is None or not structure.has_near_copies:
+        equal = row_kinds(problem.columns, np.empty(0)).astype(np.intp)
+    return replace(problem, structure=replace(structure, equal_cells=equal))
+
+
 def _shuffled(problem: Problem, rng: np.random.Generator) -> Problem:
     order = rng.permutation(len(problem.weights))
     if len(order) <= tuning.SORTED_ROWS:
@@ -58,6 +66,7 @@ def distinct_and_shuffled(problem: Problem, rng: np.random.Generator) -> Problem
     validation = np.arange(n - problem.structure.n_validation, n)
     rows = np.flatnonzero(problem.weights[: n - len(validation)])
     own = _shuffled(_without_copies(problem if len(rows) == n else problem[rows]), rng)
+    own = _with_equal_cells(own)
     if len(validation):
         given = problem[validation]
         own = own.with_validation(given.columns, given.y, given.weights)

@@ -17,6 +17,7 @@ from elmx._auto.fitting.blend import cross_fitted_scores
 from elmx._auto.fitting.link import chosen_loss
 from elmx._auto.fitting.pool import Pool
 from elmx._auto.fitting.prepare import prepare_fold
+from elmx._auto.fitting.rare_categories import without_rare_categories
 from elmx._auto.fitting.rows import distinct_and_shuffled
 from elmx._auto.fitting.update import updated_members
 from elmx._auto.losses import Loss
@@ -35,7 +36,8 @@ class Training:
     """The ensemble and how it came about.
 
     `rows` are the held-out rows of `problem`, and `scores` theirs, from members and weights that
-    were fitted without them. `held_out_as` says in words how they were chosen.
+    were fitted without them. `held_out_as` says in words how they were chosen. `category_counts`
+    has the rows of each category that the table had. `problem` has only the common ones.
     """
 
     problem: Problem
@@ -44,6 +46,7 @@ class Training:
     rows: Indices
     scores: Float32Array
     held_out_as: str
+    category_counts: list[Indices]
 
 
 def _prepare_folds(
@@ -79,7 +82,7 @@ def _with_members(model: FoldModel, members: tuple[Member, ...], data: TrainingS
 def train(
     problem: Problem, effort: Effort, rng: np.random.Generator, workers: Workers, progress: Progress
 ) -> Training:
-    problem = distinct_and_shuffled(problem, rng)
+    problem, counts = without_rare_categories(distinct_and_shuffled(problem, rng))
     n, structure = len(problem.weights), problem.structure
     folds = make_folds(structure, n, effort.n_folds(n), rng)
     loss = chosen_loss(problem, rng, workers)
@@ -113,4 +116,4 @@ def train(
     ensemble = replace(empty, loss=loss, folds=fitted, intercept=intercept)
     folds = [data.fold for data in sets]
     rows = np.concatenate([fold.rows[fold.held_out] for fold in folds])
-    return Training(problem, pool, ensemble, rows, scores, describe_folds(structure, folds))
+    return Training(problem, pool, ensemble, rows, scores, describe_folds(structure, folds), counts)

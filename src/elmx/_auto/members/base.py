@@ -71,8 +71,11 @@ class ShapleyTerm:
         """The explained rows, in the form that the other methods take."""
         return X_binned
 
-    def values(self, rows: np.ndarray) -> Floats:
-        """The Shapley values in closed form, if there is one: (outputs, players, rows)."""
+    def values(self, rows: np.ndarray, shares: Floats) -> Floats:
+        """The Shapley values in closed form, if there is one: (outputs, players, rows).
+
+        `shares` weigh the background's rows.
+        """
         raise NotImplementedError
 
     def changes(self, rows: np.ndarray, permutations: Permutations) -> Floats:

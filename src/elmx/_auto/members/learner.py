@@ -38,7 +38,7 @@ class TrainingSet(Targets):
     If the held-out rows are the latest, `times` has each row's. Where the time is also a column,
     `time` has its feature, `time_steps` two that cut it into steps, and `trend` one in which it
     goes on past the last row's. The time and its places in the `year` are `slow`: they could stand
-    in for a change of level.
+    in for a change of level. `kinds` are equal for rows whose cells are, or nearly so.
     """
 
     X_binned: Float32Array
@@ -54,6 +54,7 @@ class TrainingSet(Targets):
     trend: int | None = None
     year: Year | None = None
     slow: tuple[int, ...] = ()
+    kinds: Indices | None = None
 
     def favouring_recent_rows(self, half_life: float) -> TrainingSet:
         """With weights that fade with a row's age. The latest training rows keep the most.

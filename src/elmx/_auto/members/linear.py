@@ -64,8 +64,8 @@ class _LinearTerm(ShapleyTerm):
         """Each player's part in the scores, of shape (outputs, players, rows)."""
         return (self._weights @ self._view(X_binned)).reshape(self._shape)
 
-    def values(self, rows: np.ndarray) -> Floats:
-        return rows - self._background.mean(axis=2, keepdims=True)
+    def values(self, rows: np.ndarray, shares: Floats) -> Floats:
+        return rows - self._background @ shares[:, None]
 
     def changes(self, rows: np.ndarray, permutations: Permutations) -> Floats:
         orders = permutations.orders

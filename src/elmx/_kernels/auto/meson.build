@@ -1,4 +1,4 @@
-foreach name : ['cells', 'derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'nodes', 'shapley', 'sparse']
+foreach name : ['cells', 'derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'nodes', 'pools', 'shapley', 'sparse']
   py.extension_module(
     name,
     name + '.pyx',
@@ -22,6 +22,7 @@ py.install_sources(
   'keys.pyi',
   'knots.pyi',
   'nodes.pyi',
+  'pools.pyi',
   'shapley.pyi',
   'sparse.pyi',
   subdir: 'elmx/_kernels/auto',

@@ -10,6 +10,7 @@ def ramp_values(
     owners: Int32Array,
     rows: Float32Array,
     background: Float32Array,
+    shares: Floats,
     n_players: int,
 ) -> Floats: ...
 def ramp_changes(

@@ -93,16 +93,16 @@ cdef void subset_products(const double[:, ::1] factors, int count,
 
 
 def ramp_values(nodes, const double[:, ::1] coef not None, owners, rows, background,
-                Py_ssize_t n_players):
+                const double[::1] shares not None, Py_ssize_t n_players):
     """The exact Shapley values of ``H @ coef``, of shape (outputs, players, rows).
 
     A coalition's value is the product of its players' factors on the row, times the background's
-    mean product of the others'. `rows` and `background` have shape (inputs, rows).
+    mean product of the others', by its `shares`. `rows` and `background` have shape (inputs, rows).
     """
     cdef RampFactors node = RampFactors(nodes, owners, rows, background, n_players)
     cdef Py_ssize_t m, i, j, r, s, everyone, n = rows.shape[1]
-    if coef.shape[0] != len(nodes):
-        raise ValueError("The output weights do not match the nodes.")
+    if coef.shape[0] != len(nodes) or shares.shape[0] != background.shape[1]:
+        raise ValueError("The output weights or the shares do not match the nodes.")
     result = np.zeros((coef.shape[1], n_players, n))
     cdef double[:, :, ::1] values = result
     cdef double[:, ::1] own = np.ones((MOST_SUBSETS, n))
@@ -120,8 +120,8 @@ def ramp_values(nodes, const double[:, ::1] coef not None, owners, rows, backgro
             for s in range(everyone + 1):
                 total = 0
                 for r in range(theirs.shape[1]):
-                    total += theirs[everyone - s, r]
-                means[s] = total / theirs.shape[1]
+                    total += theirs[everyone - s, r] * shares[r]
+                means[s] = total
             for i in range(node.count):
                 weights[i] = weights[i - 1] * i / (node.count - i) if i else 1.0 / node.count
             for i in range(node.count):

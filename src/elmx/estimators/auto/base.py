@@ -40,6 +40,7 @@ from elmx.estimators.auto.warnings import (
     warn_of_copied_validation,
 )
 from elmx.preprocessing import TableEncoder
+from elmx.preprocessing._rare_values import forget_rare_values
 from elmx.preprocessing._raw_table import RawTable
 
 _BAR = "{l_bar}{bar}| {elapsed}{postfix}"
@@ -52,6 +53,7 @@ class AutoELM(FittedAutoELM):
     categorical_features: str | Iterable[str | int | bool] = "auto"
     text_features: str | Iterable[str | int | bool] | None = "auto"
     monotonic_cst: Mapping[str | int, int] | ArrayLike | None = None
+    min_samples_node: int = 3
     random_state: Any = None
     n_jobs: int | None = None
     verbose: int = 0
@@ -63,6 +65,7 @@ class AutoELM(FittedAutoELM):
     def _check_params(self) -> None:
         check_option("effort", self.effort, EFFORTS)
         check_number("time_limit", self.time_limit, options=[None])
+        check_count("min_samples_node", self.min_samples_node)
         if not isinstance(self.verbose, bool | np.bool_):
             check_count("verbose", self.verbose, least=0)
 
@@ -131,6 +134,9 @@ class AutoELM(FittedAutoELM):
             model = finish(training, rng, workers)
             lines = notes(training, table, self._names(), self._kinds(), model.importances)
             self._model = replace(model, unchecked=table.unchecked, notes=lines)
+        if self.encoder_ is not None:
+            counts = zip(table.sources.codes.tolist(), training.category_counts, strict=True)
+            forget_rare_values(self.encoder_, dict(counts), problem.fewest_rows)
         return training
 
     def _checked_targets(
@@ -183,6 +189,7 @@ class AutoELM(FittedAutoELM):
             structure=Structure(targets.classes, table.groups, table.time),
             loss=targets.loss,
             class_weights=targets.class_weights,
+            fewest_rows=int(self.min_samples_node),
         )
         return table, problem
 

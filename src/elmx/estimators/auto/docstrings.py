@@ -1,8 +1,7 @@
 """The sections that the regressor's and the classifier's docstrings share."""
 
 SECTIONS = """
-    Each member is one hidden layer whose output weights come from linear solves. Radial nodes are
-    centred on training rows, so a fitted model can hold rounded copies of them all.
+    Each member is one hidden layer whose output weights come from linear solves.
 
     Parameters
     ----------
@@ -19,6 +18,9 @@ SECTIONS = """
         1 for a column with which the prediction must never fall, −1 for never rise, and 0 for
         neither. A dict's keys are names or positions. With two classes, it applies to the second
         one's probability, and more classes are refused.
+    min_samples_node : int, default=3
+        The fewest training rows behind any point, category or word that the model stores. At 1
+        it can be a little more accurate, and holds rounded copies of the rows themselves.
     random_state : int, Generator, RandomState or None, default=None
     n_jobs : int, optional
         Threads to use; by default, every core allowed. The model does not depend on it.

@@ -124,8 +124,9 @@ class FittedAutoELM(Estimator):
         ----------
         X : data frame, array-like, list of dicts or sparse matrix of shape (n_rows, n_features)
         background : the same, optional
-            The rows to compare with. By default, the model's own sample of up to 100 training
-            rows. The time grows with their number, up to 1,000, to which more are thinned.
+            The rows to compare with. By default, up to 100 weighted points that stand for the
+            training table. The time grows with their number, up to 1,000, to which more are
+            thinned.
 
         Returns
         -------

@@ -9,7 +9,9 @@ from scipy import sparse
 
 from elmx._auto.data.columns import Columns
 from elmx._auto.data.words import Words
+from elmx._auto.explain.background import Background
 from elmx.persistence._fields import (
+    COUNT,
     Array,
     Deflated,
     Fields,
@@ -53,12 +55,17 @@ def _check_rows(rows: Columns, reader: Reader) -> None:
     reader.bind("encoders", rows.matrix is None)
 
 
+def _check_shares(background: Background, reader: Reader) -> None:
+    shares = background.shares
+    require(((shares > 0) & (shares <= 1)).all() and np.isclose(shares.sum(), 1), "shares of 1")
+
+
 def _check_texts(words: Words, reader: Reader) -> None:
     _check_starts(words.starts, len(words.keys))
 
 
 _ROWS = "background rows"
-BACKGROUND = Record(
+_COLUMNS = Record(
     Columns,
     _check_rows,
     numbers=Deflated(
@@ -86,4 +93,12 @@ BACKGROUND = Record(
             }
         )
     ),
+)
+BACKGROUND = Record(
+    Background,
+    _check_shares,
+    rows=_COLUMNS,
+    shares=Array(_ROWS),
+    mean=Optional(Array("targets")),
+    fewest_rows=COUNT,
 )

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from elmx.persistence._fields import require
 from elmx.persistence.auto.format1 import engine_from_1, single_layer_member
 from elmx.persistence.auto.nodes import Node, length, read_array, tagged, write_array
 
+_MOST_BACKGROUND_ROWS = 100
 # These losses were told from their relatives only by the name of the error.
 _LOSSES_BY_ERROR = {
     "mean absolute error": "absolute_error",
@@ -57,6 +59,14 @@ def _intervals(old: Node, data: bytearray) -> Node:
     return old | {"scale_model": scale_model, "most_coverage": most_coverage}
 
 
+def _background(rows: Node, data: bytearray) -> Node:
+    """It was a sample of the training rows themselves."""
+    n_rows = rows["codes"]["shape"][1]
+    require(0 < n_rows <= _MOST_BACKGROUND_ROWS, "a background of a few rows")
+    shares = write_array(np.full(n_rows, 1 / n_rows), data)
+    return {"rows": rows, "shares": shares, "mean": None, "fewest_rows": 1}
+
+
 def _engine(state: Node, data: bytearray) -> Node:
     ensemble, intervals = state["ensemble"], state.get("intervals")
     n_texts = len(read_array(state["sources"]["words"], data, 1, "<i8"))
@@ -68,7 +78,7 @@ def _engine(state: Node, data: bytearray) -> Node:
         "sources": state["sources"],
         "ensemble": ensemble,
         "intervals": None if intervals is None else _intervals(intervals, data),
-        "background": state["background"],
+        "background": state["background"] and _background(state["background"], data),
     }
 
 

@@ -124,7 +124,7 @@ def _check_sources(model: AutoModel, encoder: TableEncoder | None) -> None:
     require(all(typed[j].codes is not None for j in sources.codes), "columns of categories")
     n_categories = [typed[j].n_categories for j in sources.codes]
     if model.background is not None:
-        are_known = (model.background.codes.max(axis=1) < n_categories).all()
+        are_known = (model.background.rows.codes.max(axis=1) < n_categories).all()
         require(are_known, "known categories in the background")
     for fold in model.ensemble.folds:
         check_lookups(fold.features, n_categories)

@@ -19,13 +19,30 @@ from elmx._auto.members.newton import NewtonState
 from elmx._auto.members.ramps.nodes import constant_nodes
 from elmx._kernels.auto.cells import add_cells, cell_sums, random_walks
 from elmx._kernels.auto.keys import KeyTable
-from elmx._typing import Float32Array, Floats
+from elmx._typing import Float32Array, Floats, Indices
 
 
 def _ahead(sums: Floats, horizon: int) -> Floats:
     """For each step, the total over the next `horizon` steps."""
     running, n_steps = sums.cumsum(axis=-1), sums.shape[-1]
     return running[..., np.minimum(np.arange(n_steps) + horizon, n_steps - 1)] - running
+
+
+def _run_ends(counts: Indices, fewest_rows: int) -> Indices:
+    """Joins each series' steps into runs of enough rows. Returns the last step of each one's run.
+
+    Both have shape (series, steps).
+    """
+    n_series, n_steps = counts.shape
+    ends = np.tile(np.arange(n_steps), (n_series, 1))
+    if not ((counts > 0) & (counts < fewest_rows)).any():
+        return ends
+    n_earlier, n_taken = counts.cumsum(axis=1), counts[:, -1].copy()
+    for step in range(n_steps - 2, -1, -1):
+        is_new = (n_taken >= fewest_rows) & (n_earlier[:, step] >= fewest_rows)
+        ends[:, step] = np.where(is_new, step, ends[:, step + 1])
+        n_taken = np.where(is_new, 0, n_taken) + counts[:, step]
+    return ends
 
 
 class Levels:
@@ -45,8 +62,16 @@ class Levels:
         self._steps = fine if data.n_cells[fine] <= most_steps else coarse
         self._shape = len(self._series_keys) + 1, int(data.n_cells[self._steps])
         steps = data.X_binned[self._steps].astype(np.int32)
-        self._cells = numbers * self._shape[1] + steps
-        self._values = (numbers > 0).astype(np.float32)
+        cells = numbers * self._shape[1] + steps
+        final_cells = cells[: data.fold.n_final]
+        self._counts = np.bincount(final_cells, minlength=math.prod(self._shape)).reshape(
+            self._shape
+        )
+        self._ends = _run_ends(self._counts, data.fewest_rows)
+        self._cells = (cells - steps + self._ends.ravel()[cells]).astype(np.int32)
+        has_levels = self._counts.sum(axis=1) >= data.fewest_rows
+        has_levels[0] = False
+        self._values = has_levels[numbers].astype(np.float32)
         counts = data.fold.n_train, data.fold.n_final
         self._n_fitted_steps = [int(steps[:count].max()) + 1 for count in counts]
         self.weights = np.zeros((2, len(data.y), *self._shape), np.float32)
@@ -64,8 +89,7 @@ class Levels:
 
         Between its first step and its last, such a series is in fewer steps than chance would give.
         """
-        counts = np.bincount(self._cells, minlength=math.prod(self._shape)).reshape(self._shape)
-        counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
+        counts = self._counts[self._counts.any(axis=1)][:, self._counts.any(axis=0)]
         is_in = counts > 0
         spans = is_in.shape[1] - is_in.argmax(axis=1) - is_in[:, ::-1].argmax(axis=1)
         by_chance = spans * -np.expm1(-counts.sum(axis=1) / spans)
@@ -155,5 +179,6 @@ class Levels:
         n_steps = self._shape[1]
         crosses = Crosses.of((*self.series, self._steps), self._data.n_cells)
         keys = self._series_keys[:, None] * n_steps + np.arange(n_steps)
-        coef = np.ascontiguousarray(weights[FINAL, :, 1:].reshape(weights.shape[1], -1).T)
+        levels = np.take_along_axis(weights[FINAL], self._ends[None], axis=2)[:, 1:]
+        coef = np.ascontiguousarray(levels.reshape(len(levels), -1).T)
         return CategoryMember(crosses, Parents.of_ramps(constant_nodes(1)), keys.ravel(), coef)

@@ -62,6 +62,11 @@ class Term:
         self._squares = np.square(self._values)
         self.weights = np.zeros((2, len(data.y), self._n_cells), np.float32)
         self._penalty = 0.0
+        # For each fit, the cells that have enough rows for a weight of their own.
+        sizes = data.fold.n_train, data.fold.n_final
+        counts = [np.bincount(self._cells[:n], minlength=self._n_cells) for n in sizes]
+        self._is_own = np.array(counts) >= data.fewest_rows
+        self._is_own[:, 0] = False
 
     def _sums(
         self, cells: Int32Array, n_cells: int, gradients: Float32Array, hessians: Float32Array
@@ -73,26 +78,23 @@ class Term:
             cell_sums(cells, n_cells, self._squares[rows], hessians[:, rows]),
         )
 
-    def _mean(self, pulls: Floats, curvatures: Floats) -> Floats:
-        """Of shape (outputs, 1). The weight of cell 0 is the mean itself."""
-        shrunk = curvatures + self._penalty
-        shrunk[:, 0] = self._penalty
+    def _mean(self, pulls: Floats, curvatures: Floats, fit: int = TRAIN) -> Floats:
+        """Of shape (outputs, 1). It is the weight of each cell that has none of its own."""
+        shrunk = curvatures * self._is_own[fit] + self._penalty
         mass = (curvatures / shrunk).sum(axis=1, keepdims=True)
         return (pulls / shrunk).sum(axis=1, keepdims=True) / (mass + 1e-300)
 
-    def _departures(self, pulls: Floats, curvatures: Floats) -> Floats:
+    def _departures(self, pulls: Floats, curvatures: Floats, fit: int = TRAIN) -> Floats:
         """From a mean of 0."""
-        departures = pulls / (curvatures + self._penalty)
-        departures[..., 0] = 0
-        return departures
+        return pulls / (curvatures + self._penalty) * self._is_own[fit]
 
     def _signed(self, weights: Floats) -> Floats:
         sign = self.proposal.sign
         return sign * np.maximum(sign * weights, 0) if sign else weights
 
-    def _solved(self, pulls: Floats, curvatures: Floats) -> Floats:
-        mean = self._mean(pulls, curvatures)
-        return self._signed(mean + self._departures(pulls - curvatures * mean, curvatures))
+    def _solved(self, pulls: Floats, curvatures: Floats, fit: int) -> Floats:
+        mean = self._mean(pulls, curvatures, fit)
+        return self._signed(mean + self._departures(pulls - curvatures * mean, curvatures, fit))
 
     def _update_penalty(self, pulls: Floats, curvatures: Floats, noise: float) -> None:
         # The residuals lack the noise that these weights have fitted.
@@ -101,8 +103,8 @@ class Term:
         noise += fitted / self._data.fold.n_train
         self._penalty = self._penalty or float(curvatures.mean()) + 1e-20
         pulls = pulls - curvatures * self._mean(pulls, curvatures)
-        if self._n_cells > 1:
-            self._penalty = _penalty(pulls[:, 1:], curvatures[:, 1:], noise, self._penalty)
+        if (own := self._is_own[TRAIN]).any():
+            self._penalty = _penalty(pulls[:, own], curvatures[:, own], noise, self._penalty)
 
     def cross_validated_gain(self, state: NewtonState) -> float:
         """The fall in the training loss if each inner fold took a first step from the others.
@@ -141,7 +143,7 @@ class Term:
             pulls = curvatures * weights - gradients
             if fit == TRAIN:
                 self._update_penalty(pulls, curvatures, state.dispersion())
-            step = self._bounded(self._solved(pulls, curvatures) - weights)
+            step = self._bounded(self._solved(pulls, curvatures, fit) - weights)
             if fit == TRAIN:
                 penalised = self._penalty * np.square(step - step[:, :1]).sum()
                 gain = 0.5 * float((np.square(step) * curvatures).sum() + penalised)

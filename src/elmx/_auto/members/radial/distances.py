@@ -9,7 +9,8 @@ import numpy as np
 from elmx._auto import tuning
 from elmx._auto.members.feature_map import FeatureMap
 from elmx._auto.members.learner import TrainingSet
-from elmx._auto.members.radial.kernel_ridge import factored, typical_distance
+from elmx._auto.members.radial.kernel_ridge import factored
+from elmx._auto.members.radial.partitions import typical_distance
 from elmx._kernels.auto import nodes
 from elmx._kernels.auto.inputs import RadialNodes
 from elmx._typing import Float32Array, Floats, Int32Array

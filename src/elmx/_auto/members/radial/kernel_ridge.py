@@ -6,6 +6,7 @@ Points have shape (inputs, rows).
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,60 +14,25 @@ from elmx._auto import tuning
 from elmx._auto.data.folds import FINAL, TRAIN
 from elmx._auto.efforts import KernelSpec
 from elmx._auto.members.learner import Pilot, TrainingSet
-from elmx._auto.members.radial.layer import Partition, class_scores
-from elmx._kernels.auto import nodes
+from elmx._auto.members.radial.layer import class_scores
+from elmx._auto.members.radial.partitions import typical_distance
+from elmx._kernels.auto import nodes, pools
 from elmx._kernels.auto.factor import Factor
 from elmx._kernels.auto.inputs import RadialNodes
 from elmx._typing import Float32Array, Floats, Indices
 
-# No row's input exceeds it, so a part that cannot be split sends them all to the left.
-_NO_SPLIT = 1e30
+# The likely size of float32 rounding for each row of a kernel, and multiples of it to try.
+_ROUNDING = 1e-7
+_MARGINS = (1, 10, 1000)
 
 
 def factored(kernel: Float32Array, ridge: Floats) -> Factor:
     """Adds the likely size of float32 rounding to the ridge, and more if that proves too little."""
-    ridge, rounding = np.minimum(ridge, 1e9), 1e-7 * len(ridge)
-    for margin in (1, 10, 1000):
+    ridge, rounding = np.minimum(ridge, 1e9), _ROUNDING * len(ridge)
+    for margin in _MARGINS:
         with suppress(np.linalg.LinAlgError):
             return Factor(kernel, ridge + margin * rounding)
     return Factor(kernel, ridge + len(ridge))
-
-
-def typical_distance(points: Float32Array, kind: str) -> float:
-    """The mean over some pairs of the shuffled rows, without those that coincide."""
-    steps = np.abs(np.diff(points[:, : tuning.DISTANCE_ROWS]))
-    distances = steps.sum(axis=0) if kind == "manhattan" else np.sqrt(np.square(steps).sum(axis=0))
-    distances = distances[distances > 1e-5]
-    return float(distances.mean()) if len(distances) else 1.0
-
-
-def _threshold(values: Float32Array, rng: np.random.Generator) -> float:
-    """A point between two of the values, near their median."""
-    ordered = np.sort(values)
-    # Only a wide gap will do, or rounding could send a row either way.
-    gaps = np.flatnonzero(np.diff(ordered) > 1e-4 * np.abs(ordered).max())
-    if not len(gaps):
-        return _NO_SPLIT
-    gap = gaps[np.abs(gaps - rng.uniform(0.42, 0.58) * len(ordered)).argmin()]
-    # Off the middle, where a value of an evenly spaced feature could lie.
-    return 0.513 * ordered[gap] + 0.487 * ordered[gap + 1]
-
-
-def draw_partition(points: Float32Array, depth: int, rng: np.random.Generator) -> Partition:
-    """Splits each part near the median of an input along which it is wide."""
-    n_splits = 2**depth - 1
-    splits, thresholds = np.zeros(n_splits, np.int32), np.full(n_splits, _NO_SPLIT, np.float32)
-    n_sampled = min(points.shape[1], tuning.SPLIT_ROWS << max(depth - 1, 0))
-    parts = [np.arange(n_sampled)]
-    for at in range(n_splits):
-        rows = parts[at]
-        if len(rows) > 1:
-            some = points.take(rows[: tuning.SPLIT_ROWS], axis=1)
-            splits[at] = np.argmax(some.std(axis=1) * rng.uniform(0.4, 1, len(some)))
-            thresholds[at] = _threshold(some[splits[at]], rng)
-        goes_right = points[splits[at], rows] > thresholds[at]
-        parts += [rows[~goes_right], rows[goes_right]]
-    return Partition(splits, thresholds)
 
 
 def _working_response(data: TrainingSet, scores: Float32Array) -> tuple[np.ndarray, np.ndarray]:
@@ -122,41 +88,117 @@ class RidgeProblem:
         return joined + self.base[:, rows]
 
 
+class Located(NamedTuple):
+    """Ascending positions among all the rows, or all the centres, and the points of them all.
+
+    The first `n_train` of all belong to the training fit.
+    """
+
+    positions: Indices
+    points: Float32Array
+    n_train: int
+
+    def at_most(self, count: int) -> Located:
+        """A part that could not be split holds many equal points, and some of them will do."""
+        return self._replace(positions=self.positions[:: len(self.positions) // count + 1])
+
+    def own_points(self) -> Float32Array:
+        return self.points.take(self.positions, axis=1)
+
+    def sizes(self) -> list[int]:
+        """How many each fit has."""
+        return [int(np.searchsorted(self.positions, self.n_train)), len(self.positions)]
+
+
 class PartProblem:
-    """One part's kernel ridge problem. `rows` ascend, so the training rows lead."""
+    """One part's kernel ridge problem, with a node on each of its rows.
 
-    def __init__(
-        self, problem: RidgeProblem, points: Float32Array, rows: Indices, most_rows: int
-    ) -> None:
-        fold, spec, self.problem = problem.data.fold, problem.spec, problem
-        self.held_out = rows[np.searchsorted(rows, fold.held_out.start) :]
-        rows = rows[: np.searchsorted(rows, fold.n_final)]
-        # A part that could not be split holds many equal rows, and some of them will do.
-        self.rows = rows[:: len(rows) // most_rows + 1]
-        self.n_train = int(np.searchsorted(self.rows, fold.n_train))
-        queries, points = points.take(self.held_out, axis=1), points.take(self.rows, axis=1)
-        self.factor = np.float32(1 / (spec.width * typical_distance(points, spec.kind)))
-        self.points, self.queries = points * self.factor, queries * self.factor
-        self.nodes = RadialNodes(spec.kind, self.points.T.copy())
+    `rows` are the final fit's, and `held_out` the rows to score.
+    """
 
-    def kernel(self) -> Float32Array | None:
-        return nodes.hidden(self.nodes, self.points) if len(self.rows) else None
-
-    def solve(self, kernel: Float32Array | None, alpha: float) -> tuple[Floats, Floats]:
-        """The final output weights, led by the intercept, and the held-out rows' outputs."""
-        problem, means = self.problem, self.problem.means.copy()
-        if kernel is None:
-            return means[[FINAL]], means[[TRAIN]].T.repeat(len(self.held_out), axis=1)
-        targets, weights = problem.targets[:, :, self.rows], problem.weights[self.rows]
-        n_outputs, sizes = targets.shape[1], [self.n_train, len(self.rows)]
+    def __init__(self, problem: RidgeProblem, rows: Located, held_out: Indices) -> None:
+        self.problem, self.held_out, self.centres = problem, held_out, rows.positions
+        self._rows, self._sizes, points = rows.positions, rows.sizes(), rows.own_points()
+        self.factor = np.float32(
+            1 / (problem.spec.width * typical_distance(points, problem.spec.kind))
+        )
+        self._points = points * self.factor
+        self._queries = rows.points.take(held_out, axis=1) * self.factor
+        self._weights = problem.weights[self._rows]
+        targets, self._means = problem.targets[:, :, self._rows], problem.means.copy()
         if not problem.spec.residual:
             # The part's own mean, to which the overall one adds a row.
-            for fit, n in enumerate(sizes):
-                total = targets[fit, :, :n] @ weights[:n] + means[fit]
-                means[fit] = total / (weights[:n].sum() + 1)
-        rhs = (targets - means[:, :, None]).reshape(2 * n_outputs, -1).T
+            for fit, n in enumerate(self._sizes):
+                total = targets[fit, :, :n] @ self._weights[:n] + self._means[fit]
+                self._means[fit] = total / (self._weights[:n].sum() + 1)
+        self._deviations = targets - self._means[:, :, None]
+
+    def _set_nodes(self, points: Float32Array) -> None:
+        self._nodes = RadialNodes(self.problem.spec.kind, points.T.copy())
+
+    def prepare(self) -> None:
+        """Do the work that every penalty shares."""
+        self._set_nodes(self._points)
+        self._kernel = nodes.hidden(self._nodes, self._points)
+
+    def _weights_of_fits(self, alpha: float) -> Floats:
+        """Of shape (2, nodes, outputs)."""
+        _, n_outputs, n = self._deviations.shape
         # The training rows lead, so one factor serves both fits.
-        coef = factored(kernel, alpha / weights).solve(rhs, np.repeat(sizes, n_outputs))
-        train_coef = np.concatenate([means[[TRAIN]], coef[:, :n_outputs]])
-        final_coef = np.concatenate([means[[FINAL]], coef[:, n_outputs:]])
-        return final_coef, nodes.outputs(self.nodes, self.queries, train_coef)
+        factor = factored(self._kernel, alpha / self._weights)
+        coef = factor.solve(self._deviations.reshape(-1, n).T, np.repeat(self._sizes, n_outputs))
+        return np.array(np.hsplit(coef, 2))
+
+    def solve(self, alpha: float) -> tuple[Floats, Floats]:
+        """The final output weights, led by the intercept, and the held-out rows' outputs."""
+        means = self._means[:, None]
+        if not len(self.centres):
+            return means[FINAL], means[TRAIN].T.repeat(len(self.held_out), axis=1)
+        coef = np.concatenate([means, self._weights_of_fits(alpha)], axis=1)
+        return coef[FINAL], nodes.outputs(self._nodes, self._queries, coef[TRAIN])
+
+
+class PooledPartProblem(PartProblem):
+    """With nodes on other `centres`, and weights that are solved on all the rows.
+
+    This is Nyström's method. The nodes are whitened by the Cholesky factor of their own kernel,
+    which makes the penalty a plain ridge, and keeps the sums within float32's precision.
+    """
+
+    def __init__(
+        self, problem: RidgeProblem, rows: Located, held_out: Indices, centres: Located
+    ) -> None:
+        super().__init__(problem, rows, held_out)
+        self.centres, self._n_nodes = centres.positions, centres.sizes()
+        self._centre_points = centres.own_points() * self.factor
+
+    def _whitener(self) -> Float32Array:
+        kernel = nodes.hidden(self._nodes, self._centre_points)
+        for margin in _MARGINS:
+            with suppress(np.linalg.LinAlgError):
+                return pools.cholesky(kernel, margin * _ROUNDING * len(kernel))
+        return pools.cholesky(kernel, len(kernel))
+
+    def prepare(self) -> None:
+        self._set_nodes(self._centre_points)
+        self._factor, roots = self._whitener(), np.sqrt(self._weights, dtype=np.float32)
+        design = nodes.hidden(self._nodes, self._points)
+        design *= roots
+        pools.divide(self._factor, design, False)
+        gram, start = np.zeros_like(self._factor), 0
+        self._systems = []
+        for fit, (n, m) in enumerate(zip(self._sizes, self._n_nodes, strict=True)):
+            pools.add_gram(design, start, n, gram)
+            targets = (self._deviations[fit, :, :n] * roots[:n]).astype(np.float32)
+            self._systems.append((gram[:m, :m].copy(), design[:m, :n] @ targets.T))
+            start = n
+
+    def _weights_of_fits(self, alpha: float) -> Floats:
+        coef = np.zeros((2, len(self.centres), self._deviations.shape[1]), np.float32)
+        # The rounding in the Gram matrix grows with the rows.
+        ridge = alpha + _ROUNDING * len(self._rows)
+        for own, (gram, products) in zip(coef, self._systems, strict=True):
+            if m := len(gram):
+                own[:m] = factored(gram, np.full(m, ridge)).solve(products)
+                pools.divide(self._factor, own[:m], True)
+        return coef.astype(np.float64)

@@ -1,4 +1,4 @@
-"""Radial layers with a node on every row: kernel ridge regression, a part of the space at a time.
+"""Radial layers: kernel ridge regression, a part of the space at a time.
 
 A long table is split until a part is small enough to solve, so the cost is linear in the rows. A
 short table is a single part, and its layer is a global one.
@@ -19,14 +19,21 @@ from elmx._auto.members.chooser import Chooser
 from elmx._auto.members.feature_map import FeatureMap
 from elmx._auto.members.learner import Fit, Pilot, TrainingSet, child_rngs, is_promising
 from elmx._auto.members.radial import distances
-from elmx._auto.members.radial.kernel_ridge import PartProblem, RidgeProblem, draw_partition
+from elmx._auto.members.radial.centres import Pooling, Pools
+from elmx._auto.members.radial.kernel_ridge import (
+    Located,
+    PartProblem,
+    PooledPartProblem,
+    RidgeProblem,
+)
 from elmx._auto.members.radial.layer import CENTRE_UNIT, RadialLayer
 from elmx._auto.members.radial.member import RadialMember
+from elmx._auto.members.radial.partitions import draw_partition, points_by_part
 from elmx._auto.members.ramps.nodes import ramp_usage
 from elmx._typing import Float32Array, Floats, Indices
 from elmx._utils.parallel import Workers
 
-# A part's rows, its factor, and its final output weights.
+# A part's centres, its factor, and its final output weights.
 _SolvedPart = tuple[Indices, np.float32, Floats]
 
 
@@ -64,17 +71,25 @@ class _FoldMetric:
 
 
 class _Draft:
-    """One fold's layer, at first fitted on a few of its parts only."""
+    """One fold's layer, at first fitted on a few of its parts only.
+
+    Without `pools`, there is a node on every row.
+    """
 
     def __init__(
-        self, metric: _FoldMetric, spec: KernelSpec, depth: int, pilot: Pilot, workers: Workers
+        self,
+        metric: _FoldMetric,
+        spec: KernelSpec,
+        depth: int,
+        pilot: Pilot,
+        pools: Pools | None,
+        workers: Workers,
     ) -> None:
         workers.check_time()
         self.metric, self.data, self.depth, self.pilot = metric, metric.data, depth, pilot
-        self.problem = RidgeProblem(self.data, spec, pilot)
+        self.problem, self.pools = RidgeProblem(self.data, spec, pilot), pools
         self._place_rows(metric.feature_map(self.problem, pilot, workers), workers)
-        self._split_rows()
-        self.kernels = workers.run(PartProblem.kernel, self.parts)
+        self.parts = workers.run(self._part, self._split_rows())
         self.tried = np.concatenate([part.held_out for part in self.parts])
         self.chooser: Chooser[list[Floats]] = Chooser(self.data, self.tried)
         first = tuning.RESIDUAL_FIRST_ALPHA if spec.residual else tuning.RADIAL_FIRST_ALPHA
@@ -94,33 +109,45 @@ class _Draft:
             return self.view(self.centres[:, rows] * CENTRE_UNIT)
 
         self.points = np.concatenate(workers.run(points, row_tasks(n, n_features)), axis=1)
+        if self.pools is None:
+            self.centres = self.centres[:, : self.data.fold.n_final]
+        else:
+            self.centres = self.pools.centres(self.data, self.columns)
+            self.centre_points = self.view(self.centres * CENTRE_UNIT)
 
-    def _split_rows(self) -> None:
-        """Draw the partition, and set up enough random parts to judge the layer by."""
-        rng, n_parts = self.metric.rng, 1 << self.depth
+    def _split_rows(self) -> list[int]:
+        """Draw the partition, and return enough random parts to judge the layer by."""
+        rng, first_held_out = self.metric.rng, self.data.fold.held_out.start
         self.partition = draw_partition(self.points, self.depth, rng)
-        leaves = self.partition.parts(self.points)
-        order = np.argsort(leaves.astype(np.min_scalar_type(n_parts)), kind="stable")
-        self.rows_of = np.split(order, np.bincount(leaves, minlength=n_parts).cumsum()[:-1])
-        self.turns = rng.permutation(n_parts)
-        n_held_out = np.bincount(leaves[self.data.fold.held_out], minlength=n_parts)
-        running = n_held_out[self.turns].cumsum()
+        self.rows_of = points_by_part(self.partition, self.points)
+        if self.pools is not None:
+            self.centres_of = points_by_part(self.partition, self.centre_points)
+        self.held_out_of = [rows[np.searchsorted(rows, first_held_out) :] for rows in self.rows_of]
+        self.turns = rng.permutation(len(self.rows_of))
+        running = np.cumsum([len(self.held_out_of[leaf]) for leaf in self.turns])
         n_tried = int(np.searchsorted(running, min(tuning.TRIAL_ROWS, running[-1]))) + 1
-        self.parts = [self._part(leaf) for leaf in self.turns[:n_tried]]
+        return self.turns[:n_tried].tolist()
 
     def _part(self, leaf: int) -> PartProblem:
-        usual_rows = max(self.points.shape[1] >> self.depth, 1)
-        return PartProblem(self.problem, self.points, self.rows_of[leaf], 3 * usual_rows + 1)
+        fold, own, held_out = self.data.fold, self.rows_of[leaf], self.held_out_of[leaf]
+        most = 3 * max(self.points.shape[1] >> self.depth, 1) + 1
+        rows = Located(own[own < fold.n_final], self.points, fold.n_train).at_most(most)
+        if self.pools is None:
+            part = PartProblem(self.problem, rows, held_out)
+        else:
+            centres = Located(self.centres_of[leaf], self.centre_points, self.pools.n_train)
+            centres = centres.at_most(most // self.data.fewest_rows + 1)
+            part = PooledPartProblem(self.problem, rows, held_out, centres)
+        if len(part.centres):
+            part.prepare()
+        return part
 
     def _attempt(self, alpha: float, workers: Workers) -> tuple[list[Floats], np.ndarray]:
         """The tried parts' final weights at this penalty, and their held-out scores."""
         workers.check_time()
         alpha = float(np.clip(alpha, *tuning.RADIAL_ALPHA_RANGE))
 
-        def solve(index: int) -> tuple[Floats, Floats]:
-            return self.parts[index].solve(self.kernels[index], alpha)
-
-        coefs, outputs = zip(*workers.run(solve, range(len(self.parts))), strict=True)
+        coefs, outputs = zip(*workers.run(lambda part: part.solve(alpha), self.parts), strict=True)
         return list(coefs), self.problem.scores(list(outputs), self.tried)
 
     def gains(self) -> Floats:
@@ -137,15 +164,16 @@ class _Draft:
         return self.metric.alphas[is_residual]
 
     def _layer(self, solved: list[_SolvedPart]) -> RadialLayer:
-        rows, factors, coefs = zip(*(solved[turn] for turn in np.argsort(self.turns)), strict=True)
+        in_order = (solved[turn] for turn in np.argsort(self.turns))
+        centres, factors, coefs = zip(*in_order, strict=True)
         return RadialLayer(
             self.problem.spec.kind,
             self.view,
             self.partition,
             np.array(factors),
             np.array([coef[0] for coef in coefs], np.float32),
-            np.cumsum([0, *map(len, rows)]).astype(np.int32),
-            np.concatenate(rows).astype(np.uint32),
+            np.cumsum([0, *map(len, centres)]).astype(np.int32),
+            np.concatenate(centres).astype(np.uint32),
             np.concatenate([coef[1:] for coef in coefs]).astype(np.float32),
             self.problem.sharpness,
         )
@@ -153,21 +181,21 @@ class _Draft:
     def finish(self, workers: Workers) -> Fit:
         """Settle the penalty, and solve the other parts with it."""
         alpha, fold = self._best_alpha(workers), self.data.fold
-        self.kernels.clear()
+        tried = zip(self.parts, self.chooser.best, strict=True)
+        solved = [(part.centres, part.factor, coef) for part, coef in tried]
+        self.parts.clear()
         scores = np.empty_like(self.data.y)
         scores[:, self.tried] = self.chooser.held_out
 
         def solve(leaf: int) -> _SolvedPart:
             workers.check_time()
             part = self._part(leaf)
-            coef, outputs = part.solve(part.kernel(), alpha)
+            coef, outputs = part.solve(alpha)
             scores[:, part.held_out] = self.problem.scores([outputs], part.held_out)
-            return part.rows, part.factor, coef
+            return part.centres, part.factor, coef
 
-        tried = zip(self.parts, self.chooser.best, strict=True)
-        solved = [(part.rows, part.factor, coef) for part, coef in tried]
         solved += workers.run(solve, self.turns[len(solved) :].tolist())
-        member = RadialMember(self.columns, self.centres[:, : fold.n_final], (self._layer(solved),))
+        member = RadialMember(self.columns, self.centres, (self._layer(solved),))
         return Fit((*self.problem.base_members, member), scores[:, fold.held_out].copy())
 
 
@@ -175,11 +203,20 @@ class RadialLearner:
     """Each fit takes the metric's next kernel, and a new partition."""
 
     def __init__(
-        self, folds: list[TrainingSet], metric: str, sizes: PartSizes, rng: np.random.Generator
+        self,
+        folds: list[TrainingSet],
+        metric: str,
+        sizes: PartSizes,
+        pooling: Pooling | None,
+        rng: np.random.Generator,
     ) -> None:
+        self._pooling = pooling
         pairs = zip(folds, child_rngs(rng, len(folds)), strict=True)
         self._metrics = [_FoldMetric(data, metric, own) for data, own in pairs]
         self._specs, self._sizes = KERNELS[metric], sizes
+        if pooling:
+            self._specs = tuple(spec.for_pools() for spec in self._specs)
+            self._sizes = sizes.for_pools()
         self._n_fits = self._n_unsplit = 0
 
     def fit(self, pilots: list[Pilot], workers: Workers) -> list[Fit] | None:
@@ -193,9 +230,14 @@ class RadialLearner:
             return None
         if not all(len(metric.data.free_features()) for metric in self._metrics):
             return None
+        pools = self._pooling.pools(pilots[0]) if self._pooling else None
+        # A few distinct rows may not fill one pool.
+        if pools and not all(own.n_train for own in pools):
+            return None
 
         def draft(index: int, inner: Workers) -> _Draft:
-            return _Draft(self._metrics[index], spec, depth, pilots[index], inner)
+            own = pools[index] if pools else None
+            return _Draft(self._metrics[index], spec, depth, pilots[index], own, inner)
 
         folds = range(len(pilots))
         if not is_first or depth < 3:

@@ -74,8 +74,8 @@ class _RampTerm(ShapleyTerm):
         self._nodes = member.ramps, np.ascontiguousarray(member.coef[1:]), owners
         self._background, self._n_players = background, n_players
 
-    def values(self, rows: np.ndarray) -> Floats:
-        return shapley.ramp_values(*self._nodes, rows, self._background, self._n_players)
+    def values(self, rows: np.ndarray, shares: Floats) -> Floats:
+        return shapley.ramp_values(*self._nodes, rows, self._background, shares, self._n_players)
 
     def changes(self, rows: np.ndarray, permutations: Permutations) -> Floats:
         donors, ranks = permutations.donors, permutations.ranks
