@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from elmx._kernels import quick, sums
+from elmx._kernels.faf_ratio import faf_ratio
 from elmx._kernels.inputs import Activation, Layers, Rows
-from elmx._kernels.pieces import faf_pieces
 from tests import reference
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
@@ -69,7 +69,7 @@ def test_a_twin_node_is_dropped_and_the_outputs_are_the_pseudo_inverses(rng, act
     "settings", [{}, {"s0": 1.2, "a": 0.2}, {"c": 0.5}, {"s0": 0.1, "a": 0.1}, {"sigma": 0.05}]
 )
 def test_faf_in_float32_follows_its_formula(settings):
-    """Where a table of polynomials would not, the kernel must not use one."""
+    """Where a ratio of polynomials would not, the kernel must not use one."""
     r = np.float32(np.append(np.linspace(-17, 17, 2000), [0, 1e-9, 15, -40, 1e30]))
     layers = Layers(np.column_stack([0 * r, r])[:, :, None], Activation("faf", **settings))
     # With a row of target 1, the second sum is the node's value.
@@ -77,8 +77,8 @@ def test_faf_in_float32_follows_its_formula(settings):
     assert_allclose(values[:, 1, 0], reference.faf(np.float64(r), **settings), atol=4e-7)
 
 
-def test_the_default_faf_has_a_table():
-    assert faf_pieces(Activation("faf")).shape == (6, 32)
+def test_the_default_faf_has_a_ratio():
+    assert faf_ratio(Activation("faf")).shape == (16,)
 
 
 def test_rows_without_targets_are_refused():

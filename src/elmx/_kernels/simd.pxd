@@ -36,7 +36,7 @@ cdef extern from "c/kernels.h" nogil:
     ctypedef struct elmx_activation:
         int kind
         double s0, a, c, sigma
-        const float *pieces
+        const float *ratio
 
     ctypedef struct elmx_kernels:
         void (*activate)(const elmx_activation *, void *, int, int, ptrdiff_t,

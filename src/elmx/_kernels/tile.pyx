@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from elmx._kernels.pieces import faf_pieces
+from elmx._kernels.faf_ratio import faf_ratio
 
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
@@ -210,9 +210,9 @@ cdef class Tile:
             self.activation = unpack_activation(layers.activation)
             self.radial = self.activation.kind >= ELMX_GAUSSIAN
             if self.single and self.activation.kind == ELMX_FAF:
-                pieces = faf_pieces(layers.activation)
-                if pieces is not None:
-                    self.activation.pieces = <const float *>self.convert(pieces)
+                ratio = faf_ratio(layers.activation)
+                if ratio is not None:
+                    self.activation.ratio = <const float *>self.convert(ratio)
             self.theta = self.convert(theta)
             if self.radial or self.sparse:
                 weights = theta[:, :self.n_features]

@@ -55,42 +55,29 @@ static inline real squared_angle(real dot, real row_norm, real node_norm)
     return (real)(angle * angle);
 }
 
-#if BITS == 32 && defined(__AVX512F__)
-#include <immintrin.h>
+#if BITS == 32
+enum { P_TERMS = 6, Q_TERMS = 10, RATIO_END = 14 };
 
-#define HAS_PIECES
-enum { PIECES = 32, PIECE_DEGREE = 5, PIECE_SHIFT = MANTISSA_BITS - 3, PIECES_END = 15 };
-
-/* Two registers hold one coefficient of every piece, and one instruction picks from them. */
-static void faf_by_pieces(const float *pieces, float *lines, int m, int n, ptrdiff_t ld,
-                          const float *biases)
+/* FAF as r P(r^2) / Q(r^2), with the coefficients that faf_ratio.py fits. */
+static void faf_by_ratio(const float *ratio, float *lines, int m, int n, ptrdiff_t ld,
+                         const float *biases)
 {
-    const __m512 one = _mm512_set1_ps(1), sign = _mm512_set1_ps(-0.0f);
-    const __m512 leading_bits = _mm512_castsi512_ps(_mm512_set1_epi32(-(1 << PIECE_SHIFT)));
-    /* The exponent of 1 ends in binary 11, so the first octave comes last in the index. */
-    const __m512i order = _mm512_setr_epi32(8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
-                                            22, 23);
-    __m512 low[PIECE_DEGREE + 1], high[PIECE_DEGREE + 1];
-    for (int k = 0; k <= PIECE_DEGREE; k++) {
-        const __m512 first = _mm512_loadu_ps(pieces + k * PIECES);
-        const __m512 second = _mm512_loadu_ps(pieces + k * PIECES + PIECES / 2);
-        low[k] = _mm512_permutex2var_ps(first, order, second);
-        high[k] = _mm512_permutex2var_ps(second, order, first);
-    }
+    float p[P_TERMS], q[Q_TERMS];
+    memcpy(p, ratio, sizeof p);
+    memcpy(q, ratio + P_TERMS, sizeof q);
     for (int i = 0; i < m; i++) {
         float *line = lines + i * ld;
-        for (int at = 0; at < n; at += 16) {
-            const __m512 r = _mm512_loadu_ps(line + at) + biases[i], size = _mm512_abs_ps(r);
-            const __m512 start = _mm512_and_ps(size + one, leading_bits);
-            const __m512i piece = _mm512_srli_epi32(_mm512_castps_si512(start), PIECE_SHIFT);
-            const __m512 offset = size - (start - one);
-            __m512 value = _mm512_permutex2var_ps(low[PIECE_DEGREE], piece, high[PIECE_DEGREE]);
-            for (int k = PIECE_DEGREE - 1; k >= 0; k--)
-                value = value * offset + _mm512_permutex2var_ps(low[k], piece, high[k]);
-            /* NaN is not at the end or beyond it, and so stays. */
-            const __mmask16 inside =
-                _mm512_cmp_ps_mask(start, _mm512_set1_ps(PIECES_END + 1), _CMP_NGE_UQ);
-            _mm512_storeu_ps(line + at, _mm512_maskz_xor_ps(inside, value, _mm512_and_ps(r, sign)));
+        const float bias = biases[i];
+        for (int at = 0; at < n; at++) {
+            const float r = line[at] + bias, x = r * r, x2 = x * x;
+            /* Pairs of terms halve the chains of dependent operations. */
+            const float above = ((p[5] * x + p[4]) * x2 + (p[3] * x + p[2])) * x2
+                                + (p[1] * x + p[0]);
+            const float even = (((q[8] * x2 + q[6]) * x2 + q[4]) * x2 + q[2]) * x2 + 1;
+            const float odd = (((q[9] * x2 + q[7]) * x2 + q[5]) * x2 + q[3]) * x2 + q[1];
+            const float value = r * above / (odd * x + even);
+            /* NaN is not beyond the end, and so stays. */
+            line[at] = x > RATIO_END * RATIO_END ? 0 : value;
         }
     }
 }
@@ -123,9 +110,9 @@ static void activate(const elmx_activation *activation, void *lines, int m, int 
         EACH_VALUE(soft_clip(dot + b));
         break;
     case ELMX_FAF:
-#ifdef HAS_PIECES
-        if (activation->pieces) {
-            faf_by_pieces(activation->pieces, lines, m, n, ld, biases);
+#if BITS == 32
+        if (activation->ratio) {
+            faf_by_ratio(activation->ratio, lines, m, n, ld, biases);
             break;
         }
 #endif

@@ -57,7 +57,7 @@ typedef struct {
 typedef struct {
     int kind;
     double s0, a, c, sigma; /* FAF only */
-    const float *pieces;    /* FAF as pieces.py tabulates it, or NULL */
+    const float *ratio;     /* FAF as faf_ratio.py fits it, or NULL */
 } elmx_activation;
 
 typedef struct {
