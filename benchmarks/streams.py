@@ -63,9 +63,9 @@ def speed():
     ours = partial(elmx.ELMRegressor, n_hidden=WIDTH, alpha=ALPHA, random_state=0)
     peer = OSELMRegressor(n_hidden=WIDTH, use_woodbury=True, random_state=0)
     methods = {
-        "elmx": (predict_then_learn(ours().fit(*first)), 20),
-        "elmx, forgetting": (predict_then_learn(ours(forgetting_factor=0.999).fit(*first)), 20),
-        "Recursive least squares in NumPy": (recursive_least_squares(*first), 20),
+        "elmx": (predict_then_learn(ours().fit(*first)), 100),
+        "elmx, forgetting": (predict_then_learn(ours(forgetting_factor=0.999).fit(*first)), 100),
+        "Recursive least squares in NumPy": (recursive_least_squares(*first), 100),
         "pyoselm": (predict_then_learn(peer.fit(*first)), 1),
     }
     places, seconds = itertools.cycle(range(FIRST_ROWS, len(y))), {name: [] for name in methods}
@@ -126,7 +126,10 @@ def ours_pruned(X, y, seed, prune=True):
 
 
 def pruning():
-    """300 nodes on 2,000 rows of a smooth target with noise of 0.1. Medians of five draws, best times."""
+    """300 nodes on 2,000 rows of a smooth target with noise of 0.1.
+
+    Sizes and errors are medians of five draws, and times are the best.
+    """
     fits = {
         "elmx, not pruned": partial(ours_pruned, prune=False),
         "elmx, pruned": ours_pruned,

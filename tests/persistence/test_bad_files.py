@@ -5,6 +5,7 @@ import struct
 import tracemalloc
 
 import pytest
+from sklearn.pipeline import Pipeline
 
 import elmx
 from elmx.persistence import _container
@@ -114,7 +115,10 @@ def test_fuzzed_contents_with_a_right_checksum(path, rng, name):
     elmx.save(model, path)
     original, data = _container.read(path)
     text, rows = json.dumps(original), rows[:10]
+    # A pipeline that has lost its last step is a transformer, with that one's outputs.
+    is_pipeline = isinstance(model, Pipeline)
     shape, n_refused = answers(model, rows).shape, 0
+    transformed_shape = model[:-1].transform(rows).shape if is_pipeline else None
     for _ in range(150):
         header, altered = json.loads(text), bytearray(data)
         spots = list(json_entries(header["model"]))
@@ -133,8 +137,9 @@ def test_fuzzed_contents_with_a_right_checksum(path, rng, name):
         except elmx.ModelFileError:
             n_refused += 1
             continue
+        lost_last_step = is_pipeline and action == 0 and node is header["model"]["value"] and key
         try:
-            assert answers(loaded, rows).shape == shape
+            assert answers(loaded, rows).shape == (transformed_shape if lost_last_step else shape)
         except (ValueError, TypeError) as error:
             assert re.search("overflows|feature names|column|n_jobs", str(error))
     assert n_refused > 50

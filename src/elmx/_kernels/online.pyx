@@ -12,7 +12,7 @@ from libc.string cimport memcpy, memset
 
 from elmx._kernels.cholesky cimport probe
 from elmx._kernels.simd cimport ELMX_PANEL, ELMX_VECTOR_BYTES, active_kernels, elmx_kernels
-from elmx._kernels.tile cimport Tile
+from elmx._kernels.tile cimport Tile, address_of
 
 cdef enum:
     SIDE = ELMX_PANEL
@@ -57,8 +57,7 @@ cdef inline Py_ssize_t place(Factor *factor, Py_ssize_t row, Py_ssize_t column) 
 
 cdef aligned(Py_ssize_t n_values):
     room = np.empty(n_values + ELMX_VECTOR_BYTES // 8)
-    cdef double[::1] values = room
-    cdef Py_ssize_t first = (-<size_t>&values[0]) % ELMX_VECTOR_BYTES // 8
+    cdef Py_ssize_t first = (-<size_t>address_of(room)) % ELMX_VECTOR_BYTES // 8
     return room[first:first + n_values]
 
 
@@ -112,7 +111,7 @@ def add_rows(const double[::1] panels, rows, layer, bint intercept, double decay
     if tile.n_layers != 1 or tile.n_rows == 0:
         raise ValueError("An update needs one layer and at least one row.")
     result = aligned(panels.shape[0])
-    cdef double[::1] new = result
+    cdef double *new = <double *>address_of(result)
     cdef Py_ssize_t j, r, panel, padded = old.n_panels * SIDE, length = old.n_blocks * SIDE
     cdef double *added = <double *>tile.allocate(tile.n_rows * length)
     cdef double *row
@@ -132,7 +131,7 @@ def add_rows(const double[::1] panels, rows, layer, bint intercept, double decay
                 target_squares += dot(row + padded, row + padded, tile.n_outputs)
         # A panel meets all the rows while it is in cache.
         for panel in range(old.n_panels):
-            to, row = &new[start_of(&old, panel)], added + panel * SIDE
+            to, row = new + start_of(&old, panel), added + panel * SIDE
             old.kernels.rotate_in(old.values + start_of(&old, panel), sqrt(decay), to,
                                   old.n_blocks - panel, row)
             for r in range(1, tile.n_rows):
@@ -198,19 +197,23 @@ def solve(const double[::1] panels, Py_ssize_t m, Py_ssize_t n_outputs, bint int
     """Output weights of shape (m, outputs), for the factor's own penalty plus `shift`."""
     cdef Factor factor = bind(panels, m, n_outputs)
     cdef Py_ssize_t j, output, padded = factor.n_panels * SIDE
-    # The last four lines are work space.
-    result = np.zeros((n_outputs + 4, padded))
-    cdef double[:, ::1] coef = result
+    room, result = np.zeros((n_outputs + 4) * padded), np.empty((m, n_outputs))
+    cdef double *lines = <double *>address_of(room)
+    cdef double *work = lines + n_outputs * padded
+    cdef double *coef = <double *>address_of(result)
     with nogil:
-        for j in range(m):
-            for output in range(n_outputs):
-                coef[output, j] = panels[place(&factor, j, padded + output)]
+        for output in range(n_outputs):
+            for j in range(m):
+                lines[output * padded + j] = panels[place(&factor, j, padded + output)]
         if shift == 0:
-            substitute_back(&factor, &coef[0, 0], n_outputs)
+            substitute_back(&factor, lines, n_outputs)
         else:
             for output in range(n_outputs):
-                solve_shifted(&factor, intercept, shift, &coef[output, 0], &coef[n_outputs, 0])
-    return result[:n_outputs, :m].T.copy()
+                solve_shifted(&factor, intercept, shift, lines + output * padded, work)
+        for output in range(n_outputs):
+            for j in range(m):
+                coef[j * n_outputs + output] = lines[output * padded + j]
+    return result
 
 
 def least_eigenvalue(const double[::1] panels, Py_ssize_t m, Py_ssize_t n_outputs):

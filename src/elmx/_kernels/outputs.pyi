@@ -1,6 +1,12 @@
-from elmx._kernels.inputs import Layers, Rows
+from typing import Any
+
+from numpy.typing import NDArray
+
+from elmx._kernels.inputs import Layers, Rows, Scaling
 from elmx._typing import Floats
 
+def all_finite(values: NDArray[Any]) -> bool: ...
+def unscaled(coef: Floats, intercept: Floats, scaling: Scaling) -> tuple[Floats, Floats]: ...
 def hidden_matrix(rows: Rows, layers: Layers | None, hidden_out: Floats) -> None: ...
 def add_outputs(
     rows: Rows, layers: Layers | None, coef: Floats, totals_out: Floats, vote: bool = ...

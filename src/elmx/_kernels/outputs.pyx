@@ -8,10 +8,12 @@ import numpy as np
 
 from libc.math cimport isfinite
 
-from elmx._kernels.tile cimport Tile
+from elmx._kernels.tile cimport Tile, address_of
 
 cdef enum:
     CACHED_BYTES = 192 * 1024
+
+cdef object FLOAT64 = np.dtype(np.float64)
 
 
 cdef Tile tile_for(rows, layers, coef, bint single=False):
@@ -19,6 +21,41 @@ cdef Tile tile_for(rows, layers, coef, bint single=False):
     cdef int width = rows.X.shape[1] if layers is None else layers.width
     return Tile(rows, layers, coef.shape[1] > width, single,
                 min(2048, max(1, CACHED_BYTES // max(width, 1) // 512) * 512))
+
+
+def all_finite(values):
+    """For the few values of a row, this takes a fraction of the time that NumPy does."""
+    values = np.ascontiguousarray(values, FLOAT64)
+    cdef const double *flat = <const double *>address_of(values)
+    cdef Py_ssize_t i, size = values.size
+    for i in range(size):
+        if not isfinite(flat[i]):
+            return False
+    return True
+
+
+def unscaled(coef, intercept, scaling):
+    """Output weights and an intercept for scaled targets, in the targets' own units.
+
+    A stream needs them after every row, where NumPy's calls would cost more than the arithmetic.
+    """
+    cdef Py_ssize_t i, j, k = len(intercept), size = coef.size
+    centers = np.ascontiguousarray(scaling.center, FLOAT64)
+    factors = np.ascontiguousarray(scaling.factor, FLOAT64)
+    if not coef.shape[2] == len(centers) == len(factors) == k:
+        raise ValueError("The output weights and the scaling differ in their outputs.")
+    coef, intercept = np.array(coef, FLOAT64, order="C"), np.array(intercept, FLOAT64)
+    cdef const double *center = <const double *>address_of(centers)
+    cdef const double *factor = <const double *>address_of(factors)
+    cdef double *weights = <double *>address_of(coef)
+    cdef double *constants = <double *>address_of(intercept)
+    cdef double spread
+    for j in range(k):
+        spread = 1 / factor[j] if factor[j] else 0
+        constants[j] = constants[j] * spread + center[j]
+        for i in range(size // k):
+            weights[i * k + j] *= spread
+    return coef, intercept
 
 
 def hidden_matrix(rows, layers, double[:, :] hidden_out):

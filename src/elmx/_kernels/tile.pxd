@@ -1,4 +1,5 @@
 cimport cython
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 
 from elmx._kernels.simd cimport elmx_activation, elmx_kernels
 
@@ -17,8 +18,13 @@ cdef class Tile:
     cdef Py_ssize_t row_stride, column_stride
     cdef const double[::1] nonzeros
     cdef const Py_ssize_t[::1] nonzero_columns, row_starts, index, labels
-    cdef const double[::1] center, factor, target_center, target_factor, weights
-    cdef const double[:, :] target_values
+    cdef const double[::1] weights
+    cdef const double *center
+    cdef const double *factor
+    cdef const double *target_center
+    cdef const double *target_factor
+    cdef const char *target_values
+    cdef Py_ssize_t target_row_stride, target_column_stride
 
     # The layers. The columns are a constant if asked, the nodes, then the last `n_direct` inputs.
     cdef int n_layers, width, intercept, n_direct, n_columns
@@ -43,6 +49,7 @@ cdef class Tile:
 
     cdef void *allocate(self, Py_ssize_t n_values) except NULL
     cdef const void *convert(self, array) except NULL
+    cdef const double *doubles(self, array) except? NULL
     cdef void bind_rows(self, rows) except *
     cdef void bind_targets(self, rows) except *
     cdef void bind_layers(self, layers) except *
@@ -64,6 +71,15 @@ cdef class Tile:
 
     cdef inline void *at(self, const void *base, Py_ssize_t offset) noexcept nogil:
         return <char *>base + offset * (4 if self.single else 8)
+
+
+cdef inline void *address_of(array) except? NULL:
+    """Where an array's first value is. A typed view is slow to make, beside the work on one row."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
+    cdef void *first = view.buf
+    PyBuffer_Release(&view)
+    return first
 
 
 cdef inline double get(bint single, const void *values, Py_ssize_t i) noexcept nogil:

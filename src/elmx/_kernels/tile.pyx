@@ -5,7 +5,6 @@ import numpy as np
 from elmx._kernels.faf_ratio import faf_ratio
 
 cimport cython
-from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
@@ -31,6 +30,11 @@ cdef elmx_activation SOFT_CLIP = elmx_activation(ELMX_SOFT_CLIP, 0, 0, 0, 1, NUL
 cdef void require_shape(name, array, tuple shape) except *:
     if array.shape != shape:
         raise ValueError(f"The {name} must have shape {shape}; got {array.shape}.")
+
+
+cdef void require_float64(name, array) except *:
+    if array.dtype != FLOAT64:
+        raise ValueError(f"The {name} must have dtype float64; got {array.dtype}.")
 
 
 cdef tuple center_and_factor(scaling, Py_ssize_t n):
@@ -122,21 +126,21 @@ cdef class Tile:
 
     cdef const void *convert(self, array) except NULL:
         """The values of `array`, contiguous and in the tile's precision."""
-        cdef Py_buffer view
         if self.single and array.dtype != FLOAT32:
             with np.errstate(over="ignore"):
                 array = np.ascontiguousarray(array, FLOAT32)
         else:
             array = np.ascontiguousarray(array, FLOAT32 if self.single else FLOAT64)
         self.buffers.append(array)
-        PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
-        cdef const void *values = view.buf
-        PyBuffer_Release(&view)
-        return values
+        return address_of(array)
+
+    cdef const double *doubles(self, array) except? NULL:
+        """Likewise, but always in float64."""
+        array = np.ascontiguousarray(array, FLOAT64)
+        self.buffers.append(array)
+        return <const double *>address_of(array)
 
     cdef void bind_rows(self, rows) except *:
-        cdef const float[:, :] X32
-        cdef const double[:, :] X64
         cdef Py_ssize_t i, n_table
         X, index = rows.X, rows.index
         n_table, self.n_features = X.shape
@@ -150,7 +154,8 @@ cdef class Tile:
             for i in range(self.n_rows):
                 if <size_t>self.index[i] >= <size_t>n_table:
                     raise ValueError("A row number lies outside the table.")
-        self.center, self.factor = scaling = center_and_factor(rows.scaling, self.n_features)
+        center, factor = center_and_factor(rows.scaling, self.n_features)
+        self.center, self.factor = self.doubles(center), self.doubles(factor)
         self.soft_clip = rows.scaling is not None and rows.scaling.soft_clip
         if rows.weights is not None:
             require_shape("weights", rows.weights, (n_table,))
@@ -158,7 +163,7 @@ cdef class Tile:
 
         if not isinstance(X, np.ndarray):
             self.sparse = True
-            X, origin = sparse_form(rows.pick(X), scaling[0], scaling[1], self.soft_clip)
+            X, origin = sparse_form(rows.pick(X), center, factor, self.soft_clip)
             self.origin, self.origin_norm = origin, origin @ origin
             self.nonzeros = np.ascontiguousarray(X.data, np.float64)
             self.nonzero_columns = np.ascontiguousarray(X.indices, np.intp)
@@ -167,12 +172,9 @@ cdef class Tile:
         self.buffers.append(X)
         self.row_stride, self.column_stride = X.strides
         self.dense_single = X.dtype == FLOAT32
-        if self.n_rows and self.dense_single:
-            X32 = X
-            self.dense = <const char *>&X32[0, 0]
-        elif self.n_rows:
-            X64 = X
-            self.dense = <const char *>&X64[0, 0]
+        if self.n_rows and not self.dense_single:
+            require_float64("table", X)
+        self.dense = <const char *>address_of(X)
 
     cdef void bind_targets(self, rows) except *:
         cdef Py_ssize_t i
@@ -187,10 +189,12 @@ cdef class Tile:
                     raise ValueError("A class index is out of range.")
         else:
             require_shape("targets", rows.targets, (rows.X.shape[0], self.n_outputs))
-            self.target_values = rows.targets
-            self.target_center, self.target_factor = center_and_factor(
-                rows.target_scaling, self.n_outputs
-            )
+            require_float64("targets", rows.targets)
+            self.buffers.append(rows.targets)
+            self.target_values = <const char *>address_of(rows.targets)
+            self.target_row_stride, self.target_column_stride = rows.targets.strides
+            center, factor = center_and_factor(rows.target_scaling, self.n_outputs)
+            self.target_center, self.target_factor = self.doubles(center), self.doubles(factor)
 
     cdef void bind_layers(self, layers) except *:
         self.explicit = layers is None
@@ -251,8 +255,8 @@ cdef class Tile:
 
     cdef void load_dense(self) noexcept nogil:
         cdef const char *row
-        cdef const double *center = &self.center[0]
-        cdef const double *factor = &self.factor[0]
+        cdef const double *center = self.center
+        cdef const double *factor = self.factor
         cdef Py_ssize_t k, r, ld = self.ld, stride = self.column_stride
         cdef bint single = self.single, dense_single = self.dense_single
         cdef void *inputs = self.inputs
@@ -279,6 +283,7 @@ cdef class Tile:
     cdef void load_targets(self) noexcept nogil:
         """Also note which outputs are not all zero: with rows sorted by class, few are."""
         cdef Py_ssize_t k, r
+        cdef const char *column
         cdef double value
         memset(self.targets, 0, self.n_outputs * self.ld * (4 if self.single else 8))
         if self.labelled:
@@ -292,8 +297,10 @@ cdef class Tile:
             return
         self.first_output, self.last_output = 0, self.n_outputs
         for k in range(self.n_outputs):
+            column = self.target_values + k * self.target_column_stride
             for r in range(self.count):
-                value = self.target_values[self.row(r), k] - self.target_center[k]
+                value = get(False, column + self.row(r) * self.target_row_stride, 0)
+                value -= self.target_center[k]
                 put(self.single, self.targets, k * self.ld + r,
                     value * self.target_factor[k] * get(self.single, self.root_weights, r))
 

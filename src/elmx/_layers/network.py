@@ -40,9 +40,8 @@ class Network:
         """The network whose weights were fitted to the scaled targets of `rows`."""
         assert rows.scaling is not None
         intercept = np.zeros(coef.shape[2]) if intercept is None else intercept
-        if (target := rows.target_scaling) is not None:
-            spread = np.array([1 / factor if factor else 0 for factor in target.factor.tolist()])
-            coef, intercept = coef * spread, intercept * spread + target.center
+        if rows.target_scaling is not None:
+            coef, intercept = outputs.unscaled(coef, intercept, rows.target_scaling)
         return cls(rows.scaling, layers, np.ascontiguousarray(coef), intercept)
 
     @classmethod

@@ -104,13 +104,13 @@ def _penalised(n_columns: int, intercept: bool) -> np.ndarray:
     return np.arange(n_columns) >= intercept
 
 
-def least_alpha(sums: RowSums | OnlineFactor, decay: float) -> float:
+def least_alpha(sums: RowSums | OnlineFactor) -> float:
     """The least penalty for a fit that forgets.
 
     Where new rows say nothing, what the old ones said fades until only rounding is left. Without
     a penalty, the weights would then follow that rounding.
     """
-    return 0.0 if decay == 1 else 2 * sums.trace / GRAM_CONDITION_LIMIT
+    return 2 * sums.trace / GRAM_CONDITION_LIMIT
 
 
 def add_rows(

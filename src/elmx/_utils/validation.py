@@ -133,7 +133,7 @@ def refuse_feature_selectors(model: object) -> None:
 
 def kernel_ready(X: Matrix) -> Matrix:
     """A checked float matrix in a form that the kernels can read. Usually X itself."""
-    if not sparse.issparse(X):
+    if isinstance(X, np.ndarray):
         return X if X.flags.aligned else X.copy()
     X = sparse.csr_array(X)
     X.check_format(full_check=True)

@@ -17,6 +17,7 @@ from elmx._data.partitions import PartitionedTable
 from elmx._data.row_source import RowSource
 from elmx._data.scaling import SCALINGS
 from elmx._kernels.inputs import Activation, Layers, Rows
+from elmx._kernels.outputs import all_finite
 from elmx._layers.hidden import draw_layers, make_activation
 from elmx._layers.network import Network, SoftCutoff
 from elmx._solvers.ridge import require_layers
@@ -39,11 +40,8 @@ from elmx._utils.validation import (
 )
 
 Subclass = TypeVar("Subclass")
-
-
-def all_finite(values: NDArray[Any]) -> bool:
-    """For a few values, counting takes half the time that `all` does."""
-    return np.count_nonzero(np.isfinite(values)) == values.size
+# A dtype is far quicker to compare with another than with a type.
+_FLOAT_DTYPES = tuple(map(np.dtype, FLOAT_TYPES))
 
 
 class Estimator(FittedState, BaseEstimator):
@@ -98,7 +96,7 @@ class Estimator(FittedState, BaseEstimator):
         """Whether X can skip the general checks, which take longer than predicting a row does."""
         return bool(
             type(X) is np.ndarray
-            and X.dtype in FLOAT_TYPES
+            and X.dtype in _FLOAT_DTYPES
             and X.shape[1:] == (vars(self).get("n_features_in_"),)
             and 0 < X.size <= 4096
             and "feature_names_in_" not in vars(self)
@@ -118,7 +116,8 @@ class Estimator(FittedState, BaseEstimator):
         self, X: Any, y: Any, sample_weight: ArrayLike | None, reset: bool = True, suffix: str = ""
     ) -> Rows:
         """`_as_rows` for a whole table of the user's, whose arguments' names end in `suffix`."""
-        warn_of_other_order(X, **{"y" + suffix: y, "sample_weight" + suffix: sample_weight})
+        if type(X) is not np.ndarray:  # Looking for an index is slow beside learning one row.
+            warn_of_other_order(X, **{"y" + suffix: y, "sample_weight" + suffix: sample_weight})
         rows = self._as_rows(X, y, sample_weight, reset)
         if len(rows) == 1:
             return rows

@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 from elmx._data.row_source import RowSource
 from elmx._data.row_weights import class_totals, decay_after
 from elmx._kernels.inputs import Layers, Rows
+from elmx._kernels.outputs import all_finite
 from elmx._layers.pruning import pruned_layer
 from elmx._solvers.ridge import RidgeFit, fit_ridge
 from elmx._typing import Floats, Indices
 from elmx._utils.docstrings import with_sections
 from elmx._utils.parallel import Workers
 from elmx._utils.validation import check_class_count, check_flag
-from elmx.estimators._base import all_finite, parameters
+from elmx.estimators._base import parameters
 from elmx.estimators._incremental import IncrementalELM
 from elmx.estimators._mixins import Regressor, check_labels
 from elmx.estimators._ridge import CLASS_WEIGHT, RIDGE_PARAMETERS, ClassWeighted

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import fields
-from functools import cache
+from functools import cache, lru_cache
 from numbers import Real
 from typing import Any
 
@@ -13,14 +13,15 @@ from numpy.typing import ArrayLike
 
 from elmx._data.row_source import RowSource, Totals
 from elmx._data.row_weights import aged, decay_after
-from elmx._kernels.inputs import Layers, Rows
+from elmx._kernels.inputs import Activation, Layers, Rows
+from elmx._kernels.outputs import all_finite
 from elmx._layers.late_columns import wake_constant_columns
 from elmx._solvers import online
 from elmx._solvers.leave_one_out import fit_gcv
 from elmx._solvers.ridge import fit_ridge, gram_sums
 from elmx._solvers.spectrum import HiddenOverflowError
 from elmx._utils.parallel import Workers
-from elmx.estimators._base import all_finite, parameters
+from elmx.estimators._base import parameters
 from elmx.estimators._ridge import BaseELM
 
 # Rotating rows into a factor beats solving afresh up to about one row for this many nodes.
@@ -31,6 +32,14 @@ _NODES_PER_ROW = 4
 def _parameter_getter(cls: Any) -> Callable[[Any], tuple[Any, ...]]:
     """Gives the values of all the parameters, far sooner than `get_params` does."""
     return operator.attrgetter(*(field.name for field in fields(cls)))
+
+
+@lru_cache(maxsize=64, typed=True)
+def _checked_activation(cls: Any, *values: Any) -> Activation:
+    """Check these values of all the parameters. That is slow beside learning one row."""
+    model = cls(**{field.name: value for field, value in zip(fields(cls), values, strict=True)})
+    model._check_params()
+    return model._activation()
 
 
 @parameters
@@ -54,26 +63,21 @@ class IncrementalELM(BaseELM):
         return self.n_hidden in ("auto", self.n_hidden_)
 
     def _check_settings(self) -> None:
-        """Check the parameters, and that they still describe the fitted layer.
-
-        That is slow beside learning one row, so it is skipped while nothing has changed.
-        """
-        settings = (self._network.layers, *_parameter_getter(type(self))(self))
-        checked = vars(self).get("_checked_settings")
-        if checked is not None and all(map(operator.is_, settings, checked)):
-            return
-        self._check_params()
+        """Check the parameters, and that they still describe the fitted layer."""
+        kind = type(self)
+        try:
+            activation = _checked_activation(kind, *_parameter_getter(kind)(self))
+        except TypeError:  # A dict among the parameters cannot be the key of a cache.
+            self._check_params()
+            activation = self._activation()
         if not (
             self._takes_width()
-            and self._activation() == self._network.layers.activation
+            and activation == self._network.layers.activation
             and self.fit_intercept == self._sums.intercept
         ):
             raise ValueError(
                 "partial_fit cannot change n_hidden, the activation or fit_intercept; call fit."
             )
-        # A dict can change and still be the same object.
-        if not any(isinstance(setting, Mapping) for setting in settings):
-            self._checked_settings = settings
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
         if not self.__sklearn_is_fitted__():
@@ -83,8 +87,8 @@ class IncrementalELM(BaseELM):
         self._check_settings()
         rows = self._check_rows(X, y, sample_weight, reset=False)
         rows = self._weighted_batch(rows, is_first=False)
-        if len(rows):
-            self._add_rows(rows)
+        if n_rows := len(rows):
+            self._add_rows(rows, n_rows)
 
     def _start(self, rows: Rows) -> None:
         """All the first rows count alike for the scaling, however short the memory is."""
@@ -92,17 +96,18 @@ class IncrementalELM(BaseELM):
             table = self._scaled(RowSource(rows, workers))
             self._fit_scaled(RowSource(aged(table.rows, self.forgetting_factor), workers))
 
-    def _add_rows(self, rows: Rows) -> None:
+    def _add_rows(self, rows: Rows, n_rows: int) -> None:
         scaling, layer = wake_constant_columns(
             rows, self._network.scaling, self._network.layers, self.weight_scale, self._spare_seed
         )
         rows = rows.scaled(scaling, self._target_scaling)
-        n_rows = len(rows)
-        rows = aged(rows, self.forgetting_factor)
-        decay = decay_after(n_rows, self.forgetting_factor)
         alpha = self.alpha_ if isinstance(self.alpha, str) else float(self.alpha)
-        alpha = max(alpha, online.least_alpha(self._sums, decay))
-        is_short = n_rows <= max(layer.width // _NODES_PER_ROW, 1)
+        decay = 1.0
+        if self.forgetting_factor != 1:
+            rows = aged(rows, self.forgetting_factor)
+            decay = decay_after(n_rows, self.forgetting_factor)
+            alpha = max(alpha, online.least_alpha(self._sums))
+        is_short = n_rows == 1 or n_rows <= layer.width // _NODES_PER_ROW
         if is_short and not self._is_time_to_choose_alpha(n_rows):
             self._update(rows, layer, alpha, decay)
         else:

@@ -33,16 +33,19 @@ static void rotate_in(const double *from, double scale, double *to, ptrdiff_t n_
             to[i * SIDE + j] = 0;
     }
     for (ptrdiff_t block = 1; block < n_blocks; block++) {
-        UNROLLED for (int j = 0; j < SIDE; j += LANES) {
-            vector rest = VECTOR_AT(row + block * SIDE + j);
-            UNROLLED for (int i = 0; i < SIDE; i++) {
-                const ptrdiff_t at = block * AREA + i * SIDE + j;
+        vector rest[SIDE / LANES];
+        UNROLLED for (int j = 0; j < SIDE / LANES; j++)
+            rest[j] = VECTOR_AT(row + block * SIDE + j * LANES);
+        UNROLLED for (int i = 0; i < SIDE; i++) {
+            UNROLLED for (int j = 0; j < SIDE / LANES; j++) {
+                const ptrdiff_t at = block * AREA + i * SIDE + j * LANES;
                 const vector old = VECTOR_AT(from + at);
-                VECTOR_AT(to + at) = scaled_cosines[i] * old + sines[i] * rest;
-                rest = cosines[i] * rest - scaled_sines[i] * old;
+                VECTOR_AT(to + at) = scaled_cosines[i] * old + sines[i] * rest[j];
+                rest[j] = cosines[i] * rest[j] - scaled_sines[i] * old;
             }
-            VECTOR_AT(row + block * SIDE + j) = rest;
         }
+        UNROLLED for (int j = 0; j < SIDE / LANES; j++)
+            VECTOR_AT(row + block * SIDE + j * LANES) = rest[j];
     }
 }
 
