@@ -1,7 +1,9 @@
 """Wherever a fit is cut short, the earlier fit stands."""
 
-import inspect
+import copy
 import sys
+from functools import cache
+from inspect import CO_GENERATOR
 
 import joblib
 import numpy as np
@@ -10,11 +12,11 @@ import pytest
 from sklearn.base import BaseEstimator, clone, is_classifier
 
 import elmx
-from tests.estimators.catalogue import ESTIMATORS, name_of
+from tests.estimators.catalogue import ESTIMATORS, lean, name_of
 from tests.reference import as_classes, smooth_table
 
 MODELS = [
-    *(clone(model).set_params(n_hidden=6, n_jobs=1) for model in ESTIMATORS),
+    *(lean(model).set_params(n_hidden=6, n_jobs=1) for model in ESTIMATORS),
     elmx.AutoELMRegressor(effort="fast", random_state=0, n_jobs=1),
     elmx.AutoELMClassifier(effort="fast", random_state=0, n_jobs=1),
     elmx.HiddenLayer(random_state=0, n_jobs=1),
@@ -35,24 +37,31 @@ def table(model, names, labels):
     ) else y
 
 
+@cache
+def is_watched(module):
+    package = module.split(".")
+    return package[0] == "elmx" and "_utils" not in package
+
+
 def count_calls(action, interrupt_at=None):
     """Count the calls within elmx, and press Ctrl-C at one. The guards in _utils are spared."""
     count = 0
 
-    def watch(frame, event, _):
+    def watch(frame, _event, _argument):
         nonlocal count
-        package = frame.f_globals.get("__name__", "").split(".")
-        generator = frame.f_code.co_flags & inspect.CO_GENERATOR
-        if event == "call" and package[0] == "elmx" and "_utils" not in package and not generator:
+        module = frame.f_globals.get("__name__", "")
+        if is_watched(module) and not frame.f_code.co_flags & CO_GENERATOR:
             count += 1
             if count == interrupt_at:
                 raise KeyboardInterrupt
 
-    sys.setprofile(watch)
+    # A trace function that returns None hears of calls alone, and so is quicker than a profiler.
+    earlier = sys.gettrace()
+    sys.settrace(watch)
     try:
         action()
     finally:
-        sys.setprofile(None)
+        sys.settrace(earlier)
     return count
 
 
@@ -67,8 +76,8 @@ def test_an_interrupted_fit_changes_nothing(model, method):
     first = table(model, "abc", [1, 2])
     second = table(model, "wxyz" if method == "fit" else "abc", [1, 2, 3])
     model = clone(model).fit(*first)
-    before, spare = joblib.hash(model), clone(model).fit(*first)
-    getattr(clone(model).fit(*first), method)(*second)  # A first call may fill a cache.
+    before, spare = joblib.hash(model), copy.deepcopy(model)
+    getattr(copy.deepcopy(model), method)(*second)  # A first call may fill a cache.
     n_calls = count_calls(lambda: getattr(spare, method)(*second))
     assert joblib.hash(spare) != before
     for call in np.linspace(1, n_calls, 6).astype(int):

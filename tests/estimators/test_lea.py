@@ -271,7 +271,10 @@ def test_ctrl_c_stops_an_endless_fit_and_its_threads(n_jobs):
         ({"alpha": -1}, "'probe' or 'loo'"),
         ({"validation_fraction": 1}, "below 1"),
         ({"population_size": 10**12}, "GB of memory"),
-        ({"fitness": "loo", "n_hidden": 320, "n_iter": 0}, "more rows than nodes"),
+        (
+            {"fitness": "loo", "n_hidden": 320, "n_iter": 0, "population_size": 1, "n_members": 1},
+            "more rows than nodes",
+        ),
         ({"activation": "gaussian_signed", "weight_scale": 99}, "overflow"),
     ],
 )

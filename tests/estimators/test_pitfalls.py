@@ -22,7 +22,9 @@ from tests.reference import as_classes, smooth_table
 
 X, Y = smooth_table()
 EXACT = np.float64(np.float32(X * (np.abs(X) > 0.2)))
+# On so small a table, threads only add time. The tests of threads ask for them.
 MODELS = {name_of(model): lean(model) for model in ESTIMATORS} | OPTIONS
+MODELS = {name: clone(model).set_params(n_jobs=1) for name, model in MODELS.items()}
 
 
 @pytest.fixture(params=list(MODELS))

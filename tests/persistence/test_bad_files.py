@@ -1,4 +1,3 @@
-import json
 import pickle
 import re
 import struct
@@ -32,10 +31,16 @@ STRANGE_VALUES = [
 ]
 
 
+def write_plainly(path, *pieces):
+    """These tests write thousands of files. Replacing or emptying one waits for the disk."""
+    with open(path, "r+b" if path.exists() else "wb") as file:
+        file.writelines(pieces)
+        file.truncate()
+
+
 @pytest.fixture
 def path(tmp_path, monkeypatch):
-    # These tests write thousands of files.
-    monkeypatch.setattr("os.fsync", lambda _: None)
+    monkeypatch.setattr(_container, "write_atomically", write_plainly)
     elmx.save(MODELS["ELMClassifier"][0], tmp_path / "model.elmx")
     return tmp_path / "model.elmx"
 
@@ -46,7 +51,7 @@ def test_any_truncation_or_flipped_bit_is_refused(path, rng):
         flipped = bytearray(whole)
         flipped[offset] ^= 1 << rng.integers(8)
         for content in (whole[:offset], flipped, whole + whole[: offset + 1]):
-            path.write_bytes(content)
+            write_plainly(path, content)
             with pytest.raises(elmx.ModelFileError):
                 elmx.load(path)
 
@@ -94,6 +99,12 @@ def json_entries(node):
             yield from json_entries(node[key])
 
 
+def restore(node, whole):
+    """Undo a change in place, which is far quicker than copying the tree before it."""
+    node.clear()
+    (node.update if isinstance(node, dict) else node.extend)(whole)
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_every_altered_shape_is_refused_even_with_a_right_checksum(path, name):
     elmx.save(MODELS[name][0], path)
@@ -113,16 +124,15 @@ def test_fuzzed_contents_with_a_right_checksum(path, rng, name):
     """Such a file is refused, or is another consistent model, which predicts or says why not."""
     model, rows = MODELS[name]
     elmx.save(model, path)
-    original, data = _container.read(path)
-    text, rows = json.dumps(original), rows[:10]
+    header, data = _container.read(path)
+    spots, rows = list(json_entries(header["model"])), rows[:10]
     # A pipeline that has lost its last step is a transformer, with that one's outputs.
     is_pipeline = isinstance(model, Pipeline)
     shape, n_refused = answers(model, rows).shape, 0
     transformed_shape = model[:-1].transform(rows).shape if is_pipeline else None
     for _ in range(150):
-        header, altered = json.loads(text), bytearray(data)
-        spots = list(json_entries(header["model"]))
         node, key = spots[rng.integers(len(spots))]
+        whole, altered = node.copy(), bytearray(data)
         if (action := rng.integers(5)) == 0:
             del node[key]
         elif action == 1:
@@ -132,6 +142,7 @@ def test_fuzzed_contents_with_a_right_checksum(path, rng, name):
         else:
             node[key] = STRANGE_VALUES[rng.integers(len(STRANGE_VALUES))]
         _container.write(path, header, altered)
+        restore(node, whole)
         try:
             loaded = elmx.load(path)
         except elmx.ModelFileError:

@@ -1,7 +1,6 @@
 """The step that brings an older file up to date, and names that differ between file and code."""
 
 import contextlib
-import copy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from elmx._utils.fitted_state import FittedState
 from elmx.persistence import _container, _migrations
 from elmx.persistence._fields import COUNT, Reader, Record, Renamed
 from tests.persistence.models import X, Y
-from tests.persistence.test_bad_files import STRANGE_VALUES, json_entries
+from tests.persistence.test_bad_files import STRANGE_VALUES, json_entries, restore, write_plainly
 
 V1 = Path(__file__).parent / "formats" / "v1"
 
@@ -21,7 +20,7 @@ V1 = Path(__file__).parent / "formats" / "v1"
 @pytest.fixture
 def as_format_1(tmp_path, monkeypatch):
     """Writes a header and data as a file of that format, and loads it."""
-    monkeypatch.setattr("os.fsync", lambda _: None)
+    monkeypatch.setattr(_container, "write_atomically", write_plainly)
 
     def load(header, data):
         with monkeypatch.context() as patch:
@@ -67,17 +66,17 @@ def test_a_migrated_model_is_saved_smaller_and_predicts_the_same(tmp_path, name)
     ["ELMClassifier", "LEAEnsembleRegressor", "Pipeline", "AutoELMRegressor", "AutoELM-encodings"],
 )
 def test_a_malformed_old_file_raises_only_the_loaders_error(as_format_1, rng, name):
-    original, data = _container.read(V1 / f"{name}.elmx")
-    as_format_1(original, data)
-    n_loaded = 0
+    header, data = _container.read(V1 / f"{name}.elmx")
+    as_format_1(header, data)
+    entries, n_loaded = list(json_entries(header["model"])), 0
     for _ in range(200):
-        header = copy.deepcopy(original)
-        entries = list(json_entries(header["model"]))
         node, key = entries[rng.integers(len(entries))]
+        whole = node.copy()
         node[key] = STRANGE_VALUES[rng.integers(len(STRANGE_VALUES))]
         with contextlib.suppress(elmx.ModelFileError):
             as_format_1(header, data)
             n_loaded += 1
+        restore(node, whole)
     assert n_loaded < 100
 
 

@@ -56,7 +56,7 @@ def test_significance_marks_and_failures_are_shown_as_text(data_dir, tmp_path, m
         raise RuntimeError("<script>")
 
     monkeypatch.setattr(elmx.AutoELMRegressor, "fit", broken)
-    reproduce("meta-qec", out=tmp_path, data=data_dir, only=["auto_mpg"], n_runs=12)
+    reproduce("meta-qec", out=tmp_path, data=data_dir, only=["auto_mpg"], n_runs=12, quick=True)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "12 runs failed" in page
     assert "<script>" not in page
