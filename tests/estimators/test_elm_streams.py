@@ -187,6 +187,15 @@ def test_settings_that_change_in_mid_stream_are_checked(stream):
         feed(stream.set_params(n_hidden=20), X[:1], Y[:1])
 
 
+def test_a_dict_that_changes_in_mid_stream_is_checked():
+    settings = {"a": 0.4}
+    model = ELMRegressor(n_hidden=9, activation="faf", activation_params=settings)
+    feed(model.fit(X[:50], Y[:50]), X[50:52], Y[50:52])
+    settings["a"] = 0.6
+    with pytest.raises(ValueError, match="cannot change n_hidden, the activation"):
+        feed(model, X[:1], Y[:1])
+
+
 def test_a_row_of_a_frame_is_matched_by_name():
     frame = pd.DataFrame(X[:51], columns=list("abcde"))
     model = ELMRegressor(n_hidden=9).fit(frame[:50], Y[:50]).partial_fit(frame[50:], Y[50:51])

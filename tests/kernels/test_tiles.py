@@ -138,6 +138,8 @@ def test_gram_of_a_layer_wider_than_one_panel(rng):
         {"weights": np.ones(3)},
         {"targets": np.ones((3, 1))},
         {"targets": np.array([0, 1, 2, 0]), "n_classes": 2},
+        {"X": np.ones((4, 2), np.int8)},
+        {"targets": np.ones((4, 1), np.float32)},
         {"index": np.array([0, 4])},
         {"index": np.array([-1])},
         {"index": range(2, 5)},
@@ -145,5 +147,24 @@ def test_gram_of_a_layer_wider_than_one_panel(rng):
 )
 def test_shapes_that_would_read_out_of_bounds_are_refused(change):
     rows = replace(Rows(np.ones((4, 2)), targets=np.ones((4, 1))), **change)
-    with pytest.raises(ValueError, match=r"must have shape|outside|out of range"):
+    with pytest.raises(ValueError, match=r"must have (shape|dtype)|outside|out of range"):
         sums.gram(rows, Layers(np.ones((1, 3, 5)), Activation("relu")))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+def test_all_finite_reads_the_values_of_a_strided_array(dtype, bad):
+    values = np.ones((3, 4), dtype)
+    values[2, 3] = bad
+    assert outputs.all_finite(values[:, ::2])
+    assert not outputs.all_finite(values[:, 1::2])
+
+
+def test_unscaled_weights_give_outputs_in_the_targets_units(rng):
+    coef, intercept = rng.normal(size=(3, 5, 2)).T, rng.normal(size=3)
+    scaling, spread = Scaling(np.array([7.0, -1, 2]), np.array([0.25, 0, 2])), [4, 0, 0.5]
+    found = outputs.unscaled(coef, intercept, scaling)
+    assert_allclose(found[0], coef * spread)
+    assert_allclose(found[1], intercept * spread + scaling.center)
+    with pytest.raises(ValueError, match="differ in their outputs"):
+        outputs.unscaled(coef[..., :2], intercept, scaling)

@@ -53,7 +53,7 @@ class Layers:
         return ((rows, self[i : i + 1]) for i in range(len(self)))
 
 
-# Never changed, but not frozen: a stream makes three for each row, and frozen ones are slow to make.
+# Never changed, but not frozen: a stream makes three for each row, and frozen ones take longer.
 @dataclass
 class Rows:
     """A view of some rows of a table. The kernels scale them as they read, so nothing is copied.

@@ -101,6 +101,21 @@ cdef inline void add(double multiple, const double *a, double *to, Py_ssize_t co
         to[j] += multiple * a[j]
 
 
+cdef void copy_columns(Tile tile, double *rows_out, Py_ssize_t length) noexcept nogil:
+    """The loaded rows' columns, one row after another."""
+    cdef Py_ssize_t j, r
+    # A lone row's nodes are in that order already. Spreading them over a tile would fill the cache.
+    if tile.row_nodes != NULL and not (tile.weighted or tile.n_direct):
+        tile.fill_row_nodes(<const double *>tile.theta)
+        rows_out[0] = 1
+        memcpy(rows_out + tile.intercept, tile.row_nodes, tile.width * sizeof(double))
+        return
+    tile.fill_columns(0)
+    for r in range(tile.count):
+        for j in range(tile.n_columns):
+            rows_out[r * length + j] = (<double *>tile.columns)[j * tile.ld + r]
+
+
 def add_rows(const double[::1] panels, rows, layer, bint intercept, double decay):
     """A new factor, of the old rows with their weights times `decay` and of `rows`.
 
@@ -120,11 +135,9 @@ def add_rows(const double[::1] panels, rows, layer, bint intercept, double decay
     with nogil:
         memset(added, 0, tile.n_rows * length * sizeof(double))
         while tile.advance():
-            tile.fill_columns(0)
+            copy_columns(tile, added + tile.start * length, length)
             for r in range(tile.count):
                 row = added + (tile.start + r) * length
-                for j in range(tile.n_columns):
-                    row[j] = (<double *>tile.columns)[j * tile.ld + r]
                 for j in range(tile.n_outputs):
                     row[padded + j] = (<double *>tile.targets)[j * tile.ld + r]
                 column_squares += dot(row, row, padded)
@@ -197,7 +210,9 @@ def solve(const double[::1] panels, Py_ssize_t m, Py_ssize_t n_outputs, bint int
     """Output weights of shape (m, outputs), for the factor's own penalty plus `shift`."""
     cdef Factor factor = bind(panels, m, n_outputs)
     cdef Py_ssize_t j, output, padded = factor.n_panels * SIDE
-    room, result = np.zeros((n_outputs + 4) * padded), np.empty((m, n_outputs))
+    # A shifted solve needs four more lines to work in.
+    room = np.zeros((n_outputs + 4 if shift else n_outputs) * padded)
+    result = np.empty((m, n_outputs))
     cdef double *lines = <double *>address_of(room)
     cdef double *work = lines + n_outputs * padded
     cdef double *coef = <double *>address_of(result)

@@ -59,7 +59,7 @@ cdef class Tile:
     cdef void load_dense(self) noexcept nogil
     cdef void load_targets(self) noexcept nogil
     cdef void multiply_sparse(self, const void *weights, int layer, void *nodes) noexcept nogil
-    cdef void fill_lone_row(self, const double *weights, void *nodes) noexcept nogil
+    cdef void fill_row_nodes(self, const double *weights) noexcept nogil
     cdef void fill_columns(self, int layer) noexcept nogil
     cdef void add_gram(self, int layer, double *sums) noexcept nogil
     cdef void apply_coef(self, const void *coef, int layer, int n_outputs,

@@ -330,8 +330,8 @@ cdef class Tile:
             for j in range(width):
                 put(single, nodes, j * self.ld + r, get(single, dots, j))
 
-    cdef void fill_lone_row(self, const double *weights, void *nodes) noexcept nogil:
-        """The same values as a longer tile gives, with the vectors running along the nodes."""
+    cdef void fill_row_nodes(self, const double *weights) noexcept nogil:
+        """A lone row gets the values that a longer tile gives, with vectors along the nodes."""
         cdef int j, width = self.width, last = width - DOUBLE_LANES
         cdef const double *biases = weights + <Py_ssize_t>self.n_features * width
         cdef double *values = self.row_nodes
@@ -342,19 +342,19 @@ cdef class Tile:
         for j in range(width):
             values[j] += biases[j]
         self.kernels.activate(&self.activation, values, 1, width, 0, NULL, NULL, NULL)
-        memset(nodes, 0, width * self.ld * sizeof(double))
-        for j in range(width):
-            (<double *>nodes)[j * self.ld] = values[j]
 
     cdef void fill_columns(self, int layer) noexcept nogil:
         """Compute one layer's nodes for the loaded rows, into `columns`."""
         cdef void *nodes = self.at(self.columns, self.intercept * self.ld)
-        cdef Py_ssize_t width = self.width, n_weights = self.n_features * width
+        cdef Py_ssize_t j, width = self.width, n_weights = self.n_features * width
         cdef const void *weights
         if self.intercept:
             memcpy(self.columns, self.root_weights, self.padded * (4 if self.single else 8))
         if self.row_nodes != NULL:
-            self.fill_lone_row(<const double *>self.theta + layer * (n_weights + width), nodes)
+            self.fill_row_nodes(<const double *>self.theta + layer * (n_weights + width))
+            memset(nodes, 0, width * self.ld * sizeof(double))
+            for j in range(width):
+                (<double *>nodes)[j * self.ld] = self.row_nodes[j]
         elif not self.explicit:
             weights = self.at(self.theta, layer * (n_weights + width))
             if self.sparse:

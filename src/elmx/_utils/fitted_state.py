@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -17,6 +16,20 @@ class DropsCaches:
             for name, value in vars(self).items()
             if not isinstance(getattr(type(self), name, None), cached_property)
         }
+
+
+class _Rollback:
+    """A class, since a stream enters one for each row, and `contextmanager` is slower."""
+
+    def __init__(self, model: object) -> None:
+        self.model, self.before = model, vars(model).copy()
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type is not None:
+            self.model.__dict__ = self.before
 
 
 class FittedState:
@@ -43,12 +56,6 @@ class FittedState:
         attributes = self._saved_attributes()
         vars(self).update({attributes.get(name, name): value for name, value in state.items()})
 
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
+    def _all_or_nothing(self) -> _Rollback:
         """A fit that fails or is interrupted leaves the estimator as it was."""
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
+        return _Rollback(self)
