@@ -64,7 +64,7 @@ class IncrementalELM(BaseELM):
 
     def _check_settings(self) -> None:
         """Check the parameters, and that they still describe the fitted layer."""
-        kind = type(self)
+        kind: type = type(self)
         try:
             activation = _checked_activation(kind, *_parameter_getter(kind)(self))
         except TypeError:  # A dict among the parameters cannot be the key of a cache.
