@@ -96,7 +96,7 @@ def test_fitted_state_is_plain_data(fitted):
     def leaves(value):
         if dataclasses.is_dataclass(value) or value is fitted.encoder_:
             # These two only speed up reading, and are made anew when a file is loaded.
-            state = value.__getstate__()
+            state = value.__getstate__() or {}
             value = [v for k, v in state.items() if k not in ("matcher", "_record_reader")]
         if isinstance(value, dict):
             value = list(value.values())

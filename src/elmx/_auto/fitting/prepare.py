@@ -155,6 +155,6 @@ def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldMo
         trend=trend,
         year=year,
         slow=tuple(slow),
-        kinds=None if kinds is None else kinds[fold.rows],
+        kinds=fold.rows if kinds is None else kinds[fold.rows],
     )
     return FoldModel(features, bins.grid, ()), data

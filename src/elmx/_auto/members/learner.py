@@ -48,13 +48,13 @@ class TrainingSet(Targets):
     is_cross_fitted: NDArray[np.bool_]
     signs: Int32Array
     scalings: ColumnScalings
+    kinds: Indices
     times: Floats | None = None
     time: tuple[int, ...] = ()
     time_steps: tuple[int, ...] = ()
     trend: int | None = None
     year: Year | None = None
     slow: tuple[int, ...] = ()
-    kinds: Indices | None = None
 
     def favouring_recent_rows(self, half_life: float) -> TrainingSet:
         """With weights that fade with a row's age. The latest training rows keep the most.

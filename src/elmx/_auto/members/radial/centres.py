@@ -70,10 +70,13 @@ def _pool_numbers(folds: list[TrainingSet], pilot: Pilot, rng: np.random.Generat
         keys.append(classes)
         targets = tuning.CLASS_GAP * classes
     else:
-        targets = tuning.TARGET_GAP * rankdata(y[0]) / len(sides)
+        # Within each side, so that held-out targets do not shape the training rows' pools.
+        targets = np.empty(len(sides))
+        for side in np.unique(sides):
+            own = y[0, sides == side]
+            targets[sides == side] = tuning.TARGET_GAP * rankdata(own) / len(own)
     points = np.vstack([points, targets], dtype=np.float32)
 
-    assert data.kinds is not None
     distinct = first_rows(KeyTable().add(data.kinds[: len(sides)] * (sides.max() + 1) + sides))
     distinct = distinct[np.lexsort([key[distinct] for key in keys])]
     numbers = np.full(len(sides), -1)

@@ -51,7 +51,15 @@ def _working_response(data: TrainingSet, scores: Float32Array) -> tuple[np.ndarr
         pulls = np.hstack([train_gradients[:, :n_train], final_gradients[:, n_train:]])
         weights = np.maximum(weights, np.abs(pulls).max(axis=0) / longest)
         final_gradients = final_gradients.clip(-2 * longest * weights, 2 * longest * weights)
-    return -np.array([train_gradients, final_gradients]) / weights, weights
+    steps = -np.array([train_gradients, final_gradients]) / weights
+    if not data.loss.link.is_identity:
+        # Held-out rows judge only the training fit. If that has met no row of some kind, the final
+        # fit must not go far beyond it.
+        longest = max(2 * np.abs(steps[TRAIN, :, :n_train]).max(), tuning.RADIAL_LONGEST_STEP)
+        steps[FINAL] = steps[FINAL].clip(-longest, longest)
+        curvatures = weights / data.weights
+        weights = np.minimum(weights, curvatures[:n_train].max() * data.weights)
+    return steps, weights
 
 
 class RidgeProblem:
@@ -195,10 +203,9 @@ class PooledPartProblem(PartProblem):
 
     def _weights_of_fits(self, alpha: float) -> Floats:
         coef = np.zeros((2, len(self.centres), self._deviations.shape[1]), np.float32)
-        # The rounding in the Gram matrix grows with the rows.
-        ridge = alpha + _ROUNDING * len(self._rows)
         for own, (gram, products) in zip(coef, self._systems, strict=True):
             if m := len(gram):
+                ridge = alpha + _ROUNDING * float(np.trace(gram))
                 own[:m] = factored(gram, np.full(m, ridge)).solve(products)
                 pools.divide(self._factor, own[:m], True)
         return coef.astype(np.float64)
