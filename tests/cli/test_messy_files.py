@@ -165,6 +165,33 @@ def test_tab_separated_text_may_have_no_quoting(cells):
     assert cells_of(save(content.encode() + b'"c ""d"""\t9\n'))[-1] == 'c "d"'
 
 
+def test_stray_quotes_do_not_join_tab_separated_rows_of_which_some_are_short():
+    content = b'x\ty\tz\n"open\t1\t1\na\t2\nb\t3\t3\nclose"\t4\t4\n'
+    assert cells_of(save(content)) == ['"open', "a", "b", 'close"']
+
+
+def test_an_open_quote_in_the_header_is_named(succeed, refuse):
+    save(b'y\t"x\n1.5\t1\n2.5\t2\n')
+    assert "quote in the header is never closed; add --no-quoting" in refuse("fit", "a.csv", *FIT)
+    assert "Rows: 2" in succeed("fit", "a.csv", *FIT, "--no-quoting").out
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["a" * 300_000, "a" * 900_000, 'a,"b' * 200_000, "a, b, c\n" * 50_000 + "d", "a\rb"],
+    ids=["over a piece", "over three pieces", "quotes", "many lines", "a lone CR"],
+)
+def test_long_cells_and_quoted_line_ends_keep_their_text_and_the_line_numbers(cell):
+    save(delimited([["x", "y"], ["first", 1], [cell, 2], ["last", 3]], end="\r\n"))
+    with open_table("a.csv", ReadOptions(), ["y"]) as table:
+        found = table.read_all([0])[0].to_dict()
+    assert found == {2: "first", 3: cell, 3 + len(cell.splitlines()): "last"}
+
+
+def test_another_separator_is_suggested(refuse):
+    assert "several columns, add --separator" in refuse("fit", save(b"x y\n1 2\n3 4\n"), *FIT)
+
+
 def test_prose_with_commas_and_line_ends_is_one_cell():
     assert cells_of(save(b'y,x\n1,"one\ntwo, three"\n')) == ["1"]
 
@@ -366,6 +393,16 @@ def test_fit_and_predict_treat_a_row_of_totals_alike(succeed, monkeypatch, name)
     assert len(predicted.table) == 21
 
 
+@pytest.mark.parametrize("block_bytes", [4, 1 << 20])
+def test_footnotes_go_with_the_row_of_totals_above_them(monkeypatch, capsys, block_bytes):
+    monkeypatch.setattr(text_reader, "_BLOCK_BYTES", block_bytes)
+    content = b"x,y\na,1\nb,2\nTotale,3\n\nSource: census,\nIn euros,\n"
+    assert cells_of(save(content)) == ["a", "b"]
+    assert "line 4: left out a row of totals and the footnotes" in capsys.readouterr().err
+    assert len(cells_of(save(content + b"c,4\n"))) == 6
+    assert capsys.readouterr().err == ""
+
+
 def test_a_category_called_total_is_predicted(succeed):
     succeed("fit", of_x(["Total", "Shell"] * 6), *FIT)
     assert len(succeed("predict", "m", of_x(["Shell", "Total"])).table) == 2
@@ -390,6 +427,7 @@ def test_json_lines_with_keys_that_come_and_go(succeed, refuse):
         ("a.txt", b"% homes\n\n@RELATION homes\n", "ARFF"),
         ("a.sav.gz", b"", "SAV"),
         ("a.json", b'[{"x": 1, "y": 2}]', "JSON Lines"),
+        ("a.json", b'{"x": {"0": 1}, "y": {"0": 2}}', "whole table; JSON is read as JSON Lines"),
         ("a.txt", b'{"x": 1, "y": 2}', "JSON"),
         ("a.csv", b"<!DOCTYPE html>\n<html>", "HTML"),
         ("a.csv", workbook(S=[["x", "y"]]), "spreadsheet|zip"),
@@ -414,3 +452,12 @@ def test_a_number_as_a_blank_and_as_a_date(succeed, name):
     assert result.err == later.err == ""
     X = frame[["day", "x"]].replace(-999, np.nan)
     assert_allclose(later.table["prediction"], elmx.load("m").predict(X))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet.gzip"])
+def test_a_date_and_a_time_as_one_number(succeed, name):
+    frame = pd.DataFrame({"at": TIMES.strftime("%Y%m%d%H%M%S").astype(int), "y": np.arange(30) / 3})
+    frame.to_csv(name, index=False) if name == "a.csv" else frame.to_parquet(name)
+    assert "'20240113090000' in column 'at' may be a date" in succeed("fit", name, *FIT).err
+    out = succeed("fit", name, *FIT, "--type", "at=date").out
+    assert re.search(r"at +date +0 +2024-01-13 to 2024-01-21", out)

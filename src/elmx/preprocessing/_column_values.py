@@ -303,7 +303,8 @@ def _notation_doubts(
 def _compact_dates(cells: Cells, numbers: Floats) -> Iterator[Doubt]:
     """20240131 stays a number, as every reader of CSV takes it, but its steps are uneven."""
     sample = numbers[:: len(numbers) // _SAMPLE_CELLS + 1]
-    if not 19e6 < np.fmax.reduce(sample, initial=0) < 21e6:
+    # A time of day may follow the date.
+    if not f"{np.fmax.reduce(sample, initial=0):.0f}".startswith(("19", "20")):
         return
     distinct = np.unique(sample[~np.isnan(sample)]).tolist()
     are_dates = not np.isnan([parse_date(number)[0] for number in distinct]).any()

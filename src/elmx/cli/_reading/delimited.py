@@ -50,6 +50,8 @@ def open_delimited(name: str, stream: Any, options: ReadOptions, wanted: Collect
     separator = max(headers, key=lambda separator: headers[separator].merit)
     above = reader(head, delimiter=separator)
     header = next(islice(above, headers[separator].index, None))
+    if above.line_num == len(head) > headers[separator].index + 2:
+        raise UserError(f"{name}: a quote in the header is never closed; add --no-quoting")
     body = chain([first[sum(map(len, head[: above.line_num])) :]], blocks)
     batches = _BlockReader(name, header, above.dialect).batches(body, above.line_num + 1)
     return Source(name, header, lambda _: batches, separator=separator)
@@ -87,7 +89,7 @@ class _BlockReader:
         if quote and not _quotes_enclose_cells(data, separator):
             return None
         names = list(map(str, range(self.width)))
-        # Small pieces stay in the cache, but each must hold a whole line.
+        # Small pieces stay in the cache. Arrow refuses a line that spans three of them.
         piece = max(1 << 18, 1000 * self.width)
         try:
             return arrow_csv.read_csv(
@@ -144,17 +146,18 @@ def _quotes_enclose_cells(data: bytes, separator: str) -> bool:
     quotes = np.flatnonzero(codes == ord('"'))
     # A doubled quote closes one pair and opens the next.
     neighbours = np.append(codes[quotes[::2] - 1], codes[quotes[1::2] + 1])
-    line_ends = np.flatnonzero(codes == ord("\n" if b"\n" in data else "\r"))
-    is_inside = np.searchsorted(quotes, np.append(line_ends, len(codes))) % 2
-    return not is_inside.any() and bool(
-        np.isin(neighbours, list(f'"\r\n{separator}'.encode())).all()
-    )
+    at_edges = np.isin(neighbours, list(f'"\r\n{separator}'.encode()))
+    line_ends = np.flatnonzero((codes == ord("\n")) | (codes == ord("\r")))
+    in_quotes = np.searchsorted(quotes, line_ends) % 2
+    return bool(at_edges.all() and not in_quotes.any())
 
 
 def _are_swallowed_rows(cells: list[str], separator: str, width: int) -> bool:
     """Whether a cell of several lines is more likely whole rows, between two stray quotes."""
     lines = io.StringIO(separator.join(cells), newline="")
-    if any(line.count(separator) != width - 1 for line in lines if line.strip("\r\n")):
+    is_whole = [line.count(separator) == width - 1 for line in lines if line.strip("\r\n")]
+    # Some rows may lack their last cells.
+    if 2 * sum(is_whole) <= len(is_whole):
         return False
     # Prose has commas anywhere, but no tabs.
     edges = (separator, "\r", "\n")

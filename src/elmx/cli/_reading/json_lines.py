@@ -30,9 +30,14 @@ def open_json_lines(name: str, stream: Any, encoding: str | None) -> Source:
 
 def _record(name: str, number: int, line: str) -> dict[str, Any]:
     try:
-        if isinstance(record := json.loads(line), dict):
+        record = json.loads(line)
+        if not isinstance(record, dict):
+            reason = "it is no object"
+        elif number == 1 and len(record) > 1 and set(map(type, record.values())) == {dict}:
+            # As pandas writes one, unless it is asked for lines.
+            reason = "it holds a whole table"
+        else:
             return record
-        reason = "it is no object"
     except (ValueError, RecursionError) as error:
         reason = str(error).partition(":")[0]
     raise UserError(f"{name}, line {number}: {reason}; JSON is read as JSON Lines, a row a line")

@@ -26,7 +26,8 @@ _OTHER_FORMAT = re.compile(
 def open_source(
     path: str, options: ReadOptions, wanted: Collection[str], stack: ExitStack
 ) -> Source:
-    suffix = Path(path.lower().removesuffix(".gz")).suffix
+    unpacked, is_gzip = re.subn(r"\.gz(ip)?$", "", path.lower())
+    suffix = Path(unpacked).suffix
     if suffix in (".parquet", ".pq") or (path != "-" and Path(path).is_dir()):
         return open_parquet(path)
     if _OTHER_FORMAT.fullmatch(suffix):
@@ -37,7 +38,7 @@ def open_source(
     stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
     if suffix in (".xlsx", ".xlsm"):
         return open_workbook(path, stream, options.sheet, wanted, stack)
-    if path.lower().endswith(".gz"):
+    if is_gzip:
         stream = gzip.GzipFile(fileobj=stream)
     if suffix in (".jsonl", ".ndjson", ".json"):
         return open_json_lines(path, stream, options.encoding)

@@ -19,7 +19,8 @@ from elmx.cli._reading.sources import open_source
 from elmx.preprocessing._cells.labels import label_of
 from elmx.preprocessing._raw_table import check_width
 
-TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt) ?:?$"
+TOTAL = r"(?i)^((grand )?total[es]?|total g[eé]n[eé]ral|totaal|sum|summe|gesamt(ergebnis)?) ?:?$"
+_MOST_FOOTNOTES = 20
 
 
 class TableReader:
@@ -49,6 +50,8 @@ class TableReader:
             spare = [other for other in self.names if other and name_key(other) not in self._wanted]
             is_wanted = name_key(name) in self._wanted
             hint = suggestion(name, filter(None, self.names), spare if is_wanted else None)
+            if self.source.separator and len(self.names) == 1:
+                hint += " (if that is several columns, add --separator)"
             raise UserError(f"{self.name} has no column {quoted(name)}; {hint}")
         alike = self._positions[name_key(name)]
         return [position for position in alike if self.names[position] == name] or alike
@@ -96,18 +99,22 @@ class TableReader:
             yield frame
 
     def _without_totals(self, frames: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        """A row that starts with "Total" is left out if it is the last, and the only such row."""
+        """The only row that starts with "Total" is left out, if nothing but footnotes follows."""
         held, n_totals, n_rows = None, 0, 0
         for frame in frames:
+            totals = frame.index[np.asarray(pc.match_substring_regex(_first_cells(frame), TOTAL))]
+            n_totals, n_rows = n_totals + len(totals), n_rows + len(frame)
             if held is not None:
-                yield held
-            is_total = np.asarray(pc.match_substring_regex(_first_cells(frame), TOTAL))
-            held, n_totals, n_rows = None, n_totals + is_total.sum(), n_rows + len(frame)
-            if self.may_end_in_totals and is_total[-1] and n_totals == 1 and n_rows > 1:
-                frame, held = frame[:-1], frame[-1:]
+                frame, totals, held = pd.concat([held, frame]), held.index[:1], None
+            if self.may_end_in_totals and n_totals == len(totals) == 1:
+                start = frame.index.get_loc(totals[0])
+                has_rows_above = n_rows > len(frame) - start
+                if has_rows_above and _are_footnotes(frame[start + 1 :]):
+                    frame, held = frame[:start], frame[start:]
             yield frame
         if held is not None:
-            note(f"{self.source.place(held.index[0])}: left out a row of totals")
+            below = " and the footnotes below it" if len(held) > 1 else ""
+            note(f"{self.source.place(held.index[0])}: left out a row of totals{below}")
 
 
 @contextmanager
@@ -130,3 +137,10 @@ def _first_cells(frame: pd.DataFrame) -> pa.Array:
 
 def _is_filled(frame: pd.DataFrame) -> NDArray[np.bool_]:
     return np.asarray(pc.not_equal(_first_cells(frame), ""))
+
+
+def _are_footnotes(frame: pd.DataFrame) -> bool:
+    """Whether these are a few rows in which only the first of several cells is filled."""
+    if not 0 < len(frame) <= _MOST_FOOTNOTES:
+        return frame.empty
+    return frame.shape[1] > 1 and not _is_filled(frame.iloc[:, 1:]).any()

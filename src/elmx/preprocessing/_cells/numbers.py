@@ -36,7 +36,8 @@ _WRITTEN = re.compile(
     # 12,- is a price with no cents, and so is 500/-.
     r"(?:(?<=[.,])[–—-]{1,2}|/-)?"
     # With a currency, M can only mean millions.
-    rf"(?:\s?(?P<multiple>(?i:{_MULTIPLE}))(?:s|\.)?(?(before)|(?=\s?[{_MONEY}])))?"
+    rf"(?:\s?(?P<multiple>(?i:{_MULTIPLE}))(?:s|\.)?"
+    rf"(?(before)|(?=\s?[{_MONEY}]|\s(?:{_CURRENCY_CODES}))))?"
     rf"(?P<gap>\s?)(?P<after>[%{_MONEY}]|°[CF]?|[^\W\d_]{{1,11}}[23]?(?:/[^\W\d_]{{1,3}}[23]?)?)?"
     r"(?P<end>[)-]?)"
 )

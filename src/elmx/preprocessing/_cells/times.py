@@ -29,7 +29,9 @@ OFFSETS = "offsets from UTC"
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 # ISO 8601's basic form and its weeks: 20240131, 20240131T0930Z and 2024-W05-3.
-_OTHER_ISO_DATE = re.compile(r"[12]\d{7}(?:[T ]\d\d.*)?|[12]\d{3}-?W\d\d.*", re.ASCII)
+_OTHER_ISO_DATE = re.compile(r"[12]\d{7}(?:[Tt _]\d\d.*)?|[12]\d{3}-?W\d\d.*", re.ASCII)
+# Many logs leave out the T, as in 20240131093000.
+_UNBROKEN_TIME = re.compile(r"([12]\d{7})(\d{4}|\d{6})", re.ASCII)
 _EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
 _MONTH_NAMES = re.split(
@@ -55,10 +57,11 @@ _CLOCK_BEFORE_YEAR = re.compile(r"( \d\d:\d\d:\d\d(?: utc| gmt| [+-]\d{4})?)( \d
 _PERIOD = re.compile(r"([12]\d{3})(?:-(\d\d)|[ -]?q([1-4]))|([a-z]+|q[1-4])[ -]([12]\d{3})")
 # As pandas and Python print a duration, and as a clock shows one.
 _DURATION = re.compile(rf"(?:(-?\d+) days?(?:,? |$))?(?:([+-]?){_CLOCK})?", re.ASCII)
-_ISO_DURATION = re.compile(r"(-?)P(?:(\d+)D)?T(?=\d)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?")
+_COUNT = r"(\d+(?:\.\d+)?)"
+_ISO_DURATION = re.compile(rf"(-?)P(?:(\d+)D)?T(?=\d)(?:{_COUNT}H)?(?:{_COUNT}M)?(?:{_COUNT}S)?")
 _ISO_DAYS = re.compile(r"P(\d+)([DW])")
 # As people type one: 1h 30m, 2 hours and 5 mins, 1h30.
-_TYPED_PART = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]+)\.?(?:,? and |,? |:)?", re.ASCII)
+_TYPED_PART = re.compile(rf"{_COUNT} ?([a-z]+)\.?(?:,? and |,? |:)?", re.ASCII)
 _BARE_MINUTES = re.compile(r"(?<=\dh)([0-5]\d)$")
 
 
@@ -97,7 +100,11 @@ def parse_date(cell: Any) -> Parsed:
     if isinstance(cell, np.datetime64):
         cell = cell.astype("M8[us]").item()
     # Readers of CSV take 20240131 for a number.
-    if isinstance(cell, Real) and not isinstance(cell, np.timedelta64) and 1e7 <= float(cell) < 3e7:
+    if (
+        isinstance(cell, Real)
+        and not isinstance(cell, np.timedelta64)
+        and 1e7 <= float(cell) < 3e13
+    ):
         return _written(str(float(cell)).removesuffix(".0"))
     # A pandas Period has a start.
     cell = getattr(cell, "start_time", cell)
@@ -112,9 +119,11 @@ def parse_date(cell: Any) -> Parsed:
 
 
 def _written(text: str) -> Parsed:
+    if match := _UNBROKEN_TIME.fullmatch(text):
+        text = "T".join(match.groups())
     if ISO_DATE.match(text) or _OTHER_ISO_DATE.fullmatch(text):
         try:
-            return parse_date(dt.datetime.fromisoformat(text))
+            return parse_date(dt.datetime.fromisoformat(text.upper()))
         except ValueError:
             pass
     if means_nothing(text):
