@@ -71,23 +71,35 @@ def test_an_interrupt_leaves_no_file(run, trained, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows has no signal that asks a process to end")
-@pytest.mark.parametrize(
-    ("name", "handler"), [("SIGTERM", "SIG_DFL"), ("SIGHUP", "SIG_DFL"), ("SIGHUP", "SIG_IGN")]
-)
-def test_a_signal_leaves_the_old_file_alone_unless_it_is_ignored(trained, name, handler):
-    code = f"""if True:
-        import signal, sys, elmx.cli
-        signal.signal(signal.{name}, signal.{handler})
-        predict = elmx.AutoELMRegressor.predict
-        elmx.AutoELMRegressor.predict = lambda *a: signal.raise_signal(signal.{name}) or predict(*a)
-        sys.exit(elmx.cli.main())
+def test_a_signal_leaves_the_old_file_alone_unless_it_is_ignored(trained):
+    # Each case is a fork of one process, since the imports take most of the time.
+    code = """if True:
+        import json, os, pathlib, signal, sys, elmx.cli._reading.features
+
+        def command(number, handler):
+            signal.signal(number, handler)
+            predict = elmx.AutoELMRegressor.predict
+            elmx.AutoELMRegressor.predict = lambda *a: signal.raise_signal(number) or predict(*a)
+            sys.exit(elmx.cli.main())
+
+        for number, handler in [
+            (signal.SIGTERM, signal.SIG_DFL),
+            (signal.SIGHUP, signal.SIG_DFL),
+            (signal.SIGHUP, signal.SIG_IGN),
+        ]:
+            (output := pathlib.Path("out.csv")).write_text("old")
+            if not os.fork():
+                command(number, handler)
+            status = os.waitstatus_to_exitcode(os.wait()[1])
+            print(json.dumps([status, os.listdir(), output.read_text().split()[0]]), flush=True)
     """
-    Path("out.csv").write_text("old")
     arguments = ["predict", trained / "price", trained / "houses.csv", "-o", "out.csv"]
-    status = subprocess.run([sys.executable, "-c", code, *arguments], check=False).returncode
-    ignored = handler == "SIG_IGN"
-    assert (status, os.listdir()) == (0 if ignored else -getattr(signal, name), ["out.csv"])
-    assert ("prediction" in Path("out.csv").read_text()) == ignored
+    printed = subprocess.check_output([sys.executable, "-c", code, *arguments])
+    assert list(map(json.loads, printed.splitlines())) == [
+        [-signal.SIGTERM, ["out.csv"], "old"],
+        [-signal.SIGHUP, ["out.csv"], "old"],
+        [0, ["out.csv"], "prediction"],
+    ]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGINT")

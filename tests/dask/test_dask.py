@@ -35,7 +35,11 @@ def cluster():
         "dashboard_address": "127.0.0.1:0",
         "worker_dashboard_address": "127.0.0.1:0",
     }
-    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+    # Each worker would sample its stacks a hundred times a second.
+    with (
+        dask.config.set({"distributed.worker.profile.enabled": False}),
+        LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+    ):
         yield cluster
 
 
@@ -219,10 +223,13 @@ def test_losing_a_worker_in_mid_fit_gives_the_same_model(client, tmp_path):
                 os.kill(os.getpid(), signal.SIGKILL)
         return block
 
-    model = elmx.LEAEnsembleRegressor(**SEARCH, random_state=0)
-    expected = elmx.dask.fit(clone(model), chunked(X), chunked(Y))
+    model = elmx.LEAEnsembleRegressor(**SEARCH | {"n_iter": 1}, random_state=0)
+    lazy_X, lazy_y = da.from_array(X, (1300, -1)), da.from_array(Y, 1300)
+    with dask.config.set(scheduler="sync"):
+        expected = elmx.dask.fit(clone(model), lazy_X, lazy_y)
     before = set(client.run(os.getpid).values())
-    elmx.dask.fit(model, chunked(X).map_blocks(die_on_the_fifth_pass, dtype=float), chunked(Y))
+    elmx.dask.fit(model, lazy_X.map_blocks(die_on_the_fifth_pass, dtype=float), lazy_y)
     client.wait_for_workers(2)
     assert set(client.run(os.getpid).values()) != before
+    assert len((tmp_path / "passes").read_text()) > 6
     assert_array_equal(outputs(model), outputs(expected))

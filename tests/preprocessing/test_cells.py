@@ -186,6 +186,24 @@ def test_arrow_converts_plain_text_as_the_rules_do(form, odd, rng, monkeypatch):
     assert typed is not None or odd is not None
 
 
+@pytest.mark.parametrize("odd", [None, "0", "007", "-07", "+7", "0x1A", "1.234", "9" * 18])
+def test_arrow_converts_whole_numbers_as_the_rules_do(odd, monkeypatch):
+    warnings.simplefilter("ignore", ColumnWarning)
+    cells = [str(37 * n - 900) for n in range(220)]
+    # A sample takes every third cell, and misses these.
+    cells[1:60:3] = [odd] * 20
+    frame = pd.DataFrame({"x": cells})
+    by_rules = TableEncoder().fit(frame)
+    expected = by_rules.transform(frame)
+    monkeypatch.setattr(_plain_text, "_FEWEST_ROWS", 0)
+    by_arrow = TableEncoder().fit(frame)
+    assert by_arrow.categories_ == by_rules.categories_
+    assert by_arrow.categories_ or by_arrow._codes == by_rules._codes
+    assert_array_equal(by_arrow.transform(frame), expected)
+    typed = _plain_text.typed_if_plain(RawTable(frame).column(0), TableNotation())
+    assert typed is not None or odd not in (None, "0")
+
+
 def test_bounds_are_read_as_their_limits():
     cells = [*map(str, range(10, 90)), *["<10", ">90"] * 10]
     encoder = TableEncoder()

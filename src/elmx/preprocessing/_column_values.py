@@ -82,8 +82,7 @@ def infer_values(cells: Cells, table: TableNotation, kind: str | None = None) ->
     if plain := typed_if_plain(cells, table):
         if kind in (None, _stored_kind(plain)):
             found = _infer_stored(plain)
-            notation = "point" if found.kind == "numeric" else ""
-            return replace(found, format=replace(found.format, notation=notation))
+            return replace(found, format=replace(found.format, notation=plain.notation))
     elif cells.is_typed and kind in (None, _stored_kind(cells)):
         return _infer_stored(cells)
     cells = cells.as_objects()

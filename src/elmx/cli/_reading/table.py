@@ -131,7 +131,8 @@ def _first_cells(frame: pd.DataFrame) -> pa.Array:
         if not pc.any(is_open := pc.equal(first, "")).as_py():
             break
         text = pa.array(column.astype("string") if column.dtype == object else column, pa.string())
-        first = pc.if_else(is_open, pc.utf8_trim_whitespace(text).fill_null(""), first)
+        text = pc.utf8_trim_whitespace(text).fill_null("")
+        first = text if pc.all(is_open).as_py() else pc.if_else(is_open, text, first)
     return first
 
 

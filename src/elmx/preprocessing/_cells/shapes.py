@@ -21,7 +21,7 @@ _TO_SHAPE = bytes.maketrans(b"23456789", b"1" * 8)
 _END = b"\0"
 _NOT_DIGITS = bytes(set(range(256)).difference(b"0123456789" + _END))
 # A float holds this many digits exactly, so one division rounds as the rules do.
-_EXACT_DIGITS = 15
+EXACT_DIGITS = 15
 # Digits that the shape hides, or that are not part of the number: in an exponent, or in a unit.
 _OTHER_DIGITS = re.compile(r"[01][.,]?[eE]|[^\W01]+[01]+\W*$|[^\D01]|[²³¹]")
 
@@ -54,7 +54,7 @@ def _rule(shape: str) -> tuple[list[float], list[float], str]:
     """What to multiply and to divide the digits by, under each notation; and the mark."""
     *values, mark = parse_number(shape)
     digits = re.sub(r"[^01]", "", shape)
-    is_scaled = "1" in digits and len(digits) <= _EXACT_DIGITS and mark != DURATION
+    is_scaled = "1" in digits and len(digits) <= EXACT_DIGITS and mark != DURATION
     if not is_scaled or _OTHER_DIGITS.search(shape):
         return [math.nan] * 2, [1.0] * 2, ""
     ratios = np.array(values) / int(digits)
