@@ -5,6 +5,7 @@ import datetime as dt
 import gzip
 import io
 import re
+from functools import cache
 
 import numpy as np
 import openpyxl
@@ -14,6 +15,11 @@ N_ROWS = 60
 
 
 def houses():
+    return _houses().copy()
+
+
+@cache
+def _houses():
     rng = np.random.default_rng(0)
     area = rng.integers(50_000, 400_000, N_ROWS) / 100
     balance = rng.integers(-3000, 3000, N_ROWS).astype(float)

@@ -58,7 +58,7 @@ N_SEEDS = 9
 def random_table(seed):
     """Every kind of column comes up in some table, beside others at random."""
     rng = np.random.default_rng(seed)
-    n_rows = 2 * rng.integers(40, 130)
+    n_rows = 2 * rng.integers(40, 70)
     names = {"decimals", *list(COLUMNS)[seed::N_SEEDS], *rng.choice(list(COLUMNS), 4).tolist()}
     columns = {name: COLUMNS[name][1](rng, n_rows) for name in rng.permutation(sorted(names))}
     for cells in columns.values():

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from distributed.utils import get_mp_context
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone, is_classifier
@@ -35,12 +36,13 @@ def cluster():
         "dashboard_address": "127.0.0.1:0",
         "worker_dashboard_address": "127.0.0.1:0",
     }
-    # Each worker would sample its stacks a hundred times a second.
-    with (
-        dask.config.set({"distributed.worker.profile.enabled": False}),
-        LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
-    ):
-        yield cluster
+    # Workers are forks of one process, since the imports take longer than their work.
+    method = "forkserver" if os.name == "posix" else "spawn"
+    settings = {"multiprocessing-method": method, "profile.enabled": False}
+    with dask.config.set({f"distributed.worker.{key}": value for key, value in settings.items()}):
+        get_mp_context().set_forkserver_preload(["distributed", "elmx.dask", "elmx.study"])
+        with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+            yield cluster
 
 
 @pytest.fixture
