@@ -21,7 +21,9 @@ from elmx._typing import Floats
 def scaled(scaling: Scaling, X: Value) -> Value:
     z = (X - scaling.center) * scaling.factor
     if not scaling.soft_clip:
-        return z
+        # This clips nothing, but stops onnxruntime 1.26 and 1.30 from folding a lone factor into
+        # the next product, as a float32.
+        return z.apply("Clip", -np.inf, np.inf)
     z = z.apply("Clip", -1e15, 1e15)
     return z / (1 + z * z / 16).apply("Sqrt")
 
