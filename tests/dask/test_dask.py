@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from distributed.utils import get_mp_context
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone, is_classifier
@@ -35,8 +36,13 @@ def cluster():
         "dashboard_address": "127.0.0.1:0",
         "worker_dashboard_address": "127.0.0.1:0",
     }
-    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
-        yield cluster
+    # Workers are forks of one process, since the imports take longer than their work.
+    method = "forkserver" if os.name == "posix" else "spawn"
+    settings = {"multiprocessing-method": method, "profile.enabled": False}
+    with dask.config.set({f"distributed.worker.{key}": value for key, value in settings.items()}):
+        get_mp_context().set_forkserver_preload(["distributed", "elmx.dask", "elmx.study"])
+        with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+            yield cluster
 
 
 @pytest.fixture
@@ -219,10 +225,13 @@ def test_losing_a_worker_in_mid_fit_gives_the_same_model(client, tmp_path):
                 os.kill(os.getpid(), signal.SIGKILL)
         return block
 
-    model = elmx.LEAEnsembleRegressor(**SEARCH, random_state=0)
-    expected = elmx.dask.fit(clone(model), chunked(X), chunked(Y))
+    model = elmx.LEAEnsembleRegressor(**SEARCH | {"n_iter": 1}, random_state=0)
+    lazy_X, lazy_y = da.from_array(X, (1300, -1)), da.from_array(Y, 1300)
+    with dask.config.set(scheduler="sync"):
+        expected = elmx.dask.fit(clone(model), lazy_X, lazy_y)
     before = set(client.run(os.getpid).values())
-    elmx.dask.fit(model, chunked(X).map_blocks(die_on_the_fifth_pass, dtype=float), chunked(Y))
+    elmx.dask.fit(model, lazy_X.map_blocks(die_on_the_fifth_pass, dtype=float), lazy_y)
     client.wait_for_workers(2)
     assert set(client.run(os.getpid).values()) != before
+    assert len((tmp_path / "passes").read_text()) > 6
     assert_array_equal(outputs(model), outputs(expected))

@@ -62,6 +62,10 @@ def in_python(cells):
         ),
         (["$1.2M", "US$ 500k", "($3 bn)", "$950"], "numeric", [1.2e6, 5e5, -3e9, 950]),
         (["1,5 Mio. €", "12,- €", "7 k€"], "numeric", [1.5e6, 12, 7000]),
+        ([f"{n}k EUR" for n in range(5)], "numeric", np.arange(5) * 1e3),
+        ([f"{n} MSEK" for n in range(5)], "numeric", range(5)),
+        (["PT1.5H", "PT0.5M"], "numeric", [5400, 30]),
+        (["19700102t0600", "19700103_120000"], "date", [1.25, 2.5]),
         (["950", "1.1k", "19M", "2 billion"], "numeric", [950, 1100, 19e6, 2e9]),
         ([f"Rs. {n} lakh" for n in range(5)], "numeric", np.arange(5) * 1e5),
         (["1 kg", "2 KG", "3 Kg", "4 kgs", "5kg"], "numeric", range(1, 6)),
@@ -180,6 +184,24 @@ def test_arrow_converts_plain_text_as_the_rules_do(form, odd, rng, monkeypatch):
     assert_array_equal(by_arrow.transform(frame), expected)
     typed = _plain_text.typed_if_plain(RawTable(frame).column(0), TableNotation())
     assert typed is not None or odd is not None
+
+
+@pytest.mark.parametrize("odd", [None, "0", "007", "-07", "+7", "0x1A", "1.234", "9" * 18])
+def test_arrow_converts_whole_numbers_as_the_rules_do(odd, monkeypatch):
+    warnings.simplefilter("ignore", ColumnWarning)
+    cells = [str(37 * n - 900) for n in range(220)]
+    # A sample takes every third cell, and misses these.
+    cells[1:60:3] = [odd] * 20
+    frame = pd.DataFrame({"x": cells})
+    by_rules = TableEncoder().fit(frame)
+    expected = by_rules.transform(frame)
+    monkeypatch.setattr(_plain_text, "_FEWEST_ROWS", 0)
+    by_arrow = TableEncoder().fit(frame)
+    assert by_arrow.categories_ == by_rules.categories_
+    assert by_arrow.categories_ or by_arrow._codes == by_rules._codes
+    assert_array_equal(by_arrow.transform(frame), expected)
+    typed = _plain_text.typed_if_plain(RawTable(frame).column(0), TableNotation())
+    assert typed is not None or odd not in (None, "0")
 
 
 def test_bounds_are_read_as_their_limits():

@@ -82,8 +82,7 @@ def infer_values(cells: Cells, table: TableNotation, kind: str | None = None) ->
     if plain := typed_if_plain(cells, table):
         if kind in (None, _stored_kind(plain)):
             found = _infer_stored(plain)
-            notation = "point" if found.kind == "numeric" else ""
-            return replace(found, format=replace(found.format, notation=notation))
+            return replace(found, format=replace(found.format, notation=plain.notation))
     elif cells.is_typed and kind in (None, _stored_kind(cells)):
         return _infer_stored(cells)
     cells = cells.as_objects()
@@ -303,7 +302,8 @@ def _notation_doubts(
 def _compact_dates(cells: Cells, numbers: Floats) -> Iterator[Doubt]:
     """20240131 stays a number, as every reader of CSV takes it, but its steps are uneven."""
     sample = numbers[:: len(numbers) // _SAMPLE_CELLS + 1]
-    if not 19e6 < np.fmax.reduce(sample, initial=0) < 21e6:
+    # A time of day may follow the date.
+    if not f"{np.fmax.reduce(sample, initial=0):.0f}".startswith(("19", "20")):
         return
     distinct = np.unique(sample[~np.isnan(sample)]).tolist()
     are_dates = not np.isnan([parse_date(number)[0] for number in distinct]).any()
