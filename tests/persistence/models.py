@@ -98,7 +98,7 @@ def auto_models():
     return models
 
 
-def format1_models():
+def migrated_models():
     """A field that format 1 lacked is None in these."""
     names = ["AutoELMRegressor", "AutoELMClassifier", "Pipeline", "LEAEnsembleRegressor"]
     old = {name: elmx.load(Path(__file__).parent / f"formats/v1/{name}.elmx") for name in names}
@@ -109,7 +109,10 @@ def format1_models():
     models = {f"{name}-format1": (old[name], X if "LEA" in name else RAW) for name in names}
     path = Path(__file__).parent / "formats/v1/AutoELM-encodings.elmx"
     rows = pd.DataFrame(elmx.load_metadata(path)["rows"])
-    return models | {"AutoELM-voters": (elmx.load(path), rows)}
+    models["AutoELM-voters"] = elmx.load(path), rows
+    # Its background is a sample of rows, with no mean of its own.
+    path = Path(__file__).parent / "formats/v2/AutoELMRegressor.elmx"
+    return models | {"AutoELMRegressor-format2": (elmx.load(path), RAW)}
 
 
 def unusual_models():
@@ -139,7 +142,7 @@ def fitted_models():
     models["HiddenLayer"] = elmx.HiddenLayer(n_hidden=4, random_state=0).fit(X), X
     encoder = elmx.preprocessing.TableEncoder(max_categories=3).set_output(transform="pandas")
     models["Pipeline"] = make_pipeline(encoder, elmx.ELMRegressor(n_hidden=4)).fit(RAW, Y), RAW
-    return models | auto_models() | format1_models() | unusual_models()
+    return models | auto_models() | migrated_models() | unusual_models()
 
 
 def answers(model, X):
