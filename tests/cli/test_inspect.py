@@ -30,7 +30,8 @@ def test_says_what_training_data_the_file_holds(succeed, trained):
     folds = elmx.load(trained / "price")._model.ensemble.folds
     members = [member for fold in folds for member in fold.members]
     assert ("radial centres" in found) == any(hasattr(member, "centres") for member in members)
-    assert found["explanation background"].startswith("60 rows")
+    assert found["rows"].startswith("none; each point, category and word stands for 3 rows")
+    assert found["explanation background"].startswith("20 points")
     assert found["category names"] == "7 in full, from 'town', 'agent'"
     assert {"quantiles", "residuals", "medians"} <= set(found)
     assert not {"hashed words", "class labels"} & set(found)

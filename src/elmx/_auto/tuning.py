@@ -387,3 +387,5 @@ FEWEST_PERMUTATION_PAIRS = 64
 # The correction from the unsampled rows has this many ramps, within this size of its Gram matrices.
 REFIT_NODES = 1024
 REFIT_GRAM_VALUES = 1 << 22
+# Its penalty is that of other ramps, doubled fewer than this many times.
+REFIT_N_ALPHAS = 16

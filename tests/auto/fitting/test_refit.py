@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from elmx import AutoELMClassifier
 from elmx._auto.fitting.refit import Refit
 from elmx._data.partitions import Batch
+from elmx._utils.parallel import Workers
 from elmx.estimators.auto.targets import Settled
 from tests.auto.tables import fast
 
@@ -15,7 +16,8 @@ def test_the_sums_add_up_over_pieces_and_their_step_lowers_the_loss(rng, model):
     y = np.exp(np.sin(2 * X[:, 0]) * X[:, 1].clip(-1, 1) + 0.2 * rng.normal(size=3000))
     y = np.digitize(y, [0.8, 1.2]) if isinstance(model, AutoELMClassifier) else y
     weights[:7] = 0
-    refit = Refit.of(model._fit(Batch(X[:150], y[:150], None), None, None))
+    training = model._fit(Batch(X[:150], y[:150], None), None, None)
+    refit = Refit.of(training, np.random.default_rng(0), Workers(1))
     columns, targets, weights = model._new_rows(Settled(refit.ensemble.loss), Batch(X, y, weights))
     whole, *pieces = (
         refit.sums(columns[rows], targets[:, rows], weights[rows])

@@ -12,6 +12,7 @@ import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
+from scipy.stats import norm
 from sklearn.datasets import load_digits, make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.metrics import root_mean_squared_error
@@ -40,7 +41,8 @@ def raw_table(n, seed):
     mean = (
         np.where(blank, 2, 2 * np.sin(size)) + colour * paid + (day.day_of_week > 4) + np.cos(shop)
     )
-    return frame, mean + 0.3 * rng.normal(size=n)
+    # Exact quantiles, so that no table is noisier than another by chance.
+    return frame, mean + 0.3 * rng.permutation(norm.ppf((np.arange(n) + 0.5) / n))
 
 
 @pytest.fixture(scope="module")

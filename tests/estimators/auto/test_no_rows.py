@@ -30,7 +30,9 @@ def categorical(rng, n):
     codes = rng.integers(5, size=(n, 8))
     X = pd.DataFrame({f"c{j}": categories(own) for j, own in enumerate(codes.T)})
     names = [f"Person{row}" if row < 40 else f"Firm{rng.integers(40)}" for row in range(n)]
-    return X.assign(name=names), (codes == 0).sum(axis=1) ** 2 + rng.normal(0, 0.3, n)
+    # The target follows a row's likeness to three others, which calls for radial nodes.
+    likeness = (codes[:, None] == rng.integers(5, size=(3, 8))).sum(axis=2)
+    return X.assign(name=names), np.square(likeness).sum(axis=1) + rng.normal(0, 0.3, n)
 
 
 def text(rng, n):

@@ -75,7 +75,8 @@ class Structure:
 
     def with_validation(self, n_rows: int) -> Structure:
         """For more rows at the end. They are held out whatever their class, group or time."""
-        longer = {name: np.pad(part, (0, n_rows)) for name, part in self._arrays().items()}
+        arrays = self._arrays().items()
+        longer: dict[str, Any] = {name: np.pad(part, (0, n_rows)) for name, part in arrays}
         return replace(self, **longer, n_validation=n_rows)
 
 

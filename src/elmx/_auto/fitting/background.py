@@ -105,9 +105,9 @@ def _pools(sample: _Sample, ranks: Floats, importances: Floats, size: int) -> Ma
     _, kinds = np.unique(sample.kinds, return_inverse=True)
     distinct = np.sort(first_rows(kinds))
     main = np.argsort(-importances, kind="stable")[: tuning.RADIAL_COLUMN_RANGE[0]]
-    points = ranks[np.ix_(main, distinct)] * np.sqrt(importances[main, None])
+    stretched = ranks[np.ix_(main, distinct)] * np.sqrt(importances[main, None])
     # The last coordinate is the place among the predictions.
-    points = np.vstack([points, distinct], dtype=np.float32)
+    points = np.vstack([stretched, distinct], dtype=np.float32)
     numbers = np.empty(len(distinct), np.intp)
     numbers[kinds[distinct]] = nearest_pools(points, min(size, len(distinct)), tuning.POOL_WINDOW)
     return sparse.csr_array((np.ones(len(kinds)), (numbers[kinds], np.arange(len(kinds)))))

@@ -57,7 +57,7 @@ def kinds_to_try(
     data, stages = folds[0], effort.stages
     is_short = len(data.weights) < tuning.SHORT_TABLE
     is_intricate = len(pilot.ramps) > tuning.INTRICATE_BLOCKS * stages.width
-    kinds = []
+    kinds: list[Kind] = []
     if data.times is not None:
         for half_life in tuning.HALF_LIVES:
             faded = [own.favouring_recent_rows(half_life) for own in folds]

@@ -111,7 +111,8 @@ def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldMo
             bins.add(j, own)
     bins.add_codes(features, roles)
     time = tuple(np.flatnonzero(grid.columns == roles.time).tolist())
-    time_steps, trend, year, slow = (), None, None, []
+    time_steps: tuple[int, ...] = ()
+    trend, year, slow = None, None, []
     if time and roles.time is not None:
         yearly = yearly_features(features, roles.time)
         slow = np.flatnonzero(np.isin(grid.columns, [roles.time, *yearly])).tolist()

@@ -17,12 +17,14 @@ from elmx._auto.ensemble import Ensemble
 from elmx._auto.fitting.train import Training
 from elmx._auto.members.base import merged
 from elmx._auto.members.newton import ramp_alpha
-from elmx._auto.members.ramps.member import RampMember, ramps_among
+from elmx._auto.members.ramps.member import RampMember
 from elmx._auto.members.ramps.nodes import weight_signs
-from elmx._auto.members.solves import newton_step
+from elmx._auto.members.ramps.staged import StagedRamps
+from elmx._auto.members.solves import newton_step, symmetric
 from elmx._kernels.auto import nodes
 from elmx._kernels.auto.inputs import RampNodes
 from elmx._typing import Floats, Int32Array
+from elmx._utils.parallel import Workers
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,18 @@ class NewtonSums:
         return NewtonSums(*(own + theirs for own, theirs in pairs))
 
 
+def _likeliest_alpha(lower: Floats, gradients: Floats, noise: float, least: float) -> float:
+    """The penalty of greatest marginal likelihood. No rows are held out to choose one."""
+    gram = symmetric(lower)
+    means = gram[1:, 0] / (gram[0, 0] + 1e-300)
+    curvatures, directions = np.linalg.eigh(gram[1:, 1:] - np.outer(gram[1:, 0], means))
+    pulls = np.square((gradients[:, 1:] - gradients[:, :1] * means) @ directions).mean(axis=0)
+    alphas = least * 2.0 ** np.arange(tuning.REFIT_N_ALPHAS)[:, None]
+    shrunk = curvatures.clip(0) + alphas
+    evidence = (pulls / shrunk - noise * np.log(shrunk / alphas)).sum(axis=1)
+    return float(alphas[evidence.argmax(), 0])
+
+
 @dataclass(frozen=True)
 class Refit:
     """`n_sampled` rows are behind the ensemble already."""
@@ -50,12 +64,16 @@ class Refit:
     n_sampled: int
 
     @classmethod
-    def of(cls, training: Training) -> Refit:
-        data, pilot = training.pool.folds[0], training.pool.pilots[0]
-        ramps, strengths = pilot.ramps, pilot.strengths
-        if (member := ramps_among(training.ensemble.folds[0].members)) is not None:
-            ramps, strengths = member.ramps, np.linalg.norm(member.coef[1:], axis=1)
+    def of(cls, training: Training, rng: np.random.Generator, workers: Workers) -> Refit:
+        data, stages = training.pool.folds[0], training.pool.effort.stages
         most = min(tuning.REFIT_NODES, int(math.sqrt(tuning.REFIT_GRAM_VALUES / len(data.y))))
+        pilot = training.pool.pilots[0]
+        ramps, strengths = pilot.ramps, pilot.strengths
+        if len(ramps) < most:
+            # The sample's held-out rows stopped the growth, but the whole table supports more.
+            growth = StagedRamps(data, stages, rng)
+            growth.advance(math.ceil(most / stages.width), workers)
+            ramps, strengths = growth.ramps, growth.strengths
         ramps = ramps[np.argsort(-strengths, kind="stable")[:most]]
         return cls(training.ensemble, ramps, weight_signs(ramps, data.signs), len(data.weights))
 
@@ -82,11 +100,16 @@ class Refit:
     def stepped(self, sums: NewtonSums) -> Refit:
         """After one Newton step on the loss of all the rows."""
         ensemble, unit = self.ensemble, sums.n_rows / sums.weight
-        alpha = ramp_alpha(ensemble.loss, sums.energy, sums.grams[:, 0, 0].mean())
+        curvature = sums.grams[:, 0, 0].mean()
+        least_alpha = ramp_alpha(ensemble.loss, sums.energy, curvature)
+        grams, gradients = sums.grams * unit, sums.gradients * unit
+        alpha = _likeliest_alpha(
+            grams.mean(axis=0), gradients, sums.energy / curvature, least_alpha
+        )
         # The sample's rows have no gradient left, but they add their share of the curvature.
-        grams = sums.grams * (unit * (1 + self.n_sampled / sums.n_rows))
+        grams *= 1 + self.n_sampled / sums.n_rows
         ridge = np.append(0, np.full(len(self.ramps), alpha))
-        steps = newton_step(grams, sums.gradients * unit, ridge, self.signs)
+        steps = newton_step(grams, gradients, ridge, self.signs)
         first, *others = ensemble.folds
         members = (*first.members, RampMember(self.ramps, steps.T.copy()))
         first = replace(first, members=merged([(member, 1.0) for member in members]))

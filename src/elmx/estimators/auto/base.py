@@ -21,6 +21,7 @@ from elmx._auto.data.folds import Structure
 from elmx._auto.data.problem import Problem
 from elmx._auto.efforts import EFFORTS
 from elmx._auto.fitting.finish import finish
+from elmx._auto.fitting.refit import Refit
 from elmx._auto.fitting.train import Training, train
 from elmx._data.partitions import Batch, PartitionedTable
 from elmx._typing import Floats
@@ -36,9 +37,7 @@ from elmx.estimators.auto.fitted import FittedAutoELM
 from elmx.estimators.auto.inputs import TrainingTable, read_matrix, read_table
 from elmx.estimators.auto.summary import notes
 from elmx.estimators.auto.targets import EncodedTargets, Settled
-from elmx.estimators.auto.warnings import (
-    warn_of_copied_validation,
-)
+from elmx.estimators.auto.warnings import warn_of_copied_validation
 from elmx.preprocessing import TableEncoder
 from elmx.preprocessing._rare_values import forget_rare_values
 from elmx.preprocessing._raw_table import RawTable
@@ -228,5 +227,7 @@ class AutoELM(FittedAutoELM):
                 return
             settled = Settled(self._model.loss, training.problem.class_weights)
             read = partial(copy.copy(self)._new_rows, settled)
-            ensemble = partitions.corrected(training, table, size, read)
+            with Workers(self.n_jobs) as workers:
+                refit = Refit.of(training, make_rng(self.random_state), workers)
+            ensemble = partitions.corrected(refit, table, size, read)
             self._model = replace(self._model, ensemble=ensemble)

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from elmx._auto.data.columns import Columns
 from elmx._auto.ensemble import Ensemble
 from elmx._auto.fitting.refit import NewtonSums, Refit
-from elmx._auto.fitting.train import Training
 from elmx._data.partitions import Batch, PartitionedTable
 from elmx._typing import Floats
 from elmx._utils.column_warning import warn_at_caller
@@ -56,9 +55,8 @@ def _sums(batch: Batch, refit: Refit, read: ReadBatch) -> NewtonSums:
         return reduce(operator.add, by_piece)
 
 
-def corrected(training: Training, table: PartitionedTable, size: int, read: ReadBatch) -> Ensemble:
+def corrected(refit: Refit, table: PartitionedTable, size: int, read: ReadBatch) -> Ensemble:
     """The sample's ensemble, after Newton steps on the rows outside the sample of this size."""
-    refit = Refit.of(training)
     for _ in range(refit.n_steps):
         total = table.reduce_unsampled(size, partial(_sums, refit=refit, read=read), operator.add)
         if total and total.weight:

@@ -107,11 +107,12 @@ class Levels:
 
     def _walks(self, pulls: Floats, curvatures: Floats, stiffness: float) -> Floats:
         """The filtered and the smoothed levels. `stiffness` is in units of one step's curvature."""
-        usual = float(curvatures.sum()) / max(np.count_nonzero(curvatures), 1) + 1e-30
-        flat = (
+        usual = float(curvatures.sum()) / max(int(np.count_nonzero(curvatures)), 1) + 1e-30
+        flat_pulls, flat_curvatures = (
             np.ascontiguousarray(own).reshape(-1, self._shape[1]) for own in (pulls, curvatures)
         )
-        levels = random_walks(*flat, stiffness * usual, tuning.FIRST_LEVEL_PRIOR * usual)
+        prior = tuning.FIRST_LEVEL_PRIOR * usual
+        levels = random_walks(flat_pulls, flat_curvatures, stiffness * usual, prior)
         return levels.reshape(2, *pulls.shape)
 
     def _best_stiffness(self, pulls: Floats, curvatures: Floats, fit: int) -> tuple[float, float]:

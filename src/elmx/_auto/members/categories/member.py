@@ -84,7 +84,7 @@ class Crosses:
     def of(cls, features: Sequence[int], n_cells: Int32Array) -> Crosses:
         """One term. `n_cells` has the size of every feature."""
         padding = MOST_CROSSED - len(features)
-        padded = [*features, *features[:1] * padding]
+        padded = [*features, *[features[0]] * padding]
         sizes = [*n_cells[list(features)], *[1] * padding]
         return cls(np.array([padded], np.int32), np.array([sizes], np.int32))
 

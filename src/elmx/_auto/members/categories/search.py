@@ -128,7 +128,7 @@ class Searcher:
         parents, signs = replace(parents, centres=centres), self._signs(parents)
         gains = self._gains(rows, crosses, values * gradient, np.square(values) * hessian)
         return [
-            Found(own[lane], Proposal(cross, parents[[lane]], int(signs[lane])))
+            Found(own[lane], Proposal(cross, parents[lane : lane + 1], int(signs[lane])))
             for cross, own, lane in zip(crosses, gains, gains.argmax(axis=1), strict=True)
             if own[lane]
         ]

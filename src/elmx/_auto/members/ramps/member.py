@@ -80,8 +80,3 @@ class _RampTerm(ShapleyTerm):
     def changes(self, rows: np.ndarray, permutations: Permutations) -> Floats:
         donors, ranks = permutations.donors, permutations.ranks
         return shapley.ramp_changes(*self._nodes, rows, self._background, donors, ranks)
-
-
-def ramps_among(members: Sequence[Member]) -> RampMember | None:
-    """The one that a merged blend holds, if any."""
-    return next((member for member in members if isinstance(member, RampMember)), None)

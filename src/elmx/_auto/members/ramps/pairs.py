@@ -23,7 +23,7 @@ def interacting_pairs(rows: ProposalRows, features: Indices, rng: np.random.Gene
         features = rng.choice(features, tuning.MOST_SCREENED_FEATURES, replace=False)
     some = slice(int(tuning.PAIR_SCREEN_WORK / len(features) ** 2))
     gradients = rows.gradients[:, some]
-    gradient = rng.choice(np.float32([-1, 1]), len(gradients)) @ gradients
+    gradient = rng.choice(np.array([-1, 1], np.float32), len(gradients)) @ gradients
     centred = rows.X_binned[features, some]
     centred -= centred.mean(axis=1, keepdims=True)
     weighted = centred * (gradient - gradient.mean())

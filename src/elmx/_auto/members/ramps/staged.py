@@ -55,7 +55,7 @@ class StagedRamps:
         if time == "trend" and data.trend is not None:
             trend.inputs[0, 0], trend.slopes[0, 0], trend.offsets[0, 0] = data.trend, 1, 0
         self._categories = CategoryGrowth(data, rng, left_out, trend)
-        self._ramps, self._strengths = constant_nodes(0), np.empty(0)
+        self.ramps, self.strengths = constant_nodes(0), np.empty(0)
         # The final fit's weights: each block's own, and those of the intercept and the trend.
         self._blocks: list[Floats] = []
         self._shared = np.zeros((len(data.y), 1 + len(trend)))
@@ -118,21 +118,21 @@ class StagedRamps:
         stages, state = self.stages, self._state
         rows, alpha = self._draw_rows(), state.alpha()
         new = self._proposer.propose(
-            self._ramps, self._strengths, rows, alpha, stages.n_rounds, stages.width
+            self.ramps, self.strengths, rows, alpha, stages.n_rounds, stages.width
         )
         coef, strengths, gain = self._step(self._trend + new, alpha, stages.rate)
-        self._ramps += new
-        self._strengths = np.append(self._strengths, strengths)
+        self.ramps += new
+        self.strengths = np.append(self.strengths, strengths)
         self._blocks.append(coef)
-        self._categories.advance(state, self._draw_rows, self._ramps, self._strengths, gain)
-        option = len(self._ramps), self._shared, self._categories.snapshot()
+        self._categories.advance(state, self._draw_rows, self.ramps, self.strengths, gain)
+        option = len(self.ramps), self._shared, self._categories.snapshot()
         if self.chooser.offer(option, state.held_out()):
             np.copyto(self._best_scores, state.scores)
 
     def best(self) -> tuple[Fit, Pilot]:
         """The size with the least held-out loss."""
         n_nodes, shared, terms = self.chooser.best
-        ramps = self._trend + self._ramps[:n_nodes]
+        ramps = self._trend + self.ramps[:n_nodes]
         coef = np.concatenate([shared.T, np.concatenate(self._blocks)[:n_nodes]])
         if not n_nodes:
             # A layer needs a node, so a constant one of no weight stands in where none helped.
@@ -145,7 +145,7 @@ class StagedRamps:
         )
         # Even a first block that did not help shows which features come nearest to helping.
         shown = slice(max(n_nodes, len(self._blocks[0])))
-        ramps, strengths = self._ramps[shown], self._strengths[shown]
+        ramps, strengths = self.ramps[shown], self.strengths[shown]
         drift, slow = self._categories.drift(), slow_part(terms, self.data)
         pilot = Pilot(members, ramps, strengths, self._best_scores, drift, slow)
         return Fit(members, self.chooser.held_out), pilot
