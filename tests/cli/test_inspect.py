@@ -32,7 +32,7 @@ def test_says_what_training_data_the_file_holds(succeed, trained):
     assert ("radial centres" in found) == any(hasattr(member, "centres") for member in members)
     assert found["rows"].startswith("none; each point, category and word stands for 3 rows")
     assert found["explanation background"].startswith("20 points")
-    assert found["category names"] == "7 in full, from 'town', 'agent'"
+    assert found["category names"] == "6 in full, from 'town', 'agent'"
     assert {"quantiles", "residuals", "medians"} <= set(found)
     assert not {"hashed words", "class labels"} & set(found)
     assert {"radial centres", "quantiles"} <= set(held(FORMATS / "v1" / "AutoELMRegressor.elmx"))

@@ -1,7 +1,7 @@
 """Corrects a fitted ensemble by rows that it has not seen, from sums that add up over pieces.
 
 So a table too large for one machine can be fitted on a sample, and then be read in partitions.
-The correction is one more layer of ramps, the strongest of the first fold's.
+The correction is one more layer of ramps.
 """
 
 from __future__ import annotations
