@@ -57,8 +57,8 @@ MOST_RARE_VALUES = 32
 MEDIAN_ROWS = 5000
 # Dates must span this many periods before their place in a cycle says more than the date does.
 FEWEST_PERIODS = 1.2
-# A trend carries on for this many times the span of the training rows. Under a log link it
-# compounds, so it stops sooner.
+# A trend or a slope carries on for this many times the span of the training rows. Under a log link
+# a trend compounds, so it stops sooner.
 TREND_SPANS = 10
 COMPOUND_TREND_SPANS = 1
 # One-hot features go to this many of a column's categories, if each has this share of the rows.
@@ -260,6 +260,8 @@ GRAM_ROWS_PER_FEATURE = 20
 # what the weights would gain from noise alone.
 LINEAR_STEPS = 20
 LINEAR_TOL = 0.01
+# Slopes carry on beyond the training range if the line's loss is within this share of the ramps'.
+LINE_ALLOWANCE = 0.1
 # The discriminant tries adding these shares of the mean variance to every direction's.
 DISCRIMINANT_SHRINKAGES = (3.0, 0.3, 0.01)
 # The linear fit's penalty starts at this many rows, and falls by this factor while that helps.

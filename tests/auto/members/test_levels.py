@@ -98,3 +98,21 @@ def test_opening_hours_hold_in_a_month_of_another_length(rng):
     is_past = times < "2022-03-20"
     _, predicted = forecast(pd.DataFrame({"day": times}), rng.normal(mean, 5), is_past)
     assert np.sqrt(np.mean((predicted - mean[~is_past]) ** 2)) < 2.5
+
+
+@pytest.mark.parametrize("n_shops", [1, 10])
+def test_a_lag_is_preferred_to_the_last_level(rng, n_shops):
+    X, day, _ = panel(400, n_shops)
+    prices = 100 * np.exp(rng.normal(0.002, 0.01, (401, n_shops)).cumsum(axis=0))
+    X["lag"], y = prices[:-1].ravel(), prices[1:].ravel()
+    _, predicted = forecast(X, y, day < 320)
+    assert np.abs(predicted / y[day >= 320] - 1).mean() < 0.011
+
+
+def test_a_products_age_is_preferred_to_its_last_level(rng):
+    X, day, shop = panel(120, 60)
+    X["age"] = age = day - rng.integers(-20, 115, 60)[shop]
+    mean, is_sold = 60 * np.exp(-age.clip(0) / 10), (age >= 0) & (age < 40)
+    X, mean, is_past = X[is_sold], mean[is_sold], day[is_sold] < 100
+    _, predicted = forecast(X, rng.poisson(mean), is_past)
+    assert np.abs(predicted / mean[~is_past] - 1).mean() < 0.1

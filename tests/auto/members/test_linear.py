@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import root_mean_squared_error
 
+import elmx
 from elmx import AutoELMClassifier
 from tests.auto.tables import fast
+from tests.export.runtime import assert_agrees
 
 
 def correlated(rng, n, width):
@@ -44,3 +47,20 @@ def test_many_classes_of_few_rows_each(rng):
     peer = LinearDiscriminantAnalysis().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:])
     error = fast(AutoELMClassifier).fit(X[:1000], y[:1000]).error(X[1000:], y[1000:])
     assert error < 1.25 * (1 - peer)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_linear_table_is_followed_beyond_its_range(rng, sign, tmp_path):
+    X, slopes = sign * rng.lognormal(size=(1500, 4)), np.arange(1.0, 5)
+    model = fast().fit(X, X @ slopes - 20 * sign + rng.normal(size=1500))
+    far = sign * (1 + 150 * np.eye(4))
+    assert_allclose(model.predict(far), far @ slopes - 20 * sign, rtol=0.03)
+    elmx.save(model, tmp_path / "model")
+    assert_allclose(elmx.load(tmp_path / "model").predict(far), model.predict(far))
+    assert_agrees(model, far, 1e-2)
+
+
+def test_a_curve_is_not_followed_beyond_its_range(rng):
+    X = rng.uniform(size=(1500, 2))
+    model = fast().fit(X, np.minimum(X[:, 0], 0.6) + 0.02 * rng.normal(size=1500))
+    assert_allclose(model.predict([[5, 0.5]]), 0.6, atol=0.03)

@@ -228,3 +228,17 @@ def test_the_base_value_of_a_rare_class(rng):
 def test_a_bad_setting(bad):
     with pytest.raises((TypeError, ValueError), match="min_samples_node"):
         fast(min_samples_node=bad).fit(*numeric(np.random.default_rng(0), 30))
+
+
+def test_the_value_that_fills_a_blank_is_no_rows_own(rng):
+    X = rng.normal(size=(201, 3))
+    X[2:, 2] = np.nan
+    for fold in fast().fit(X, X[:, 0])._model.ensemble.folds:
+        assert not np.isin(fold.features.fills, X).any()
+        assert_allclose(fold.features.fills[:2], np.median(X[:, :2], axis=0), atol=0.05)
+
+
+def test_the_summary_names_a_column_whose_categories_are_too_rare(rng):
+    X = pd.DataFrame({"sku": categories(rng.integers(200, size=500)), "x": rng.normal(size=500)})
+    assert "have a category of 'sku' with fewer than 3 rows" in fast().fit(X, X["x"]).summary()
+    assert "with fewer than" not in fast(min_samples_node=1).fit(X, X["x"]).summary()

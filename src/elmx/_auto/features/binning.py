@@ -29,12 +29,12 @@ class QuantileGrid:
         """Fractional knot numbers, of shape (columns, rows). They stop at the outer knots."""
         return knots.positions(features, self.columns, self.knots, self.n_knots)
 
-    def with_feature(self, feature: int, own_knots: Floats) -> QuantileGrid:
-        """With one more binned feature, which may have any number of knots."""
+    def with_features(self, features: Indices, own_knots: Floats) -> QuantileGrid:
+        """With more binned features. `own_knots` has a line for each, of any length."""
         return QuantileGrid(
-            np.append(self.columns, feature),
+            np.append(self.columns, features),
             np.append(self.knots, own_knots),
-            np.append(self.n_knots, np.int32(len(own_knots))),
+            np.append(self.n_knots, np.full(len(features), own_knots.shape[1], np.int32)),
         )
 
     def without_knots(self, is_unread: np.ndarray) -> QuantileGrid:

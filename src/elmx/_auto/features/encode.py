@@ -10,6 +10,7 @@ import numpy as np
 from elmx._auto import tuning
 from elmx._auto.data.columns import ColumnRoles, Columns
 from elmx._auto.data.folds import Fold
+from elmx._auto.data.pooled_values import pooled_values
 from elmx._auto.data.targets import Targets
 from elmx._auto.features.blocks import (
     Blanks,
@@ -34,10 +35,17 @@ _PARTS = {"day": ("minute",), "week": ("weekday",), "year": ("month",)}
 _MONTH_DAYS = 31
 
 
-def _medians(numbers: Floats) -> Floats:
+def _medians(numbers: Floats, fewest_rows: int) -> Floats:
+    """Pooled, so that none is one row's own value. 0 for a column with too few values."""
+    medians = np.zeros(len(numbers))
     ordered = np.sort(numbers[:, : tuning.MEDIAN_ROWS])
     n_filled = (~np.isnan(ordered)).sum(axis=1)
-    return np.nan_to_num(ordered[np.arange(len(ordered)), n_filled // 2 - 1])
+    for count in np.unique(n_filled[n_filled >= fewest_rows]).tolist():
+        own, middle = n_filled == count, (count - 1) // 2
+        # Only the neighbours of the middle value matter.
+        start, stop = max(middle - fewest_rows, 0), min(middle + fewest_rows + 1, count)
+        medians[own] = pooled_values(ordered[own, start:stop], fewest_rows)[:, middle - start]
+    return medians
 
 
 def _date_blocks(numbers: Floats, dates: Indices) -> tuple[Cycles, Calendar]:
@@ -145,7 +153,7 @@ def fit_features(
     Those are cross-fitted, so that no row's own target is in them. They are keyed by the block's
     position. The values and `targets` are in the fold's order, and ``columns[order]`` would be.
     """
-    fold, fills = targets.fold, _medians(columns.numbers)
+    fold, fills = targets.fold, _medians(columns.numbers, targets.fewest_rows)
     blanks = Blanks(np.flatnonzero(np.isnan(columns.numbers).any(axis=1)))
     dates = _date_blocks(columns.numbers, roles.dates)
     steps = _time_steps(columns.numbers, roles.time)

@@ -53,6 +53,10 @@ class HeldOut:
     def scores(self, increments: Float32Array, weights: Floats) -> Float32Array:
         return self.baseline + np.einsum("m,mkn->kn", weights.astype(np.float32), increments)
 
+    def losses(self, scores: Float32Array) -> Floats:
+        """Each row's, weighted."""
+        return self.loss.value(self.y, scores).astype(np.float64) * self.weights
+
     def total_loss(self, scores: Float32Array) -> float:
         return self.loss.mean(self.y, scores, self.weights) * float(self.weights.sum())
 

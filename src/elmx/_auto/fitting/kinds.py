@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from elmx._auto.members.ramps.joint import JointLearner
 from elmx._auto.members.ramps.staged import StagedLearner, TimeUse
 
 RAMPS = "ramp products"
+LINEAR = "linear nodes"
 
 
 @dataclass
@@ -67,13 +68,20 @@ def kinds_to_try(
     elif data.time:
         kinds.append(Kind(f"{RAMPS}, on the time", StagedLearner(folds, stages, rng, "ramps")))
     linear = linear or LinearLearner(folds)
-    kinds.append(Kind("linear nodes", linear, family="linear"))
+    kinds.append(Kind(LINEAR, linear, family="linear"))
+    lines = [linear]
+    if pilot.slow is not None:
+        lines.append(LinearLearner(folds, on_slow_part=True))
+        kinds.append(Kind(f"{LINEAR}, on the levels", lines[-1], family="linear"))
+        # Levels are fitted first, so they take what a lag or an age would forecast better.
+        timeless = StagedLearner([replace(own, time_steps=()) for own in folds], stages, rng, time)
+        kinds.insert(0, Kind(f"{RAMPS}, without levels", timeless))
     discriminant = DiscriminantLearner(folds)
     if data.loss.is_for_classes and len(data.y) > 2:
-        kinds.append(Kind("linear nodes, discriminant", discriminant, family="linear", waits=True))
+        kinds.append(Kind(f"{LINEAR}, discriminant", discriminant, family="linear", waits=True))
     # A blend can only weigh the two. Their sum serves a table that is linear but for a few effects.
     on_linear = StagedLearner(
-        folds, stages, rng, time, lambda: linear.starts, lambda: discriminant.loss
+        folds, stages, rng, time, lambda: min(lines, key=lambda own: own.loss).starts, lambda: discriminant.loss
     )
     kinds.append(Kind(f"{RAMPS}, on linear nodes", on_linear, family="linear", waits=True))
     if (is_short or is_intricate) and data.y.size <= effort.most_joint and not data.signs.any():

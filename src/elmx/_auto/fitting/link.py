@@ -11,20 +11,22 @@ from elmx._auto.data.folds import SplitError, make_folds
 from elmx._auto.data.problem import Problem
 from elmx._auto.efforts import TRIAL_STAGES
 from elmx._auto.ensemble import Ensemble
+from elmx._auto.fitting.blend import HeldOut
 from elmx._auto.fitting.prepare import prepare_fold
 from elmx._auto.losses import Loss
 from elmx._auto.members.chooser import at_own_level
-from elmx._auto.members.learner import TrainingSet
+from elmx._auto.members.learner import Fit, TrainingSet
+from elmx._auto.members.linear_fit import LinearLearner
 from elmx._auto.members.ramps.staged import StagedLearner
 from elmx._typing import Floats
 from elmx._utils.parallel import Workers
 
 
-def _judged(data: TrainingSet, scores: np.ndarray) -> np.ndarray:
+def _judged(data: TrainingSet, fit: Fit) -> np.ndarray:
     if not data.fold.is_by_time:
-        return scores
+        return fit.held_out
     rows = data.fold.held_out
-    return at_own_level(data.loss, data.y[:, rows], scores, data.weights[rows])
+    return at_own_level(data.loss, data.y[:, rows], fit.held_out, data.weights[rows])
 
 
 def _held_out_predictions(
@@ -40,8 +42,13 @@ def _held_out_predictions(
     if grown[0][1].drift >= tuning.DRIFT_EVIDENCE:
         grown = StagedLearner(sets, TRIAL_STAGES, rng, "trend").grow(workers)
     rows = np.concatenate([fold.rows[fold.held_out] for fold in folds])
-    scores = [_judged(data, fit.held_out) for data, (fit, _) in zip(sets, grown, strict=True)]
-    return rows, empty.from_scores(np.hstack(scores))
+    rivals = [[fit for fit, _ in grown]]
+    if folds[0].is_by_time:
+        # A lag of the target adds, even where the other effects multiply.
+        pilots = [pilot for _, pilot in grown]
+        rivals += filter(None, [LinearLearner(sets).fit(pilots, workers.until(np.inf))])
+    scores = [np.hstack(list(map(_judged, sets, fits))) for fits in rivals]
+    return rows, empty.from_scores(min(scores, key=HeldOut.of(sets).total_loss))
 
 
 def _sample(problem: Problem) -> Problem:

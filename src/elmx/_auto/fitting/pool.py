@@ -6,15 +6,17 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from elmx._auto import tuning
 from elmx._auto.efforts import Effort
 from elmx._auto.fitting.blend import HeldOut, blend_weights, design_effect
-from elmx._auto.fitting.kinds import RAMPS, kinds_to_try
+from elmx._auto.fitting.kinds import LINEAR, RAMPS, kinds_to_try
 from elmx._auto.members.base import Member, merged
 from elmx._auto.members.learner import Fit, TrainingSet
+from elmx._auto.members.linear import LinearMember
 from elmx._auto.members.linear_fit import LinearLearner
 from elmx._auto.members.ramps.staged import StagedLearner, TimeUse
 from elmx._typing import Float32Array, Floats
@@ -61,9 +63,23 @@ class Pool:
         ]
         return merged(weighted)
 
-    def _gain(self, losses: Floats) -> tuple[float, float]:
-        """The share by which these rows' losses are below the blend's, and its standard error."""
-        gains = (self._losses - losses) / (self.rows.loss.capped_total(self._losses) + 1e-30)
+    def leading_line(self) -> LinearMember | None:
+        """The first fold's linear member, if a line through the target rivals the first ramps."""
+        lines = [own for own in self.candidates if own.description == LINEAR]
+        if not (lines and self.rows.loss.link.is_identity):
+            return None
+        ramps_losses, line_losses = (
+            self.rows.losses(self.rows.baseline + own.increment)
+            for own in (self.candidates[0], lines[0])
+        )
+        gain, error = self._gain(ramps_losses, line_losses)
+        is_forecast = self.folds[0].times is not None
+        bar = tuning.LATER_EVIDENCE * error if is_forecast else -tuning.LINE_ALLOWANCE
+        return cast(LinearMember, lines[0].fits[0].members[-1]) if gain > bar else None
+
+    def _gain(self, before: Floats, after: Floats) -> tuple[float, float]:
+        """The share by which the held-out rows' losses fall, and its standard error."""
+        gains = (before - after) / (self.rows.loss.capped_total(before) + 1e-30)
         error = gains.std() * np.sqrt(len(gains) * design_effect(gains[None]))
         return float(gains.sum()), float(error)
 
@@ -82,9 +98,8 @@ class Pool:
             newcomer = tuning.NEWCOMER_WEIGHT
             start = np.append((1 - newcomer) * self.weights, newcomer)
         weights = blend_weights(increments, rows, start)
-        values = rows.loss.value(rows.y, rows.scores(increments, weights))
-        losses = values.astype(np.float64) * rows.weights
-        gain, error = self._gain(losses)
+        losses = rows.losses(rows.scores(increments, weights))
+        gain, error = self._gain(self._losses, losses)
 
         # A member costs time and space for as long as the model lives, so it must be worth
         # keeping, unless the rows are too few to tell.

@@ -44,7 +44,7 @@ class _Bins:
 
     def add(self, feature: int, knots: Floats, is_discrete: bool = True) -> int:
         """Returns its position."""
-        self.grid = self.grid.with_feature(feature, knots)
+        self.grid = self.grid.with_features(np.array([feature]), knots[None])
         self.n_cells.append(len(knots) if is_discrete else 0)
         return len(self.n_cells) - 1
 

@@ -14,6 +14,7 @@ from elmx._auto.data.problem import Problem
 from elmx._auto.efforts import EFFORTS, Effort
 from elmx._auto.ensemble import Ensemble, FoldModel
 from elmx._auto.fitting.blend import cross_fitted_scores
+from elmx._auto.fitting.extrapolation import with_slopes_beyond_range
 from elmx._auto.fitting.link import chosen_loss
 from elmx._auto.fitting.pool import Pool
 from elmx._auto.fitting.prepare import prepare_fold
@@ -112,8 +113,10 @@ def train(
         members = [updated_members(pool, intercept, rng)]
     else:
         members = [pool.members(index) for index in range(len(sets))]
-    fitted = tuple(map(_with_members, models, members, sets))
-    ensemble = replace(empty, loss=loss, folds=fitted, intercept=intercept)
+    first, *others = map(_with_members, models, members, sets)
+    if (line := pool.leading_line()) is not None:
+        first = with_slopes_beyond_range(first, line)
+    ensemble = replace(empty, loss=loss, folds=(first, *others), intercept=intercept)
     folds = [data.fold for data in sets]
     rows = np.concatenate([fold.rows[fold.held_out] for fold in folds])
     return Training(problem, pool, ensemble, rows, scores, describe_folds(structure, folds), counts)

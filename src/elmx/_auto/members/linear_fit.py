@@ -20,12 +20,12 @@ from elmx._typing import Float32Array, Floats
 from elmx._utils.parallel import Workers
 
 
-def linear_view(data: TrainingSet) -> FeatureMap:
+def linear_view(data: TrainingSet, may_extrapolate: bool = False) -> FeatureMap:
     """Each feature in standard deviations from about its mean.
 
     A feature's bins end with the last row's value, and so would a line along it. So where the
     held-out rows lie beyond the training ones, as they do in time, a line that served them would
-    fail the rows to come. Such a feature has no say.
+    fail the rows to come. Such a feature has no say, unless the line `may_extrapolate`.
     """
     levels, fold = data.scalings.standard, data.fold
     view = FeatureMap(np.arange(len(levels), dtype=np.int32), levels)
@@ -37,7 +37,8 @@ def linear_view(data: TrainingSet) -> FeatureMap:
     held_out = held_out[:, :: fold.n_held_out // tuning.LINEAR_TRIAL_ROWS + 1]
     is_beyond = (held_out > train.max(axis=1)[:, None]) | (held_out < train.min(axis=1)[:, None])
     centred = levels - view(train).mean(axis=1, keepdims=True)
-    centred[is_beyond.mean(axis=1) > 0.5] = 0
+    if not may_extrapolate:
+        centred[is_beyond.mean(axis=1) > 0.5] = 0
     centred[list(data.slow)] = 0
     centred[data.n_bins[: len(levels)] == 1] = 0
     return replace(view, levels=centred)
@@ -157,7 +158,7 @@ class _FoldFit:
         data = self.data
         zeros = np.broadcast_to(np.float32(0), (2, *data.y.shape))
         self._offsets = self.slow.scores if self.slow else zeros
-        self._view = linear_view(data)
+        self._view = linear_view(data, data.loss.link.is_identity and not self.slow)
         self._inputs = self._read(slice(self.n_rows))
         self._precondition = _Preconditioner(self._inputs, data.weights[: self.n_rows])
         self.chooser: Chooser[tuple[Floats, float]] = Chooser(data)
@@ -198,11 +199,15 @@ class _FoldFit:
 
 
 class LinearLearner:
-    """After its fit, `starts` has each fold's result in the form that ramps can go on from."""
+    """After its fit, `starts` has each fold's result in the form that ramps can go on from.
 
-    def __init__(self, folds: list[TrainingSet]) -> None:
-        self.folds = folds
+    `loss` is then the held-out one. With `on_slow_part`, it fits what the pilots' levels leave.
+    """
+
+    def __init__(self, folds: list[TrainingSet], on_slow_part: bool = False) -> None:
+        self.folds, self._on_slow_part = folds, on_slow_part
         self.starts: list[Pilot] = []
+        self.loss = np.inf
         self._trial: _FoldFit | None = None
 
     def trial_loss(self, workers: Workers) -> float:
@@ -224,8 +229,8 @@ class LinearLearner:
             trial = None
 
         def fit_fold(index: int, inner: Workers) -> tuple[Fit, Float32Array]:
-            data, slow = self.folds[index], pilots[index].slow
-            if trial is not None and data is first and slow is None:
+            data, slow = self.folds[index], pilots[index].slow if self._on_slow_part else None
+            if trial is not None and data is first:
                 return trial.finish(inner)
             return _FoldFit(data, data.fold.n_train, inner, slow).finish(inner)
 
@@ -234,4 +239,7 @@ class LinearLearner:
             replace(pilot, members=fit.members, scores=scores)
             for pilot, (fit, scores) in zip(pilots, results, strict=True)
         ]
-        return [fit for fit, _ in results]
+        fits = [fit for fit, _ in results]
+        pairs = zip(self.folds, fits, strict=True)
+        self.loss = sum(data.held_out_loss(fit.held_out) for data, fit in pairs)
+        return fits

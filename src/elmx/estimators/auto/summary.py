@@ -16,6 +16,7 @@ _HINT_ROWS = 5000
 _HINT_COLUMNS = 40
 _FEWEST_SUBJECTS = 20
 _NOTED_REPEATS = 0.1
+_NOTED_RARITY = 0.05
 _FEWEST_SINGLE_ROWS = 30
 
 
@@ -65,6 +66,18 @@ def _repeat_notes(training: Training) -> list[str]:
     return [note]
 
 
+def _rarity_notes(training: Training, names: list[str]) -> list[str]:
+    problem, lines = training.problem, []
+    for column, counts in zip(problem.sources.codes, training.category_counts, strict=True):
+        share = counts[counts < problem.fewest_rows].sum() / len(problem.weights)
+        if share >= _NOTED_RARITY and column not in problem.sources.words:
+            lines.append(
+                f"Note: {share:.0%} of the rows have a category of {quoted(names[column])} with "
+                f"fewer than {problem.fewest_rows} rows. To learn those, lower min_samples_node."
+            )
+    return lines
+
+
 def notes(
     training: Training,
     table: TrainingTable,
@@ -76,6 +89,7 @@ def notes(
     lines = [f"Held out: {training.held_out_as}"]
     if len(table.sources.words):
         lines.append(f"Read as words: {', '.join(names[j] for j in table.sources.words)}")
+    lines += _rarity_notes(training, names)
     if training.problem.structure.n_validation:
         return tuple(lines)
     if table.time is None and "date" in kinds:
@@ -85,7 +99,9 @@ def notes(
             "or this estimate may be too low."
         )
     lines += _repeat_notes(training)
-    if table.groups is None and (subject := _subject_column(table, importances)) is not None:
+    subject = None if table.groups is not None else _subject_column(table, importances)
+    # Sentences that recur name no subject.
+    if subject is not None and subject not in table.sources.words:
         name = quoted(names[subject])
         lines.append(
             f"Note: the values of {name} recur. To predict for new ones, "
