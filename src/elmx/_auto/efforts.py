@@ -79,7 +79,9 @@ class Effort:
     # so within its last `patience` fits, up to its count below.
     tol: float
     patience: int
+    n_formula_searches: int
     n_staged: int
+    n_smooth: int
     n_joint: int
     # In rows times outputs.
     most_joint: int
@@ -124,7 +126,9 @@ EFFORTS = {
         ),
         tol=6e-3,
         patience=1,
+        n_formula_searches=1,
         n_staged=1,
+        n_smooth=1,
         n_joint=1,
         most_joint=4000,
         n_radial={"stretched": 2, "learned": 1},
@@ -137,10 +141,12 @@ EFFORTS = {
         ),
         tol=3e-3,
         patience=1,
+        n_formula_searches=1,
         n_staged=1,
+        n_smooth=1,
         n_joint=1,
         most_joint=20_000,
-        n_radial={"stretched": 8, "learned": 4, "scaled": 3, "whitened": 2},
+        n_radial={"stretched": 8, "learned": 4, "whitened": 2},
         part_sizes=PartSizes(first=320, most=2500, work=2.5e9),
     ),
     "best": Effort(
@@ -150,7 +156,9 @@ EFFORTS = {
         ),
         tol=1e-3,
         patience=2,
+        n_formula_searches=3,
         n_staged=2,
+        n_smooth=3,
         n_joint=2,
         most_joint=30_000,
         n_radial={"stretched": 10, "learned": 6, "scaled": 4, "whitened": 2},

@@ -168,6 +168,33 @@ JOINT_PATIENCE = 4
 # Solving all the weights together fits more noise than stages do, so the penalty is heavier.
 JOINT_RIDGE_FACTOR = 1.5
 
+# ---- Smooth ramps
+
+# On a longer table, the staged ramps have too little noise left for these to average out.
+SMOOTH_ROWS = 16_000
+# Half of these nodes are single ramps, and half products of two. A ramp spans up to this share of
+# its feature's ranks. Even an unused feature is drawn, with this share of the mean chance.
+SMOOTH_NODES = 256
+SMOOTH_WIDTH = 1.2
+SMOOTH_USAGE_FLOOR = 0.1
+# The penalty starts at this many times a row's squared norm, and falls while that helps.
+SMOOTH_FIRST_ALPHA = 12.0
+SMOOTH_ALPHA_STEP = 4.0
+SMOOTH_N_ALPHAS = 8
+SMOOTH_STEPS = 3
+# The pilot is too sure of its own rows, so they keep this share of their first curvature.
+SMOOTH_FLAT_SHARE = 0.1
+
+# ---- Formulas
+
+# The search reads this range of held-out rows, and bins about this many values in all.
+FEWEST_FORMULA_ROWS = 200
+FORMULA_ROWS = 4000
+FORMULA_WORK = 32_000_000
+# It proposes a useless formula for about this share of tables, and at most this many formulas.
+FORMULA_CHANCE = 0.05
+MOST_FORMULAS = 6
+
 # ---- Category nodes
 
 # Whole numbers may be codes if the sample has this many rows for each.
@@ -328,6 +355,8 @@ GAIN_DISCOUNT = 0.7
 # One window's luck can favour any member, and a false trend does great harm. So in time, a
 # candidate needs this many standard errors.
 LATER_EVIDENCE = 2.0
+# A member without levels cannot follow a late shift, so it must lower the loss by this share.
+LEVELS_MARGIN = 0.15
 # On a table this short every kind is cheap, and the rows are too few to rule one out.
 SHORT_TABLE = 4000
 # Ramps that took this many blocks show fine structure, which dearer kinds may fit better.

@@ -17,6 +17,8 @@ from elmx._export.graph import Value
 from elmx._export.table_encoder import waves
 from elmx._typing import Float32Array
 
+_OPERATORS = {"-": "Sub", "+": "Add", "*": "Mul", "/": "Div"}
+
 
 @dataclass(frozen=True)
 class GraphTable:
@@ -101,6 +103,17 @@ def _waves(block: blocks.Waves, inputs: _Inputs) -> Value:
     return days.graph.vstack(waves(days, block.periods[:, None]))
 
 
+def _formulas(block: blocks.Formulas, inputs: _Inputs) -> Value:
+    assert inputs.filled is not None
+    results = []
+    for name, column, other in zip(block.operations, block.columns, block.others, strict=True):
+        first, second = inputs.filled.take([column]), inputs.filled.take([other])
+        result = first.apply(_OPERATORS[name], second)
+        results.append(second.where(second.equals(0), result) if name == "/" else result)
+    largest = blocks.LARGEST_RESULT
+    return inputs.filled.graph.vstack(results).apply("Max", -largest).apply("Min", largest)
+
+
 def _lookups(block: blocks.Lookups, inputs: _Inputs) -> Value:
     entries = inputs.codes(block) + (block.offsets[:, None] + 1)
     narrow = block.tables.astype(np.float32)
@@ -115,6 +128,7 @@ _BLOCKS: dict[type[blocks.Block], Callable[[Any, _Inputs], Value]] = {
     blocks.Calendar: _calendar,
     blocks.Steps: _steps,
     blocks.Waves: _waves,
+    blocks.Formulas: _formulas,
     blocks.OneHot: lambda block, inputs: inputs.codes(block).equals(block.codes[:, None]),
     blocks.Codes: lambda block, inputs: inputs.codes(block),
     blocks.Lookups: _lookups,

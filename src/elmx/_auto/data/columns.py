@@ -61,10 +61,12 @@ class ColumnRoles:
     """What a fit knows of the `Columns`, beyond their values.
 
     `signs` is 1 or −1 for each number that the prediction must rise or fall with, and else 0.
-    `time` is the number along which a trend may carry on.
+    `time` is the number along which a trend may carry on. Each of the `formulas` is an operation's
+    position in `OPERATIONS`, and two of the numbers.
     """
 
     n_categories: Indices
     dates: Indices
     signs: Int32Array
     time: int | None = None
+    formulas: tuple[tuple[int, int, int], ...] = ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,22 @@ from elmx._auto.data.columns import Columns, ColumnSources
 from elmx._auto.features.calendar import calendar_part
 from elmx._typing import Floats, Indices
 from elmx.preprocessing._cycles import waves
+
+# A formula's result stops here, so that its knots stay finite.
+LARGEST_RESULT = 1e300
+
+
+def _ratio(first: Floats, second: Floats) -> Floats:
+    return np.divide(first, second, out=np.zeros_like(first), where=second != 0)
+
+
+# In the order of the search's kernel.
+OPERATIONS: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "-": np.subtract,
+    "+": np.add,
+    "*": np.multiply,
+    "/": _ratio,
+}
 
 
 class Block:
@@ -117,6 +134,23 @@ class Waves(NumberBlock):
 
     def sources(self, sources: ColumnSources) -> Indices:
         return np.tile(super().sources(sources), 2)
+
+
+@dataclass(frozen=True)
+class Formulas(NumberBlock):
+    """One of the `OPERATIONS` on each of `columns` and the same entry of `others`."""
+
+    others: Indices
+    operations: tuple[str, ...]
+
+    def values(self, columns: Columns, numbers: Floats) -> np.ndarray:
+        triples = zip(self.operations, numbers[self.columns], numbers[self.others], strict=True)
+        with np.errstate(over="ignore"):
+            values = [OPERATIONS[name](first, second) for name, first, second in triples]
+        return np.clip(values, -LARGEST_RESULT, LARGEST_RESULT)
+
+    def sources(self, sources: ColumnSources) -> Indices:
+        return np.full(len(self), -1)
 
 
 @dataclass(frozen=True)

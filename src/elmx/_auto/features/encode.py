@@ -13,11 +13,13 @@ from elmx._auto.data.folds import Fold
 from elmx._auto.data.pooled_values import pooled_values
 from elmx._auto.data.targets import Targets
 from elmx._auto.features.blocks import (
+    OPERATIONS,
     Blanks,
     Block,
     Calendar,
     Codes,
     Cycles,
+    Formulas,
     Lookups,
     OneHot,
     Steps,
@@ -89,6 +91,11 @@ def _time_steps(numbers: Floats, time: int | None) -> Steps:
     widths = np.maximum((times.max() / counts - times.min() / counts), 1e-300)
     columns = np.full(len(counts), time or 0, np.intp)
     return Steps(columns, np.full(len(counts), times.min()), widths, counts)
+
+
+def _formulas(roles: ColumnRoles) -> Formulas:
+    codes, firsts, seconds = np.array(roles.formulas, np.intp).reshape(-1, 3).T.copy()
+    return Formulas(firsts, seconds, tuple(list(OPERATIONS)[code] for code in codes))
 
 
 def _common_categories(counts: Indices) -> Indices:
@@ -168,6 +175,7 @@ def fit_features(
     fitted: list[tuple[Block, Float32Array | None]] = [
         (blanks, None),
         *((block, None) for block in dates),
+        (_formulas(roles), None),
         (_one_hot(counts), None),
         _lookups(columns, counts, residuals, targets),
         *((TextLength(j), None) for j in range(len(columns.words))),

@@ -14,6 +14,7 @@ from elmx._auto.members.linear_fit import LinearLearner
 from elmx._auto.members.radial.centres import Pooling
 from elmx._auto.members.radial.learner import RadialLearner
 from elmx._auto.members.ramps.joint import JointLearner
+from elmx._auto.members.ramps.smooth import SmoothLearner
 from elmx._auto.members.ramps.staged import StagedLearner, TimeUse
 
 RAMPS = "ramp products"
@@ -25,7 +26,8 @@ class Kind:
     """A learner, and its budget. `description` names its candidates in the summary.
 
     If it `waits`, it is tried only once another kind of its `family` has been worth its time.
-    `credit` is the number of fits that it may still spend without a gain.
+    `credit` is the number of fits that it may still spend without a gain. If it
+    `ignores_levels` that the first ramps have, it must be far better than those.
     """
 
     description: str
@@ -34,6 +36,7 @@ class Kind:
     family: str | None = None
     waits: bool = False
     credit: int = 0
+    ignores_levels: bool = False
 
     def goes_on(self, gain: float, effort: Effort) -> bool:
         """Whether to fit it again, after this gain. A large one buys more chances."""
@@ -68,14 +71,14 @@ def kinds_to_try(
     elif data.time:
         kinds.append(Kind(f"{RAMPS}, on the time", StagedLearner(folds, stages, rng, "ramps")))
     linear = linear or LinearLearner(folds)
-    kinds.append(Kind(LINEAR, linear, family="linear"))
+    kinds.append(Kind(LINEAR, linear, family="linear", ignores_levels=pilot.slow is not None))
     lines = [linear]
     if pilot.slow is not None:
         lines.append(LinearLearner(folds, on_slow_part=True))
         kinds.append(Kind(f"{LINEAR}, on the levels", lines[-1], family="linear"))
         # Levels are fitted first, so they take what a lag or an age would forecast better.
         timeless = StagedLearner([replace(own, time_steps=()) for own in folds], stages, rng, time)
-        kinds.insert(0, Kind(f"{RAMPS}, without levels", timeless))
+        kinds.insert(0, Kind(f"{RAMPS}, without levels", timeless, ignores_levels=True))
     discriminant = DiscriminantLearner(folds)
     if data.loss.is_for_classes and len(data.y) > 2:
         kinds.append(Kind(f"{LINEAR}, discriminant", discriminant, family="linear", waits=True))
@@ -84,7 +87,10 @@ def kinds_to_try(
         folds, stages, rng, time, lambda: min(lines, key=lambda own: own.loss).starts, lambda: discriminant.loss
     )
     kinds.append(Kind(f"{RAMPS}, on linear nodes", on_linear, family="linear", waits=True))
-    if (is_short or is_intricate) and data.y.size <= effort.most_joint and not data.signs.any():
+    if len(data.weights) < tuning.SMOOTH_ROWS:
+        kinds.append(Kind("smooth random ramps", SmoothLearner(folds, rng), effort.n_smooth))
+    is_affordable = data.y.size <= effort.most_joint and not data.signs.any()
+    if (is_short or is_intricate) and is_affordable and data.loss.is_quadratic:
         kinds.append(Kind(f"{RAMPS}, solved jointly", JointLearner(folds, rng), effort.n_joint))
     pooling = Pooling(folds, rng) if data.fewest_rows > 1 else None
     for metric, n_fits in effort.n_radial.items():

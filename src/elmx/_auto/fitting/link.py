@@ -14,19 +14,11 @@ from elmx._auto.ensemble import Ensemble
 from elmx._auto.fitting.blend import HeldOut
 from elmx._auto.fitting.prepare import prepare_fold
 from elmx._auto.losses import Loss
-from elmx._auto.members.chooser import at_own_level
-from elmx._auto.members.learner import Fit, TrainingSet
+from elmx._auto.members.chooser import judged_scores
 from elmx._auto.members.linear_fit import LinearLearner
 from elmx._auto.members.ramps.staged import StagedLearner
 from elmx._typing import Floats
 from elmx._utils.parallel import Workers
-
-
-def _judged(data: TrainingSet, fit: Fit) -> np.ndarray:
-    if not data.fold.is_by_time:
-        return fit.held_out
-    rows = data.fold.held_out
-    return at_own_level(data.loss, data.y[:, rows], fit.held_out, data.weights[rows])
 
 
 def _held_out_predictions(
@@ -47,7 +39,7 @@ def _held_out_predictions(
         # A lag of the target adds, even where the other effects multiply.
         pilots = [pilot for _, pilot in grown]
         rivals += filter(None, [LinearLearner(sets).fit(pilots, workers.until(np.inf))])
-    scores = [np.hstack(list(map(_judged, sets, fits))) for fits in rivals]
+    scores = [np.hstack(list(map(judged_scores, sets, fits))) for fits in rivals]
     return rows, empty.from_scores(min(scores, key=HeldOut.of(sets).total_loss))
 
 

@@ -15,6 +15,7 @@ from elmx._auto.efforts import Effort
 from elmx._auto.fitting.blend import HeldOut, blend_weights, design_effect
 from elmx._auto.fitting.kinds import LINEAR, RAMPS, kinds_to_try
 from elmx._auto.members.base import Member, merged
+from elmx._auto.members.chooser import judged_scores
 from elmx._auto.members.learner import Fit, TrainingSet
 from elmx._auto.members.linear import LinearMember
 from elmx._auto.members.linear_fit import LinearLearner
@@ -39,6 +40,7 @@ class Pool:
         self.folds, self.effort, self.workers = folds, effort, workers
         self.rows = HeldOut.of(folds)
         self.candidates: list[Candidate] = []
+        self._linear = LinearLearner(folds)
         self.kept: list[int] = []
         self.weights = np.empty(0)
         # Each held-out row's weighted loss under the blend.
@@ -52,6 +54,10 @@ class Pool:
     def scores(self) -> Float32Array:
         """The blend's, for the held-out rows."""
         return self.rows.scores(self.increments(self.kept), self.weights)
+
+    def loss(self) -> float:
+        """The blend's mean held-out loss."""
+        return float(self._losses.sum() / self.rows.weights.sum())
 
     def members(self, fold: int) -> tuple[Member, ...]:
         """One fold's part of the final model, which is the mean of the folds' blends."""
@@ -83,13 +89,27 @@ class Pool:
         error = gains.std() * np.sqrt(len(gains) * design_effect(gains[None]))
         return float(gains.sum()), float(error)
 
-    def _offer(self, description: str, fits: list[Fit]) -> float:
+    def _offer(self, description: str, fits: list[Fit], ignores_levels: bool = False) -> float:
         """Add a candidate. Returns the share by which it surely lowers the blend's loss."""
         increment = np.concatenate([fit.held_out for fit in fits], axis=1) - self.rows.baseline
         if not np.isfinite(increment).all():
             return 0.0
         self.candidates.append(Candidate(description, tuple(fits), increment))
+        if ignores_levels and not self._beats_levels(self.candidates[-1]):
+            return 0.0
         return self._blend_in(len(self.candidates) - 1)
+
+    def _beats_levels(self, candidate: Candidate) -> bool:
+        """Whether it is clearly better than the first ramps, at any level of the windows.
+
+        A held-out score cannot show what the final levels have learned from the latest rows.
+        """
+        ramps_losses, own_losses = (
+            self.rows.losses(np.hstack(list(map(judged_scores, self.folds, own.fits))))
+            for own in (self.candidates[0], candidate)
+        )
+        gain, error = self._gain(ramps_losses, own_losses)
+        return gain > max(tuning.LATER_EVIDENCE * error, tuning.LEVELS_MARGIN)
 
     def _blend_in(self, index: int) -> float:
         rows, trial = self.rows, [*self.kept, index]
@@ -114,12 +134,13 @@ class Pool:
         self.weights, self._losses = weights, losses
         return gain - tuning.GAIN_DISCOUNT * error
 
-    def _offer_pilots(self, linear: LinearLearner, rng: np.random.Generator) -> None:
+    def offer_pilots(self, rng: np.random.Generator) -> None:
+        """The first step. These ramps always finish."""
         now, rival_loss = time.monotonic(), np.inf
         spare = self.workers.deadline - now
         with suppress(OutOfTime):
             soon = self.workers.until(now + tuning.SPARE_TIME * spare)
-            rival_loss = tuning.PILOT_ALLOWANCE * linear.trial_loss(soon)
+            rival_loss = tuning.PILOT_ALLOWANCE * self._linear.trial_loss(soon)
         learner = StagedLearner(self.folds, self.effort.stages, rng, rival=lambda: rival_loss)
         grown = learner.grow(self.workers.until(now + (1 - tuning.SPARE_TIME) * spare))
         self.pilots = [pilot for _, pilot in grown]
@@ -142,11 +163,9 @@ class Pool:
         return True
 
     def fill(self, rng: np.random.Generator, progress: Callable[[float], None]) -> None:
-        """At the deadline, the blend is the best so far. The first ramps always finish."""
-        linear = LinearLearner(self.folds)
-        self._offer_pilots(linear, rng)
+        """At the deadline, the blend is the best so far."""
         time_use: TimeUse = "trend" if self._offer_trend(rng) else "levels"
-        waiting = kinds_to_try(self.folds, self.pilots[0], self.effort, rng, time_use, linear)
+        waiting = kinds_to_try(self.folds, self.pilots[0], self.effort, rng, time_use, self._linear)
         # The pilots take about as long as two later fits.
         n_done, proven_families = 2, set()
         with suppress(OutOfTime):
@@ -158,7 +177,7 @@ class Pool:
                 fits = kind.learner.fit(self.pilots, self.workers)
                 if fits is None:
                     continue
-                gain = self._offer(kind.description, fits)
+                gain = self._offer(kind.description, fits, kind.ignores_levels)
                 n_done += 1
                 if gain > self.effort.tol:
                     proven_families.add(kind.family)

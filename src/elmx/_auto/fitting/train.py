@@ -15,6 +15,7 @@ from elmx._auto.efforts import EFFORTS, Effort
 from elmx._auto.ensemble import Ensemble, FoldModel
 from elmx._auto.fitting.blend import cross_fitted_scores
 from elmx._auto.fitting.extrapolation import with_slopes_beyond_range
+from elmx._auto.fitting.formulas import promising_formulas
 from elmx._auto.fitting.link import chosen_loss
 from elmx._auto.fitting.pool import Pool
 from elmx._auto.fitting.prepare import prepare_fold
@@ -72,6 +73,38 @@ def _settled(loss: Loss, data: TrainingSet, rng: np.random.Generator, workers: W
     return loss.settled((pilot.scores[TRAIN] - data.y)[:, : data.fold.n_train])
 
 
+def _piloted(
+    problem: Problem, folds: list[Fold], effort: Effort, rng: np.random.Generator, workers: Workers
+) -> tuple[list[FoldModel], Pool]:
+    """The folds' encodings, and a pool that has its first ramps. The targets are standardised."""
+    pilot_loss = problem.loss.pilot_loss()
+    models, sets = _prepare_folds(replace(problem, loss=pilot_loss or problem.loss), folds, workers)
+    if pilot_loss is not None:
+        loss = _settled(problem.loss, sets[0], rng, workers)
+        sets = [replace(data, loss=loss) for data in sets]
+    pool = Pool(sets, effort, workers)
+    pool.offer_pilots(rng)
+    return models, pool
+
+
+def _first_pool(
+    problem: Problem, folds: list[Fold], effort: Effort, rng: np.random.Generator, workers: Workers
+) -> tuple[list[FoldModel], Pool]:
+    """`_piloted`, and again with formulas of the numbers, for as long as those lower the loss."""
+    models, pool = _piloted(problem, folds, effort, rng, workers)
+    for _ in range(effort.n_formula_searches):
+        found = promising_formulas(problem, models[0], pool, rng).tolist()
+        formulas = tuple(dict.fromkeys([*problem.roles.formulas, *map(tuple, found)]))
+        if formulas == problem.roles.formulas or workers.is_late():
+            break
+        problem = replace(problem, roles=replace(problem.roles, formulas=formulas))
+        new_models, new_pool = _piloted(problem, folds, effort, rng, workers)
+        if new_pool.loss() >= pool.loss() or len(new_models) < len(models):
+            break
+        models, pool = new_models, new_pool
+    return models, pool
+
+
 def _with_members(model: FoldModel, members: tuple[Member, ...], data: TrainingSet) -> FoldModel:
     """Features that only category nodes could read lose their many knots, unless those do."""
     is_unread = data.n_bins == 1
@@ -90,14 +123,8 @@ def train(
     empty = Ensemble.for_targets(loss, problem.y, problem.weights, folds[0].n_final)
     y = empty.standardised(problem.y).astype(np.float32)
 
-    pilot_loss = loss.pilot_loss()
-    models, sets = _prepare_folds(replace(problem, y=y, loss=pilot_loss or loss), folds, workers)
-    if pilot_loss is not None:
-        loss = _settled(loss, sets[0], rng, workers)
-        sets = [replace(data, loss=loss) for data in sets]
-
-    pool = Pool(sets, effort, workers)
-    held_out = pool.rows
+    models, pool = _first_pool(replace(problem, y=y, loss=loss), folds, effort, rng, workers)
+    sets, held_out, loss = pool.folds, pool.rows, pool.rows.loss
 
     def error_so_far() -> float:
         return loss.progress_error(held_out.y, pool.scores(), held_out.weights, empty.scale)

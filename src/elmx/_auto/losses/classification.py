@@ -72,6 +72,8 @@ class BinaryLogLoss(LogLoss):
     """The score is the logit of the second class."""
 
     link = LogitLink()
+    # A row tells so little that equal weights are hard to beat.
+    blend_spreads = (0.12, 0.6)
 
     def labels(self, outputs: Array, threshold: float) -> Indices:
         return (outputs[0] > threshold).astype(np.intp)

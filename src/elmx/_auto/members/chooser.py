@@ -10,6 +10,7 @@ import numpy as np
 from elmx._auto import tuning
 from elmx._auto.data.targets import Targets
 from elmx._auto.losses import Loss
+from elmx._auto.members.learner import Fit
 from elmx._typing import Indices
 
 Option = TypeVar("Option")
@@ -28,6 +29,14 @@ def at_own_level(loss: Loss, y: np.ndarray, scores: np.ndarray, weights: np.ndar
             steps = steps.clip(-1, 1)
         moved[:, half] -= steps[:, None]
     return moved
+
+
+def judged_scores(targets: Targets, fit: Fit) -> np.ndarray:
+    """The fit's held-out scores, at their own level if they are a window of time."""
+    if not targets.fold.is_by_time:
+        return fit.held_out
+    rows = targets.fold.held_out
+    return at_own_level(targets.loss, targets.y[:, rows], fit.held_out, targets.weights[rows])
 
 
 class Chooser(Generic[Option]):

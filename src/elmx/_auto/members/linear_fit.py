@@ -16,6 +16,7 @@ from elmx._auto.members.chooser import Chooser
 from elmx._auto.members.feature_map import FeatureMap
 from elmx._auto.members.learner import Fit, Pilot, SlowPart, TrainingSet, is_promising
 from elmx._auto.members.linear import LinearMember
+from elmx._auto.members.newton import step_length
 from elmx._typing import Float32Array, Floats
 from elmx._utils.parallel import Workers
 
@@ -88,25 +89,6 @@ class _Descent:
     precondition: _Preconditioner
     workers: Workers
 
-    def _step_length(
-        self,
-        change: Float32Array,
-        scores: Float32Array,
-        hessians: Float32Array,
-        slope: float,
-        penalty: float,
-    ) -> float:
-        """Newton's, along a direction that moves the scores by `change` and has this slope."""
-        loss, weights = self.data.loss, self.data.weights[: change.shape[1]]
-        (centred,), hessians = loss.diagonal_curvature(change[None], scores, hessians, weights)
-        curvature = float((np.square(centred) * hessians).sum(dtype=np.float64)) + penalty
-        length = -slope / (curvature + 1e-300)
-        if loss.link.is_identity:
-            return length
-        # The curvature holds only nearby, so limit the step of a typical row.
-        typical = float(np.abs(change[:, : tuning.DISPERSION_ROWS]).max(axis=0).mean())
-        return min(length, tuning.LONGEST_STEP / 2 / (typical + 1e-30))
-
     def __call__(self, coef: Floats, alpha: float) -> Floats:
         """The weights at this penalty, starting from `coef`."""
         data, inputs, rows = self.data, self.inputs, slice(self.inputs.shape[1])
@@ -131,7 +113,7 @@ class _Descent:
 
             change, slope = direction.astype(np.float32) @ inputs, (direction * gradient).sum()
             penalty = float((ridge * np.square(direction)).sum())
-            length = self._step_length(change, scores, hessians, float(slope), penalty)
+            length = step_length(data, change, scores, hessians, float(slope), penalty)
             coef = coef + length * direction
             if (signs * coef < 0).any():
                 coef[signs * coef < 0] = 0

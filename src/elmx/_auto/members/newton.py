@@ -28,6 +28,29 @@ def ramp_alpha(loss: Loss, energy: float, curvature: float) -> float:
     return tuning.RAMP_RIDGE * loss.precision * max(dispersion, tuning.LEAST_DISPERSION)
 
 
+def step_length(
+    data: TrainingSet,
+    change: Float32Array,
+    scores: Float32Array,
+    hessians: Float32Array,
+    slope: float,
+    penalty: float,
+) -> float:
+    """Newton's, along a direction that moves the first rows' scores by `change`.
+
+    `slope` is that of the penalised loss, and `penalty` the ridge's part of its curvature.
+    """
+    loss, weights = data.loss, data.weights[: change.shape[1]]
+    (centred,), hessians = loss.diagonal_curvature(change[None], scores, hessians, weights)
+    curvature = float((np.square(centred) * hessians).sum(dtype=np.float64)) + penalty
+    length = -slope / (curvature + 1e-300)
+    if loss.link.is_identity:
+        return length
+    # The curvature holds only nearby, so limit the step of a typical row.
+    typical = float(np.abs(change[:, : tuning.DISPERSION_ROWS]).max(axis=0).mean())
+    return min(length, tuning.LONGEST_STEP / 2 / (typical + 1e-30))
+
+
 class ProposalRows(NamedTuple):
     """A weighted sample that stands for the `share` of the training rows."""
 

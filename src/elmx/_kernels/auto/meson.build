@@ -1,4 +1,4 @@
-foreach name : ['cells', 'derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'nodes', 'pools', 'shapley', 'sparse']
+foreach name : ['arithmetic', 'cells', 'derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'nodes', 'pools', 'shapley', 'sparse']
   py.extension_module(
     name,
     name + '.pyx',
@@ -13,6 +13,7 @@ endforeach
 
 py.install_sources(
   '__init__.py',
+  'arithmetic.pyi',
   'cells.pyi',
   'derivatives.pyi',
   'factor.pyi',

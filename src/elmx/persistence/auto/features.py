@@ -107,6 +107,12 @@ _BLOCK = OneOf(
             counts=Array("block"),
         ),
         "waves": Record(blocks.Waves, _check_periods, columns=_NUMBERS, periods=Array("block")),
+        "formulas": Record(
+            blocks.Formulas,
+            columns=_NUMBERS,
+            others=_NUMBERS,
+            operations=Many(word(*blocks.OPERATIONS), "block", tuple),
+        ),
         "one-hot": Record(blocks.OneHot, columns=_CODES, codes=Array("block", dtype="<i8")),
         "codes": Record(blocks.Codes, columns=_CODES),
         "lookups": Record(
