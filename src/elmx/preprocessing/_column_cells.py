@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -74,6 +74,27 @@ class Cells:
         return texts, merged[codes]
 
 
+class _ArrowStrings(Sequence[Any]):
+    """The cells become Python strings when they are run through. Identifiers are only sampled."""
+
+    def __init__(self, array: Any) -> None:
+        self._array = array
+        self._listed: list[Any] = []
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __getitem__(self, index: Any) -> Any:
+        if self._listed:
+            return self._listed[index]
+        found = self._array[index]
+        return found.to_pylist() if isinstance(index, slice) else found.as_py()
+
+    def __iter__(self) -> Iterator[Any]:
+        self._listed = self._listed or self._array.to_numpy(zero_copy_only=False).tolist()
+        return iter(self._listed)
+
+
 class TextCells(Cells):
     """Text that Arrow holds. Its distinct cells are found only if they are asked for.
 
@@ -100,13 +121,13 @@ class TextCells(Cells):
         return merged.dictionary, merged.indices.to_numpy().astype(np.intp)[rows]
 
     @cached_property
-    def values(self) -> list[Any]:
+    def values(self) -> Sequence[Any]:
         import pyarrow.compute as pc
 
         cells = self.distinct[0]
         if cells.nbytes > MAX_CELL_CHARACTERS:
             _check_length(self.name, pc.max(pc.utf8_length(cells)).as_py() or 0)
-        return cells.to_numpy(zero_copy_only=False).tolist()
+        return _ArrowStrings(cells)
 
     @cached_property
     def codes(self) -> Indices | None:  # type: ignore[override]

@@ -60,7 +60,8 @@ def file_cells(name: str, column: pd.Series, blanks: Collection[str]) -> Cells:
 
 def cleaned(text: Any, blanks: Collection[str]) -> Any:
     trimmed = pc.utf8_trim_whitespace(text)
-    return pc.if_else(pc.is_in(trimmed, pa.array(list(blanks), text.type)), None, trimmed)
+    is_blank = pc.is_in(trimmed, pa.array(list(blanks), text.type))
+    return pc.if_else(is_blank, None, trimmed) if pc.any(is_blank).as_py() else trimmed
 
 
 def as_categories(labels: pa.Array, rows: Indices) -> Any:

@@ -25,19 +25,20 @@ from elmx.cli._reading.text import text_blocks
 from elmx.preprocessing._column_cells import MAX_CELL_CHARACTERS
 
 _OTHER_TEXT = re.compile(
-    r'\s*(?:(?P<JSON>\[?\s*\{\s*")|(?P<HTML>(?i:<!doctype html|<html|<table))|(?P<XML><\?xml)'
-    r"|(?P<ARFF>(?:%[^\n]*+\s*+)*+(?i:@relation)))"
+    rb'\s*(?:(?P<JSON>\[?\s*\{\s*")|(?P<HTML>(?i:<!doctype html|<html|<table))|(?P<XML><\?xml)'
+    rb"|(?P<ARFF>(?:%[^\n]*+\s*+)*+(?i:@relation)))"
 )
 
 
 def open_delimited(name: str, stream: Any, options: ReadOptions, wanted: Collection[str]) -> Source:
     csv.field_size_limit(2 * MAX_CELL_CHARACTERS)
     blocks = text_blocks(name, stream, options.encoding)
-    first = next(blocks, "")
+    first = next(blocks, b"")
     if other := _OTHER_TEXT.match(first):
         advice = "name it .jsonl" if other.lastgroup == "JSON" else "convert it to CSV"
         raise UserError(f"{name} holds {other.lastgroup}, not delimited text; {advice}")
-    head = list(islice(io.StringIO(first, newline=""), HEAD_ROWS))
+    lines = first.splitlines(keepends=True)
+    head = [line.decode() for line in lines[:HEAD_ROWS]]
     quoting: Any = csv.QUOTE_MINIMAL if options.quoting else csv.QUOTE_NONE
     # A title may have quotes anywhere, so these lines are not read strictly.
     reader = partial(csv.reader, skipinitialspace=True, quoting=quoting)
@@ -52,7 +53,7 @@ def open_delimited(name: str, stream: Any, options: ReadOptions, wanted: Collect
     header = next(islice(above, headers[separator].index, None))
     if above.line_num == len(head) > headers[separator].index + 2:
         raise UserError(f"{name}: a quote in the header is never closed; add --no-quoting")
-    body = chain([first[sum(map(len, head[: above.line_num])) :]], blocks)
+    body = chain([b"".join(lines[above.line_num :])], blocks)
     batches = _BlockReader(name, header, above.dialect).batches(body, above.line_num + 1)
     return Source(name, header, lambda _: batches, separator=separator)
 
@@ -63,14 +64,14 @@ class _BlockReader:
         self.n_named = max((n for n, cell in enumerate(header, 1) if is_filled(cell)), default=0)
         self.n_short = self.first_short = 0
 
-    def batches(self, blocks: Iterator[str], line: int) -> Iterator[pd.DataFrame]:
+    def batches(self, blocks: Iterator[bytes], line: int) -> Iterator[pd.DataFrame]:
         lines: list[str] = []
-        for block in chain(filter(None, blocks), [""]):
+        for block in chain(filter(None, blocks), [b""]):
             if not lines and (table := self._by_arrow(block)):
                 frame = table.to_pandas(types_mapper=pd.ArrowDtype).rename(columns=int)
                 yield frame.set_axis(range(line, line := line + len(frame)))
                 continue
-            lines += io.StringIO(block, newline="")
+            lines += map(bytes.decode, block.splitlines(keepends=True))
             rows, n_read = self._by_python(lines, line, is_last=not block)
             lines, line = lines[n_read:], line + n_read
             for frame in object_batches(rows, self.width):
@@ -81,29 +82,32 @@ class _BlockReader:
                 f"as blanks, in {counted(self.n_short, 'row')}"
             )
 
-    def _by_arrow(self, block: str) -> pa.Table | None:
-        data, separator = block.encode(), self.dialect.delimiter
+    def _by_arrow(self, data: bytes) -> pa.Table | None:
+        separator = self.dialect.delimiter
         if self.width == 1 or separator == " " or not separator.isascii():
             return None
         quote = self.dialect.quoting != csv.QUOTE_NONE and '"'
         if quote and not _quotes_enclose_cells(data, separator):
             return None
         names = list(map(str, range(self.width)))
-        # Small pieces stay in the cache. Arrow refuses a line that spans three of them.
-        piece = max(1 << 18, 1000 * self.width)
         try:
-            return arrow_csv.read_csv(
+            table = arrow_csv.read_csv(
                 pa.BufferReader(data),
-                arrow_csv.ReadOptions(use_threads=False, block_size=piece, column_names=names),
+                # In one piece, as Arrow would cut it at any line end, even in quotes.
+                arrow_csv.ReadOptions(use_threads=False, block_size=len(data), column_names=names),
                 arrow_csv.ParseOptions(
                     delimiter=separator, quote_char=quote, ignore_empty_lines=False
                 ),
                 arrow_csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                    column_types=dict.fromkeys(names, pa.string()),
+                    check_utf8=False,
+                    null_values=[""],
+                    strings_can_be_null=True,
                 ),
             )
         except pa.ArrowInvalid:
             return None
+        return table if len(table) == _count_lines(data) else None
 
     def _by_python(self, lines: list[str], first: int, is_last: bool) -> tuple[list[Row], int]:
         """The rows, and the lines that they take. A cell that is still open waits for more."""
@@ -138,18 +142,23 @@ class _BlockReader:
         return rows, start
 
 
+def _count_lines(data: bytes) -> int:
+    """Several times faster than splitting them."""
+    codes = np.frombuffer(data, np.uint8)
+    is_end = codes[:-1] == ord("\n")
+    if b"\r" in data:
+        is_end |= (codes[:-1] == ord("\r")) & (codes[1:] != ord("\n"))
+    return int(np.count_nonzero(is_end)) + 1
+
+
 def _quotes_enclose_cells(data: bytes, separator: str) -> bool:
-    """Whether the quotes pair off, each pair at the edges of a cell and on one line."""
-    if b'"' not in data:
-        return True
-    codes = np.frombuffer(data + b"\n", np.uint8)
+    """Whether the quotes pair off, each pair at the edges of a cell."""
+    codes = np.frombuffer(data, np.uint8)
     quotes = np.flatnonzero(codes == ord('"'))
     # A doubled quote closes one pair and opens the next.
-    neighbours = np.append(codes[quotes[::2] - 1], codes[quotes[1::2] + 1])
+    neighbours = codes.take(np.append(quotes[::2] - 1, quotes[1::2] + 1), mode="clip")
     at_edges = np.isin(neighbours, list(f'"\r\n{separator}'.encode()))
-    line_ends = np.flatnonzero((codes == ord("\n")) | (codes == ord("\r")))
-    in_quotes = np.searchsorted(quotes, line_ends) % 2
-    return bool(at_edges.all() and not in_quotes.any())
+    return len(quotes) % 2 == 0 and bool(at_edges.all())
 
 
 def _are_swallowed_rows(cells: list[str], separator: str, width: int) -> bool:

@@ -1,6 +1,5 @@
 """Rows from JSON Lines. Arrow's reader would refuse a word among numbers, and drop time zones."""
 
-import io
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -16,7 +15,7 @@ def open_json_lines(name: str, stream: Any, encoding: str | None) -> Source:
     def records() -> Iterator[tuple[int, dict[str, Any]]]:
         stream.seek(0)
         blocks = text_blocks(name, stream, encoding)
-        lines = (line for block in blocks for line in io.StringIO(block, newline=""))
+        lines = (line.decode() for block in blocks for line in block.splitlines())
         return ((n, _record(name, n, line)) for n, line in enumerate(lines, 1) if line.strip())
 
     def read(positions: list[int]) -> Iterator[pd.DataFrame]:

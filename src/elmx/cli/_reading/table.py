@@ -102,7 +102,7 @@ class TableReader:
         """The only row that starts with "Total" is left out, if nothing but footnotes follows."""
         held, n_totals, n_rows = None, 0, 0
         for frame in frames:
-            totals = frame.index[np.asarray(pc.match_substring_regex(_first_cells(frame), TOTAL))]
+            totals = _totals(frame)
             n_totals, n_rows = n_totals + len(totals), n_rows + len(frame)
             if held is not None:
                 frame, totals, held = pd.concat([held, frame]), held.index[:1], None
@@ -126,18 +126,25 @@ def open_table(path: str, options: ReadOptions, wanted: Collection[str]) -> Iter
 
 def _first_cells(frame: pd.DataFrame) -> pa.Array:
     """The first filled cell of each row as text, or ""."""
-    first = pa.repeat("", len(frame))
+    first = pa.repeat("", len(frame)) if frame.empty else None
     for _, column in frame.items():
-        if not pc.any(is_open := pc.equal(first, "")).as_py():
-            break
         text = pa.array(column.astype("string") if column.dtype == object else column, pa.string())
         text = pc.utf8_trim_whitespace(text).fill_null("")
-        first = text if pc.all(is_open).as_py() else pc.if_else(is_open, text, first)
+        first = text if first is None else pc.if_else(pc.equal(first, ""), text, first)
+        if pc.min(pc.binary_length(first)).as_py():
+            break
     return first
 
 
+def _totals(frame: pd.DataFrame) -> pd.Index:
+    first = _first_cells(frame)
+    # Numbers and dates sort before letters, and are spared the slower test.
+    words = np.flatnonzero(pc.greater(first, "A"))
+    return frame.index[words[np.asarray(pc.match_substring_regex(first.take(words), TOTAL))]]
+
+
 def _is_filled(frame: pd.DataFrame) -> NDArray[np.bool_]:
-    return np.asarray(pc.not_equal(_first_cells(frame), ""))
+    return np.asarray(pc.binary_length(_first_cells(frame))) > 0
 
 
 def _are_footnotes(frame: pd.DataFrame) -> bool:

@@ -33,9 +33,9 @@ def parse_numbers(cells: Sequence[Any]) -> tuple[Floats, NDArray[np.object_]]:
         for cell in cells
     ]
     joined = "\0".join(texts).encode(errors="replace")
-    numbered: dict[bytes, int] = {}
     shapes = joined.translate(_TO_SHAPE).split(_END)
-    of_cell = np.array([numbered.setdefault(shape, len(numbered)) for shape in shapes])
+    numbered = {shape: number for number, shape in enumerate(dict.fromkeys(shapes))}
+    of_cell = np.fromiter(map(numbered.__getitem__, shapes), np.intp, len(shapes))
     rules = [_rule(shape.decode()) for shape in numbered]
     runs = (b"0" + joined.translate(None, _NOT_DIGITS).replace(_END, b" 0")).split()
 
