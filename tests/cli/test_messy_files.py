@@ -188,6 +188,32 @@ def test_long_cells_and_quoted_line_ends_keep_their_text_and_the_line_numbers(ce
     assert found == {2: "first", 3: cell, 3 + len(cell.splitlines()): "last"}
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("inner", ["\n", "\r\n", "\r"])
+def test_any_line_end_in_quotes_counts_as_a_line(end, inner):
+    save(f'x,y{end}"a{inner}b",1{end}c,2{end}d,3{end}'.encode())
+    with open_table("a.csv", ReadOptions(), ["y"]) as table:
+        assert table.read_all([0])[0].to_dict() == {2: f"a{inner}b", 4: "c", 5: "d"}
+
+
+@pytest.mark.parametrize("encoding", [None, "UTF8", "utf-8-sig"])
+@pytest.mark.parametrize("last", [b"2,\xe9\n3,a\n", b"2,\xc3"])
+def test_bytes_that_are_no_utf_8_are_refused_wherever_they_come(monkeypatch, encoding, last):
+    monkeypatch.setattr(text_reader, "_BLOCK_BYTES", 40)
+    with pytest.raises(UserError, match="name its encoding with --encoding"):
+        cells_of(save(("y,x\n" + "1,Zürich\n" * 20).encode() + last), encoding=encoding)
+
+
+def test_the_limit_on_a_line_counts_characters(monkeypatch):
+    monkeypatch.setattr(text_reader, "_BLOCK_BYTES", 16)
+    monkeypatch.setattr(text_reader, "MAX_CELL_CHARACTERS", 100)
+    assert cells_of(save(f"x,y\n{'円' * 90},1\n".encode()), encoding="utf-8") == ["円" * 90]
+
+
+def test_a_control_character_as_the_separator():
+    assert cells_of(save(b"x\x01y\na\x011\nb\x012\n"), separator="\x01") == ["a", "b"]
+
+
 def test_another_separator_is_suggested(refuse):
     assert "several columns, add --separator" in refuse("fit", save(b"x y\n1 2\n3 4\n"), *FIT)
 

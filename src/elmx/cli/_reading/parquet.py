@@ -43,14 +43,10 @@ def _files(path: Path) -> list[str]:
     if not path.is_dir():
         path.stat()
         return [str(path)]
-    # Spark and others keep their own files under names that start with _ or a point.
-    files = [
-        str(file)
-        for file in path.rglob("*")
-        if file.is_file()
-        and (file.suffix.lower() in (".parquet", ".pq") or path.suffix == ".parquet")
-        and not any(part.startswith(("_", ".")) for part in file.relative_to(path).parts)
-    ]
+    # Arrow passes over the files that Spark and others keep under names with _ or a point in front.
+    files = ds.dataset(path, pa.schema([])).files
+    if path.suffix != ".parquet":
+        files = [file for file in files if file.lower().endswith((".parquet", ".pq"))]
     if not files:
         raise UserError(f"{path} is a folder with no .parquet files")
     # Dask writes part.2 before part.10.
