@@ -4,6 +4,10 @@ import numpy as np
 import pandas as pd
 
 import elmx
+from elmx._auto.members.ramps.nodes import constant_nodes
+from elmx._auto.members.ramps.proposals import SEARCH_SETTINGS
+from elmx._kernels.auto.arithmetic import N_LANES, bin_sums
+from elmx._kernels.auto.proposals import BlockSearch
 from elmx.preprocessing import TableEncoder
 
 from .common import table, with_time_and_memory
@@ -72,3 +76,23 @@ class AutoFitRawTable:
         cells = np.char.add("c", (40 * X[:, :4]).astype(int).astype(str))
         frame = pd.DataFrame(cells if columns == "categories" else list(map(" ".join, cells)))
         self.run = partial(elmx.AutoELMRegressor(random_state=0).fit, frame, y)
+
+
+class AutoKernels:
+    """One block of proposals, and the search for formulas, on 8,192 rows."""
+
+    def setup(self):
+        X, y = table(8192)
+        self.numbers = np.ascontiguousarray(X.T, np.float64)
+        self.bins = np.float32(self.numbers.argsort().argsort() * 127 / 8191)
+        self.gradients = np.float32(y[None])
+        self.n_bins = np.full(len(self.bins), 128, np.int32)
+
+    def time_proposals(self):
+        search = BlockSearch(self.n_bins, 0 * self.n_bins, SEARCH_SETTINGS, 0)
+        rows = self.bins, self.gradients, np.ones_like(self.gradients)
+        search.propose(constant_nodes(0), np.empty(0), constant_nodes(0), *rows, 1.0, 4, 35)
+
+    def time_formulas(self):
+        formulas = np.argwhere(np.ones((4, len(self.numbers), len(self.numbers)))).copy()
+        bin_sums(self.numbers, formulas, self.gradients.T.repeat(N_LANES, axis=1))

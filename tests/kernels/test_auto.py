@@ -177,11 +177,18 @@ def test_knots_refuse_mismatched_shapes():
             kernel(*arguments)
 
 
+def best_ramps(parents, inputs, n_bins, gradients, hessians, columns, spans, alpha, margin, signs):
+    search = growth.RampSearch(n_bins, signs)
+    return search.best_ramps(parents, inputs, gradients, hessians, columns, spans, alpha, margin)
+
+
 def ramp_search(rng, n_rows):
-    """The arguments of `best_ramps`, in order."""
+    """The arguments of `best_ramps`, in order. One column has most rows in one bin."""
     n_bins = np.int32([20, 2, growth.N_BINS, 1, 7, 20])
     inputs = np.float32(rng.random((6, n_rows)) * (n_bins[:, None] - 1))
-    which = rng.integers(-1, 6, (growth.N_PARENTS, 2), np.int32)
+    inputs[5, rng.random(n_rows) < 0.7] = 11
+    which = rng.integers(-1, 6, (growth.N_PARENTS, growth.RAMP_DEPTH), np.int32)
+    which[:, 1:5] = -1
     return {
         "parents": RampNodes(which, np.float32(1 / n_bins[which]), rng.random(which.shape, "f4")),
         "inputs": inputs,
@@ -196,7 +203,7 @@ def ramp_search(rng, n_rows):
     }
 
 
-@pytest.mark.parametrize(("n_rows", "margin"), [(300, 0), (300, 1e9), (4500, 1.5)])
+@pytest.mark.parametrize(("n_rows", "margin"), [(320, 0), (320, 1e9), (4544, 1.5)])
 def test_best_ramps_against_trying_each(instruction_set, rng, n_rows, margin):
     search = ramp_search(rng, n_rows) | {"margin": margin}
     parents, inputs, n_bins, g, h, columns, spans, alpha, _, signs = search.values()
@@ -211,7 +218,7 @@ def test_best_ramps_against_trying_each(instruction_set, rng, n_rows, margin):
         gain = -(steps * slopes).sum(1) - terms.sum(1) ** 2 / (curvatures.sum(1) + alpha)
         return np.where(sign * (steps[:, 0] - steps[:, 1]) >= 0, gain, -np.inf)
 
-    found = growth.best_ramps(*search.values())
+    found = best_ramps(*search.values())
     for column, gain, slopes, offsets in zip(columns, *found, strict=True):
         bins, last, sign = np.rint(np.float64(inputs[column])), n_bins[column] - 1, signs[column]
         tried = [np.zeros(len(P))] + [gains(bins - low, sign) - margin for low in range(last)]
@@ -228,16 +235,17 @@ def test_best_ramps_against_trying_each(instruction_set, rng, n_rows, margin):
 
 
 def test_the_searches_refuse_mismatched_shapes(rng):
-    search = ramp_search(rng, 50)
+    search = ramp_search(rng, 64)
     shortened = ["parents", "n_bins", "gradients", "hessians", "column_signs"]
     for change in [
         *({name: search[name][1:]} for name in shortened),
         *({"columns": np.int32(columns)} for columns in ([], [-1], [6])),
         *({"spans": np.ones(shape)} for shape in ((0, 2), (3, 1))),
         {"n_bins": search["n_bins"] + 1},
+        ramp_search(rng, 50),
     ]:
         with pytest.raises(ValueError, match="do not match"):
-            growth.best_ramps(*(search | change).values())
+            best_ramps(*(search | change).values())
     for gram in (np.eye(4), np.ones((3, 4))):
         with pytest.raises(ValueError, match="do not match"):
             growth.forward_select(gram, np.ones((1, 3)), 2)

@@ -32,9 +32,12 @@ def test_draw_rows(rng, count):
     proba = np.minimum(count * need / need.sum(), 1)
     drawn = np.flatnonzero(np.diff(np.floor(0.3 + proba.cumsum()), prepend=0))
     found = derivatives.draw_rows(inputs, gradients, hessians, 7, 490, count, 0.5, 0.3)
-    assert_array_equal(found[0], inputs[:, 7 + drawn])
+    n = len(drawn)
+    assert found[0].shape[1] == -(-n // 64) * 64
+    assert_array_equal(found[0], inputs[:, 7 + np.resize(drawn, found[0].shape[1])])
     for lines, taken in zip((gradients, hessians), found[1:], strict=True):
-        assert_allclose(taken, lines[:, 7 + drawn] / proba[drawn], rtol=1e-5)
+        assert_allclose(taken[:, :n], lines[:, 7 + drawn] / proba[drawn], rtol=1e-5)
+        assert not taken[:, n:].any()
 
 
 def test_arrays_that_do_not_match():

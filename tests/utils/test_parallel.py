@@ -33,6 +33,16 @@ def test_maps_within_maps_keep_their_order_and_leave_no_thread(n_threads):
     assert later.run(abs, [-1, -2]) == [1, 2]
 
 
+def test_the_tasks_of_a_task_share_the_threads():
+    all_running = threading.Barrier(4, timeout=30)
+
+    def task(_):
+        return workers.run(lambda _: all_running.wait(), range(2))
+
+    with Workers(4) as workers:
+        assert sorted(np.ravel(workers.run(task, range(2)))) == [0, 1, 2, 3]
+
+
 def test_map_runs_only_a_little_ahead():
     started = []
     with Workers(2) as workers:

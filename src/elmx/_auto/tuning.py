@@ -132,8 +132,6 @@ SEARCH_MARGIN = 1e-3
 
 # ---- Ramps
 
-# A node is a product of at most this many ramps.
-RAMP_DEPTH = 6
 # This share of the parents start afresh, so that new columns get their turn.
 FRESH_SHARE = 0.12
 # A round searches at least this many columns, and tries this many random ramps on each.

@@ -60,10 +60,11 @@ cdef extern from "c/kernels.h" nogil:
                          float *) noexcept nogil
         double (*row_weigh)(const double *, int, int, const float *) noexcept nogil
         void (*parent_terms)(const float *, int, ptrdiff_t, const float *, const float *,
-                             elmx_cell *) noexcept nogil
-        void (*histograms)(const elmx_cell *, int, const float **, elmx_cell *) noexcept nogil
-        void (*scan)(const elmx_cell *, int, const double *, int, float, float, float,
-                     elmx_ramps *) noexcept nogil
+                             elmx_cell *, elmx_cell *) noexcept nogil
+        void (*histogram)(const elmx_cell *, const unsigned short *, const unsigned short *, int,
+                          elmx_cell *) noexcept nogil
+        void (*scan)(elmx_cell *, int, int, const elmx_cell *, const double *, int, float, float,
+                     float, elmx_ramps *) noexcept nogil
         void (*sparse_product)(const int *, const int *, const float *, ptrdiff_t, const float *,
                                const float *, float *, float *) noexcept nogil
         void (*log_loss)(int, const float *, const float *, const float *, int, ptrdiff_t, float *,

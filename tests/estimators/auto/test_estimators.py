@@ -216,3 +216,11 @@ def test_a_global_preference_for_frames_changes_nothing(fitted):
     frame, y = raw_table(100, 1)
     with sklearn.config_context(transform_output="pandas"):
         assert AutoELMRegressor(effort="fast", random_state=0).fit(frame, y).score(frame, y) > 0.5
+
+
+def test_time_by_phase(rng, capsys):
+    X = rng.normal(size=(100, 2))
+    AutoELMRegressor(effort="fast", verbose=2).fit(X, X[:, 0])
+    *phases, (total, _) = re.findall(r"(\d+\.\d{3}) s +\d+%  (.+)", capsys.readouterr().err)
+    assert {"reading the table", "ramp products", "blending"} <= {name for _, name in phases}
+    assert sum(float(seconds) for seconds, _ in phases) == pytest.approx(float(total), abs=0.02)

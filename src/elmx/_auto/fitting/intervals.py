@@ -46,7 +46,7 @@ def _fit_scale_model(
     y, loss = sizes.clip(*tuning.SIZE_RANGE).astype(np.float32), Gamma()
     halves, rngs = np.array_split(np.arange(n), 2), child_rngs(rng, 2)
 
-    def fit(half: int, inner: Workers) -> Fit:
+    def fit(half: int) -> Fit:
         train, held_out = halves[1 - half][: tuning.MOST_SCALE_ROWS // 2], halves[half]
         rows = np.append(train, held_out)
         own = replace(
@@ -60,10 +60,10 @@ def _fit_scale_model(
             time_steps=(),
             signs=np.zeros_like(data.signs),
         )
-        fitted, _ = StagedRamps(own, SCALE_STAGES, rngs[half], "levels").grow(inner)
+        fitted, _ = StagedRamps(own, SCALE_STAGES, rngs[half], "levels").grow(workers)
         return fitted
 
-    fits = workers.share(fit, range(2))
+    fits = workers.run(fit, range(2))
     scores = np.concatenate([fit.held_out for fit in fits], axis=1)
     constant = np.broadcast_to(loss.baseline(y, weights)[:, None], y.shape)
     bar = (1 - tuning.LEAST_SCALE_GAIN) * loss.mean(y, constant, weights)

@@ -84,7 +84,12 @@ def kinds_to_try(
         kinds.append(Kind(f"{LINEAR}, discriminant", discriminant, family="linear", waits=True))
     # A blend can only weigh the two. Their sum serves a table that is linear but for a few effects.
     on_linear = StagedLearner(
-        folds, stages, rng, time, lambda: min(lines, key=lambda own: own.loss).starts, lambda: discriminant.loss
+        folds,
+        stages,
+        rng,
+        time,
+        lambda: min(lines, key=lambda own: own.loss).starts,
+        lambda: discriminant.loss,
     )
     kinds.append(Kind(f"{RAMPS}, on linear nodes", on_linear, family="linear", waits=True))
     if len(data.weights) < tuning.SMOOTH_ROWS:

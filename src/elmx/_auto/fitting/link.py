@@ -61,11 +61,11 @@ def chosen_loss(problem: Problem, rng: np.random.Generator, workers: Workers) ->
         return loss
     some, seed = _sample(problem), int(rng.integers(2**63))
 
-    def trial(own: Loss, inner: Workers) -> tuple[np.ndarray, Floats]:
-        return _held_out_predictions(replace(some, loss=own), seed, inner)
+    def trial(own: Loss) -> tuple[np.ndarray, Floats]:
+        return _held_out_predictions(replace(some, loss=own), seed, workers)
 
     try:
-        (rows, plain), (_, logged) = workers.share(trial, [loss, twin])
+        (rows, plain), (_, logged) = workers.run(trial, [loss, twin])
     except SplitError:
         # The sample has too few groups or times. The whole table may have enough.
         return loss

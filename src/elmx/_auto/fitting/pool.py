@@ -165,6 +165,7 @@ class Pool:
     def fill(self, rng: np.random.Generator, progress: Callable[[float], None]) -> None:
         """At the deadline, the blend is the best so far."""
         time_use: TimeUse = "trend" if self._offer_trend(rng) else "levels"
+        self.workers.stopwatch.lap(RAMPS)
         waiting = kinds_to_try(self.folds, self.pilots[0], self.effort, rng, time_use, self._linear)
         # The pilots take about as long as two later fits.
         n_done, proven_families = 2, set()
@@ -175,9 +176,11 @@ class Pool:
                 if kind.waits and kind.family not in proven_families:
                     continue
                 fits = kind.learner.fit(self.pilots, self.workers)
+                self.workers.stopwatch.lap(kind.description)
                 if fits is None:
                     continue
                 gain = self._offer(kind.description, fits, kind.ignores_levels)
+                self.workers.stopwatch.lap("blending")
                 n_done += 1
                 if gain > self.effort.tol:
                     proven_families.add(kind.family)

@@ -16,6 +16,7 @@ from elmx._auto.ensemble import Ensemble, FoldModel
 from elmx._auto.fitting.blend import cross_fitted_scores
 from elmx._auto.fitting.extrapolation import with_slopes_beyond_range
 from elmx._auto.fitting.formulas import promising_formulas
+from elmx._auto.fitting.kinds import RAMPS
 from elmx._auto.fitting.link import chosen_loss
 from elmx._auto.fitting.pool import Pool
 from elmx._auto.fitting.prepare import prepare_fold
@@ -58,12 +59,12 @@ def _prepare_folds(
     share = tuning.ENCODING_TIME
     soon = workers.until((1 - share) * monotonic() + share * workers.deadline)
 
-    def prepare(fold: Fold, inner: Workers) -> tuple[FoldModel, TrainingSet] | None:
+    def prepare(fold: Fold) -> tuple[FoldModel, TrainingSet] | None:
         if fold is not folds[0] and soon.is_late():
             return None
-        return prepare_fold(problem, fold, inner)
+        return prepare_fold(problem, fold, workers)
 
-    prepared = [pair for pair in workers.share(prepare, folds) if pair is not None]
+    prepared = [pair for pair in workers.run(prepare, folds) if pair is not None]
     return [model for model, _ in prepared], [data for _, data in prepared]
 
 
@@ -82,8 +83,10 @@ def _piloted(
     if pilot_loss is not None:
         loss = _settled(problem.loss, sets[0], rng, workers)
         sets = [replace(data, loss=loss) for data in sets]
+    workers.stopwatch.lap("encoding the folds")
     pool = Pool(sets, effort, workers)
     pool.offer_pilots(rng)
+    workers.stopwatch.lap(RAMPS)
     return models, pool
 
 
@@ -94,6 +97,7 @@ def _first_pool(
     models, pool = _piloted(problem, folds, effort, rng, workers)
     for _ in range(effort.n_formula_searches):
         found = promising_formulas(problem, models[0], pool, rng).tolist()
+        workers.stopwatch.lap("searching for formulas")
         formulas = tuple(dict.fromkeys([*problem.roles.formulas, *map(tuple, found)]))
         if formulas == problem.roles.formulas or workers.is_late():
             break
@@ -119,7 +123,9 @@ def train(
     problem, counts = without_rare_categories(distinct_and_shuffled(problem, rng))
     n, structure = len(problem.weights), problem.structure
     folds = make_folds(structure, n, effort.n_folds(n), rng)
+    workers.stopwatch.lap("splitting the rows")
     loss = chosen_loss(problem, rng, workers)
+    workers.stopwatch.lap("choosing the link")
     empty = Ensemble.for_targets(loss, problem.y, problem.weights, folds[0].n_final)
     y = empty.standardised(problem.y).astype(np.float32)
 
@@ -140,6 +146,7 @@ def train(
         members = [updated_members(pool, intercept, rng)]
     else:
         members = [pool.members(index) for index in range(len(sets))]
+    workers.stopwatch.lap("blending")
     first, *others = map(_with_members, models, members, sets)
     if (line := pool.leading_line()) is not None:
         first = with_slopes_beyond_range(first, line)

@@ -76,6 +76,8 @@ class DiscriminantLearner:
     loss: float = np.inf
 
     def fit(self, pilots: list[Pilot], workers: Workers) -> list[Fit]:
-        fits, losses = zip(*workers.share(_fit_fold, self.folds), strict=True)
+        fits, losses = zip(
+            *workers.run(lambda data: _fit_fold(data, workers), self.folds), strict=True
+        )
         self.loss = losses[0]
         return list(fits)

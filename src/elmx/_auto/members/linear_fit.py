@@ -210,13 +210,13 @@ class LinearLearner:
                 return None
             trial = None
 
-        def fit_fold(index: int, inner: Workers) -> tuple[Fit, Float32Array]:
+        def fit_fold(index: int) -> tuple[Fit, Float32Array]:
             data, slow = self.folds[index], pilots[index].slow if self._on_slow_part else None
             if trial is not None and data is first:
-                return trial.finish(inner)
-            return _FoldFit(data, data.fold.n_train, inner, slow).finish(inner)
+                return trial.finish(workers)
+            return _FoldFit(data, data.fold.n_train, workers, slow).finish(workers)
 
-        results, self._trial = workers.share(fit_fold, range(len(pilots))), None
+        results, self._trial = workers.run(fit_fold, range(len(pilots))), None
         self.starts = [
             replace(pilot, members=fit.members, scores=scores)
             for pilot, (fit, scores) in zip(pilots, results, strict=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from libc.math cimport sqrtf
 
-from elmx._kernels.simd cimport active_kernels
+from elmx._kernels.simd cimport ELMX_NODE_ROWS, active_kernels
 
 
 def log_loss(const float[:, ::1] y not None, const float[:, ::1] scores not None,
@@ -34,7 +34,8 @@ def draw_rows(const float[:, ::1] inputs not None, const float[:, ::1] gradients
     """The inputs, gradients and Hessians of up to `count` rows, weighted to stand for them all.
 
     A row's chance follows ``sqrt(Σg² + c·Σh)``, where c makes the second term's sum `balance`
-    times the first's. The sample is systematic, from an `offset` in [0, 1).
+    times the first's. The sample is systematic, from an `offset` in [0, 1). Rows of no weight fill
+    it up to a multiple of 64.
     """
     cdef Py_ssize_t j, r, n_drawn = 0, span = stop - start
     cdef double running = offset
@@ -80,14 +81,19 @@ cdef double total(const float *values, Py_ssize_t n) noexcept nogil:
 
 
 cdef gathered(const float[:, ::1] lines, const Py_ssize_t[::1] rows, const float[::1] divisors):
-    cdef Py_ssize_t j, r
+    cdef Py_ssize_t j, r, n = rows.shape[0]
     cdef bint divide = divisors is not None
-    result = np.empty((lines.shape[0], rows.shape[0]), np.float32)
-    cdef float[:, ::1] taken = result
+    cdef const float *line
+    cdef float *taken
+    result = np.empty((lines.shape[0], n + (ELMX_NODE_ROWS - 1) - (n - 1) % ELMX_NODE_ROWS), "f4")
+    cdef float[:, ::1] out = result
     with nogil:
         for j in range(lines.shape[0]):
-            for r in range(rows.shape[0]):
-                taken[j, r] = lines[j, rows[r]]
-            for r in range(rows.shape[0] if divide else 0):
-                taken[j, r] /= divisors[r]
+            line, taken = &lines[j, 0], &out[j, 0]
+            for r in range(n):
+                taken[r] = line[rows[r]]
+            for r in range(n if divide else 0):
+                taken[r] /= divisors[r]
+            for r in range(n, out.shape[1]):
+                taken[r] = 0 if divide else taken[r - n]
     return result

@@ -3,17 +3,20 @@ from elmx._typing import Float32Array, Floats, Indices, Int32Array
 
 N_PARENTS: int
 N_BINS: int
+RAMP_DEPTH: int
 
-def best_ramps(
-    parents: RampNodes,
-    inputs: Float32Array,
-    n_bins: Int32Array,
-    gradients: Float32Array,
-    hessians: Float32Array,
-    columns: Int32Array,
-    spans: Floats,
-    alpha: float,
-    margin: float,
-    column_signs: Int32Array,
-) -> Float32Array: ...
+class RampSearch:
+    def __init__(self, n_bins: Int32Array, signs: Int32Array) -> None: ...
+    def best_ramps(
+        self,
+        parents: RampNodes,
+        inputs: Float32Array,
+        gradients: Float32Array,
+        hessians: Float32Array,
+        columns: Int32Array,
+        spans: Floats,
+        alpha: float,
+        margin: float,
+    ) -> Float32Array: ...
+
 def forward_select(gram: Floats, correlations: Floats, n_wanted: int) -> Indices: ...

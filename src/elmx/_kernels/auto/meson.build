@@ -1,4 +1,4 @@
-foreach name : ['arithmetic', 'cells', 'derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'nodes', 'pools', 'shapley', 'sparse']
+foreach name : ['arithmetic', 'cells', 'derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'nodes', 'pools', 'proposals', 'shapley', 'sparse']
   py.extension_module(
     name,
     name + '.pyx',
@@ -24,6 +24,7 @@ py.install_sources(
   'knots.pyi',
   'nodes.pyi',
   'pools.pyi',
+  'proposals.pyi',
   'shapley.pyi',
   'sparse.pyi',
   subdir: 'elmx/_kernels/auto',

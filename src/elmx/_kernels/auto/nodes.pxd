@@ -11,7 +11,9 @@ cdef class Walk:
     cdef elmx_kernels kernels
     cdef const float[:, :] source
     cdef const float[:, ::1] centres
-    cdef float[:, ::1] slopes, offsets
+    cdef const float[:, ::1] slopes, offsets
+    cdef const int[:, ::1] lines
+    cdef bint is_copied
     cdef int[:, ::1] which
     cdef int[::1] used
     cdef float[::1] inputs, tile

@@ -66,32 +66,23 @@ cdef class Walk:
         self.values = &self.tile[self.ld]
 
     cdef void bind_ramps(self, nodes) except *:
-        """Move each node's ramps to the front, and read only the inputs that they use."""
-        cdef const int[:, ::1] inputs = nodes.inputs
-        cdef const float[:, ::1] slopes = nodes.slopes, offsets = nodes.offsets
+        """`lines` has each ramp's input in the source, and `which` among the copied ones."""
         cdef int[::1] slot = np.zeros(self.source.shape[0], np.int32)
-        cdef int i, k, kept, input
+        cdef int i, k, input
+        self.lines, self.slopes, self.offsets = nodes.inputs, nodes.slopes, nodes.offsets
         if not nodes.inputs.shape == nodes.slopes.shape == nodes.offsets.shape:
             raise ValueError("The nodes do not match their inputs.")
-        self.which = np.empty_like(nodes.inputs)
-        self.slopes, self.offsets = np.empty_like(nodes.slopes), np.empty_like(nodes.slopes)
-        self.n_used = 0
+        self.which, self.n_used = np.empty_like(nodes.inputs), 0
         for i in range(self.m):
-            kept = 0
-            for k in range(inputs.shape[1]):
-                input = inputs[i, k]
-                self.which[i, k] = -1
+            for k in range(self.lines.shape[1]):
+                input = self.lines[i, k]
                 if input >= slot.shape[0]:
                     raise ValueError("The nodes do not match their inputs.")
-                if input < 0:
-                    continue
-                if not slot[input]:
+                if input >= 0 and not slot[input]:
                     self.used[self.n_used] = input
                     self.n_used += 1
                     slot[input] = self.n_used
-                self.which[i, kept] = slot[input] - 1
-                self.slopes[i, kept], self.offsets[i, kept] = slopes[i, k], offsets[i, k]
-                kept += 1
+                self.which[i, k] = slot[input] - 1 if input >= 0 else -1
 
     cdef bint advance(self) noexcept nogil:
         """Read the next rows. False when there are none."""
@@ -101,7 +92,9 @@ cdef class Walk:
         if self.count == 0:
             return False
         self.padded = round_up(self.count)
-        for k in range(self.n_used):
+        # Ramps read few lines each, so only rows that need padding are worth a copy.
+        self.is_copied = self.kind != RAMPS or self.count < self.padded
+        for k in range(self.n_used if self.is_copied else 0):
             self.load(&self.source[self.used[k], 0], &self.inputs[k * self.ld])
         return True
 
@@ -112,7 +105,12 @@ cdef class Walk:
 
     cdef void fill(self, int first, int count) noexcept nogil:
         """Compute `count` nodes' values on the current rows, from node `first` on."""
-        if self.kind == RAMPS:
+        if not self.is_copied:
+            self.kernels.ramps(&self.lines[first, 0], &self.slopes[first, 0],
+                               &self.offsets[first, 0], count, self.lines.shape[1],
+                               &self.source[0, self.start], self.source.strides[0] // 4,
+                               self.values, self.count, self.ld)
+        elif self.kind == RAMPS:
             self.kernels.ramps(&self.which[first, 0], &self.slopes[first, 0],
                                &self.offsets[first, 0], count, self.which.shape[1],
                                &self.inputs[0], self.ld, self.values, self.padded, self.ld)

@@ -1,50 +1,93 @@
 /* The search for the ramp that best extends a node. Vectors run across ELMX_PARENTS nodes, so
  * one addition puts a row into the histograms of them all. */
 
+#include "vectors.h"
+
 #define EACH_PARENT KEEP_LOOP for (int p = 0; p < ELMX_PARENTS; p++)
+#define CELL_VECTORS (2 * ELMX_PARENTS / LANES)
+#define EACH_PART UNROLLED for (int v = 0; v < CELL_VECTORS; v++)
+#define PART(cell) ((vector *)(cell))[v]
+
+/* Eight lines of eight rows become the first eight gradient terms of eight cells. */
+INLINE void transpose(const float *lines, ptrdiff_t ld, float *restrict out)
+{
+#ifdef __AVX2__
+    UNROLLED for (int half = 0; half < 8; half += 4) {
+        __m256 x[4];
+        UNROLLED for (int i = 0; i < 4; i++)
+            x[i] = _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(lines + i * ld + half)),
+                                        _mm_loadu_ps(lines + (i + 4) * ld + half), 1);
+        const __m256 a = _mm256_unpacklo_ps(x[0], x[1]), b = _mm256_unpacklo_ps(x[2], x[3]);
+        const __m256 c = _mm256_unpackhi_ps(x[0], x[1]), d = _mm256_unpackhi_ps(x[2], x[3]);
+        float *to = out + half * 2 * ELMX_PARENTS;
+        _mm256_storeu_ps(to, _mm256_shuffle_ps(a, b, 0x44));
+        _mm256_storeu_ps(to + 2 * ELMX_PARENTS, _mm256_shuffle_ps(a, b, 0xee));
+        _mm256_storeu_ps(to + 4 * ELMX_PARENTS, _mm256_shuffle_ps(c, d, 0x44));
+        _mm256_storeu_ps(to + 6 * ELMX_PARENTS, _mm256_shuffle_ps(c, d, 0xee));
+    }
+#else
+    for (int r = 0; r < 8; r++)
+        for (int p = 0; p < 8; p++)
+            out[r * 2 * ELMX_PARENTS + p] = lines[p * ld + r];
+#endif
+}
 
 static void parent_terms(const float *parents, int n, ptrdiff_t ld, const float *gradients,
-                         const float *hessians, elmx_cell *restrict terms)
+                         const float *hessians, elmx_cell *terms, elmx_cell *total)
 {
-    for (int r = 0; r < n; r++)
-        for (int p = 0; p < ELMX_PARENTS; p++)
-            terms[r].g[p] = parents[p * ld + r];
+    enum { HALF = CELL_VECTORS / 2 };
+    for (int r = 0; r < n; r += 8)
+        for (int p = 0; p < ELMX_PARENTS; p += 8)
+            transpose(parents + p * ld + r, ld, terms[r].g + p);
+    vector sums[CELL_VECTORS];
+    EACH_PART sums[v] = (vector){0};
     for (int r = 0; r < n; r++) {
         const float g = gradients[r], h = hessians[r];
-        EACH_PARENT {
-            const float value = terms[r].g[p];
-            terms[r].g[p] = value * g;
-            terms[r].h[p] = value * value * h;
+        vector *term = (vector *)(terms + r);
+        UNROLLED for (int v = 0; v < HALF; v++) {
+            const vector value = term[v];
+            sums[v] += term[v] = value * g;
+            sums[HALF + v] += term[HALF + v] = value * value * h;
         }
+    }
+    EACH_PART PART(total) += sums[v];
+}
+
+INLINE void add_cell(elmx_cell *to, const elmx_cell *from)
+{
+    EACH_PART PART(to) += PART(from);
+}
+
+static void histogram(const elmx_cell *terms, const unsigned short *order,
+                      const unsigned short *ends, int n_bins, elmx_cell *out)
+{
+    for (int b = 0, i = 0; b < n_bins; b++) {
+        vector sums[CELL_VECTORS];
+        const int end = ends[b];
+        EACH_PART sums[v] = PART(out + b);
+        /* Two rows at a time, so that fewer additions wait on each other. */
+        for (; i + 1 < end; i += 2)
+            EACH_PART sums[v] += PART(terms + order[i]) + PART(terms + order[i + 1]);
+        if (i < end) {
+            EACH_PART sums[v] += PART(terms + order[i]);
+            i++;
+        }
+        EACH_PART PART(out + b) = sums[v];
     }
 }
 
-static inline void add_cell(elmx_cell *restrict to, const elmx_cell *restrict from)
+/* Give the bin that was not read what the others leave of the total. */
+static void fill_mode(elmx_cell *histogram, int n_bins, int mode, const elmx_cell *total)
 {
+    elmx_cell others = {{0}, {0}};
+    for (int b = 0; b < n_bins; b++)
+        add_cell(&others, histogram + b);
     EACH_PARENT {
-        to->g[p] += from->g[p];
-        to->h[p] += from->h[p];
-    }
-}
-
-static void histograms(const elmx_cell *terms, int n, const float *const inputs[4],
-                       elmx_cell *out)
-{
-    enum { RUN = 256 };
-    int bins[4][RUN];
-    for (int first = 0; first < n; first += RUN) {
-        const int count = n - first < RUN ? n - first : RUN;
-        for (int c = 0; c < 4; c++)
-            for (int r = 0; r < count; r++)
-                bins[c][r] = ((int)(inputs[c][first + r] + 0.5f) & (ELMX_BINS - 1)) + c * ELMX_BINS;
-        /* Four columns at a time, since runs of rows in one bin wait on each other. */
-        for (int r = 0; r < count; r++) {
-            const elmx_cell term = terms[first + r];
-            add_cell(out + bins[0][r], &term);
-            add_cell(out + bins[1][r], &term);
-            add_cell(out + bins[2][r], &term);
-            add_cell(out + bins[3][r], &term);
-        }
+        const float left = total->h[p] - others.h[p];
+        /* What is left by rounding alone must not pass for rows. */
+        const int has_rows = left > 2e-6f * total->h[p];
+        histogram[mode].g[p] = has_rows ? total->g[p] - others.g[p] : 0;
+        histogram[mode].h[p] = has_rows ? left : 0;
     }
 }
 
@@ -68,9 +111,11 @@ static inline void offer(elmx_ramps *restrict best, const elmx_cell *restrict ri
     }
 }
 
-static void scan(const elmx_cell *histogram, int n_bins, const double *spans, int n_spans,
-                 float sign, float alpha, float margin, elmx_ramps *out)
+static void scan(elmx_cell *histogram, int n_bins, int mode, const elmx_cell *total,
+                 const double *spans, int n_spans, float sign, float alpha, float margin,
+                 elmx_ramps *out)
 {
+    fill_mode(histogram, n_bins, mode, total);
     /* The sums over the bins up to b, and from b on. */
     elmx_cell below[ELMX_BINS], above[ELMX_BINS];
     elmx_ramps best = {{0}, {0}, {0}};

@@ -89,7 +89,7 @@ typedef struct {
     void (*radial)(int kind, const float *centres, int m, int depth, const float *inputs,
                    float *out, int n, ptrdiff_t ld);
     /* m products of up to `depth` ramps clip(slope * input + offset, 0, 1). An input of -1
-     * ends a product. */
+     * means no ramp. */
     void (*ramps)(const int *which, const float *slopes, const float *offsets, int m, int depth,
                   const float *inputs, ptrdiff_t input_ld, float *out, int n, ptrdiff_t ld);
     /* out[i][r] = lines[i][r] * factors[r] */
@@ -106,14 +106,17 @@ typedef struct {
     /* The weighted gradients and Hessians of k lines of scores. `hessians` may be NULL. */
     void (*log_loss)(int k, const float *scores, const float *y, const float *weights, int n,
                      ptrdiff_t ld, float *gradients, float *hessians);
-    /* One cell for each of n rows, from a line per parent. */
+    /* One cell for each of n rows, from a line per parent. They are added to `total`. */
     void (*parent_terms)(const float *parents, int n, ptrdiff_t ld, const float *gradients,
-                         const float *hessians, elmx_cell *terms);
-    /* Add each row's cell to the nearest bin of four columns, which have ELMX_BINS cells each. */
-    void (*histograms)(const elmx_cell *terms, int n, const float *const inputs[4], elmx_cell *out);
-    /* Each parent's best ramp on one column. growth.pyx says which ones are tried. */
-    void (*scan)(const elmx_cell *histogram, int n_bins, const double *spans, int n_spans,
-                 float sign, float alpha, float margin, elmx_ramps *out);
+                         const float *hessians, elmx_cell *terms, elmx_cell *total);
+    /* Add to each bin b the terms of the rows in `order` that lie before ends[b]. */
+    void (*histogram)(const elmx_cell *terms, const unsigned short *order,
+                      const unsigned short *ends, int n_bins, elmx_cell *out);
+    /* Each parent's best ramp on one column, whose bin `mode` is still empty. growth.pyx says
+     * which ones are tried. */
+    void (*scan)(elmx_cell *histogram, int n_bins, int mode, const elmx_cell *total,
+                 const double *spans, int n_spans, float sign, float alpha, float margin,
+                 elmx_ramps *out);
     /* With H in CSR form: rows = H coef, and totals += H^T (factors * rows). Either output may
      * be NULL. Without coef, the rows are 1. */
     void (*sparse_product)(const int *starts, const int *nodes, const float *values, ptrdiff_t n,

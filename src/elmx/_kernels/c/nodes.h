@@ -1,5 +1,7 @@
 /* AutoELM's kinds of node, in float32. */
 
+#include "vectors.h"
+
 /* A block of this many rows by four centres keeps its sums in registers. */
 #if defined(__AVX512F__)
 #define BLOCK_ROWS 64
@@ -130,22 +132,51 @@ static inline float times_ramp(float product, float slope, float x, float offset
     return ramp < 1e-4f ? 0 : product * ramp;
 }
 
+/* `times_ramp` for a vector of rows. Compilers do not find these few instructions themselves. */
+#if defined(__AVX512F__)
+typedef vector ramp_rows;
+INLINE vector times_ramps(vector product, float slope, vector x, float offset)
+{
+    __m512 ramp = _mm512_fmadd_ps(_mm512_set1_ps(slope), x, _mm512_set1_ps(offset));
+    ramp = _mm512_min_ps(ramp, _mm512_set1_ps(1));
+    return _mm512_maskz_mul_ps(_mm512_cmp_ps_mask(ramp, _mm512_set1_ps(1e-4f), _CMP_GE_OQ), product,
+                               ramp);
+}
+#elif defined(__AVX2__)
+typedef vector ramp_rows;
+INLINE vector times_ramps(vector product, float slope, vector x, float offset)
+{
+    __m256 ramp = _mm256_fmadd_ps(_mm256_set1_ps(slope), x, _mm256_set1_ps(offset));
+    ramp = _mm256_min_ps(ramp, _mm256_set1_ps(1));
+    return _mm256_and_ps(_mm256_cmp_ps(ramp, _mm256_set1_ps(1e-4f), _CMP_GE_OQ), product * ramp);
+}
+#else
+typedef float ramp_rows;
+#define times_ramps times_ramp
+#endif
+
+#ifdef __AVX2__
+#define EACH_GROUP UNROLLED for (int v = 0; v < GROUPS; v++)
+#else
+#define EACH_GROUP KEEP_LOOP for (int v = 0; v < GROUPS; v++)
+#endif
+
 static void ramps(const int *which, const float *slopes, const float *offsets, int m, int depth,
                   const float *inputs, ptrdiff_t input_ld, float *out, int n, ptrdiff_t ld)
 {
+    enum { GROUPS = ELMX_NODE_ROWS * sizeof(float) / sizeof(ramp_rows) };
     for (ptrdiff_t i = 0; i < m; i++)
         for (int first = 0; first < n; first += ELMX_NODE_ROWS) {
-            float product[ELMX_NODE_ROWS];
-            KEEP_LOOP for (int r = 0; r < ELMX_NODE_ROWS; r++)
-                product[r] = 1;
-            for (ptrdiff_t k = i * depth; k < (i + 1) * depth && which[k] >= 0; k++) {
-                const float *x = inputs + which[k] * input_ld + first;
+            ramp_rows product[GROUPS];
+            EACH_GROUP product[v] = (ramp_rows){0} + 1;
+            for (ptrdiff_t k = i * depth; k < (i + 1) * depth; k++) {
+                if (which[k] < 0)
+                    continue;
+                const ramp_rows *x = (const ramp_rows *)(inputs + which[k] * input_ld + first);
                 const float slope = slopes[k], offset = offsets[k];
-                KEEP_LOOP for (int r = 0; r < ELMX_NODE_ROWS; r++)
-                    product[r] = times_ramp(product[r], slope, x[r], offset);
+                EACH_GROUP product[v] = times_ramps(product[v], slope, x[v], offset);
             }
-            KEEP_LOOP for (int r = 0; r < ELMX_NODE_ROWS; r++)
-                out[i * ld + first + r] = product[r];
+            EACH_GROUP ((ramp_rows *)(out + i * ld + first))[v] = product[v];
         }
 }
 

@@ -3,8 +3,6 @@
  * BLAS copies both operands into its own layout on every call. At the widths of an
  * ELM that costs as much as the product, and a tile is already laid out well.
  */
-#include <immintrin.h>
-
 #include "vectors.h"
 
 #ifdef __AVX512F__

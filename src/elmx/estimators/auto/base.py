@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -129,10 +130,14 @@ class AutoELM(FittedAutoELM):
             if X_val is not None or y_val is not None:
                 problem = self._with_validation(problem, table, X_val, y_val)
                 warn_of_copied_validation(problem)
+            workers.stopwatch.lap("reading the table")
             training = train(problem, EFFORTS[self.effort], rng, workers, progress)
             model = finish(training, rng, workers)
             lines = notes(training, table, self._names(), self._kinds(), model.importances)
             self._model = replace(model, unchecked=table.unchecked, notes=lines)
+            workers.stopwatch.lap("intervals, importances and background")
+        if self.verbose > 1:
+            bar.write(str(workers.stopwatch), file=sys.stderr)
         if self.encoder_ is not None:
             counts = zip(table.sources.codes.tolist(), training.category_counts, strict=True)
             forget_rare_values(self.encoder_, dict(counts), problem.fewest_rows)

@@ -25,7 +25,7 @@ SECTIONS = """
     n_jobs : int, optional
         Threads to use; by default, every core allowed. The model does not depend on it.
     verbose : int, default=0
-        Above 0, show a progress bar with the blend's held-out loss.
+        1 shows a progress bar with the blend's held-out loss, and 2 also the time of each phase.
     {parameters}
 
     Attributes

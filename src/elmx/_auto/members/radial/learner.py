@@ -235,17 +235,17 @@ class RadialLearner:
         if pools and not all(own.n_train for own in pools):
             return None
 
-        def draft(index: int, inner: Workers) -> _Draft:
+        def draft(index: int) -> _Draft:
             own = pools[index] if pools else None
-            return _Draft(self._metrics[index], spec, depth, pilots[index], own, inner)
+            return _Draft(self._metrics[index], spec, depth, pilots[index], own, workers)
 
         folds = range(len(pilots))
         if not is_first or depth < 3:
-            return workers.share(lambda index, inner: draft(index, inner).finish(inner), folds)
+            return workers.run(lambda index: draft(index).finish(workers), folds)
         # A score test on the parts tried says whether the rest are worth their time.
-        drafts = workers.share(draft, folds)
+        drafts = workers.run(draft, folds)
         gains = np.concatenate([each.gains() for each in drafts])
         bar = tuning.RADIAL_EVIDENCE + min(n / tuning.DEAR_ROWS, 2.0)
         if not is_promising(gains, bar):
             return None
-        return workers.share(_Draft.finish, drafts)
+        return workers.run(lambda own: own.finish(workers), drafts)

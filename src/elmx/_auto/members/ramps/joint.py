@@ -70,4 +70,4 @@ class JointLearner:
 
     def fit(self, pilots: list[Pilot], workers: Workers) -> list[Fit]:
         tasks = list(zip(self.folds, child_rngs(self.rng, len(self.folds)), strict=True))
-        return workers.share(lambda task, inner: _fit_jointly(*task, inner), tasks)
+        return workers.run(lambda task: _fit_jointly(*task, workers), tasks)

@@ -6,14 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from elmx._auto import tuning
-from elmx._kernels.auto.growth import N_BINS
+from elmx._kernels.auto.growth import N_BINS, RAMP_DEPTH
 from elmx._kernels.auto.inputs import RampNodes
 from elmx._typing import Float32Array, Floats, Int32Array
 
 
 def constant_nodes(count: int) -> RampNodes:
     """Products of no ramps, which are 1 everywhere."""
-    shape = (count, tuning.RAMP_DEPTH)
+    shape = (count, RAMP_DEPTH)
     inputs = np.full(shape, -1, np.int32)
     return RampNodes(inputs, np.zeros(shape, np.float32), np.ones(shape, np.float32))
 
@@ -24,17 +24,13 @@ def turn(ramps: RampNodes, nodes: np.ndarray, slots: np.ndarray) -> None:
     ramps.offsets[nodes, slots] = 1 - ramps.offsets[nodes, slots]
 
 
-def ramp_signs(ramps: RampNodes, feature_signs: Int32Array) -> np.ndarray:
-    """1 for each ramp that moves with its feature's constraint, −1 against it, and 0 if none."""
-    return np.where(ramps.inputs < 0, 0, feature_signs[ramps.inputs] * np.sign(ramps.slopes))
-
-
 def weight_signs(ramps: RampNodes, feature_signs: Int32Array) -> Int32Array:
     """The sign that keeps each node's output weight monotone, or 0 where either does.
 
     No node is proposed whose ramps disagree on that.
     """
-    return np.sign(ramp_signs(ramps, feature_signs).sum(axis=1)).astype(np.int32)
+    by_ramp = np.where(ramps.inputs < 0, 0, feature_signs[ramps.inputs] * np.sign(ramps.slopes))
+    return np.sign(by_ramp.sum(axis=1)).astype(np.int32)
 
 
 def ramp_usage(ramps: RampNodes, strengths: Floats, n_features: int) -> Float32Array:

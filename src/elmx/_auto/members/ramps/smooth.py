@@ -118,4 +118,4 @@ class SmoothLearner:
         if not all(len(data.free_features()) for data in self.folds):
             return None
         tasks = list(zip(self.folds, pilots, child_rngs(self.rng, len(pilots)), strict=True))
-        return workers.share(lambda task, inner: _FoldFit(*task).fit(inner), tasks)
+        return workers.run(lambda task: _FoldFit(*task).fit(workers), tasks)

@@ -177,10 +177,6 @@ def _trails(fold: StagedRamps, rival_loss: float) -> bool:
     )
 
 
-def _advance(n_blocks: int, fold: StagedRamps, workers: Workers) -> None:
-    fold.advance(n_blocks, workers)
-
-
 def grow_together(
     folds: list[StagedRamps], workers: Workers, rival_loss: float = np.inf
 ) -> list[tuple[Fit, Pilot]]:
@@ -191,7 +187,7 @@ def grow_together(
     stages = folds[0].stages
     n_blocks, n_more = 0, stages.patience
     while n_more > 0:
-        workers.share(partial(_advance, n_more), folds)
+        workers.run(partial(StagedRamps.advance, n_blocks=n_more, workers=workers), folds)
         n_blocks += n_more
         if workers.is_late() or _has_stalled(folds, n_blocks) or _trails(folds[0], rival_loss):
             break

@@ -1,0 +1,22 @@
+from collections.abc import Mapping
+
+from elmx._kernels.auto.inputs import RampNodes
+from elmx._typing import Float32Array, Floats, Int32Array
+
+class BlockSearch:
+    merits: Floats
+    def __init__(
+        self, n_bins: Int32Array, signs: Int32Array, settings: Mapping[str, float], seed: int
+    ) -> None: ...
+    def propose(
+        self,
+        ramps: RampNodes,
+        strengths: Floats,
+        extra: RampNodes,
+        inputs: Float32Array,
+        gradients: Float32Array,
+        hessians: Float32Array,
+        alpha: float,
+        n_rounds: int,
+        n_wanted: int,
+    ) -> RampNodes: ...
