@@ -28,7 +28,7 @@ LAYERS = [
     ["activations", "aggregation", "readout", "selection", "search", "preprocessing"],
     ["_auto", "_members"],
     ["estimators"],
-    ["__init__", "baselines", "persistence", "_export", "dask", "plot"],
+    ["__init__", "baselines", "persistence", "_export", "dask", "plot", "_report"],
     ["study"],
     ["cli", "__main__"],
 ]

@@ -9,6 +9,7 @@ from importlib.metadata import version as _version
 from elmx import activations, aggregation, baselines, preprocessing, readout, search, selection
 from elmx._config import show_config
 from elmx._export import to_onnx
+from elmx._report import Report, report
 from elmx._utils.column_warning import ColumnWarning
 from elmx.estimators._elm import ELMClassifier, ELMRegressor
 from elmx.estimators._hidden_layer import HiddenLayer
@@ -23,6 +24,7 @@ from elmx.estimators._rvfl import RVFLClassifier, RVFLRegressor
 from elmx.estimators.auto.classifier import AutoELMClassifier
 from elmx.estimators.auto.explanation import Explanation
 from elmx.estimators.auto.regressor import AutoELMRegressor
+from elmx.estimators.auto.terms import Term, Terms
 from elmx.persistence import ModelFileError, load, load_metadata, save
 
 __version__ = _version("elmx")
@@ -44,6 +46,9 @@ __all__ = [
     "QECELMRegressor",
     "RVFLClassifier",
     "RVFLRegressor",
+    "Report",
+    "Term",
+    "Terms",
     "activations",
     "aggregation",
     "baselines",
@@ -51,6 +56,7 @@ __all__ = [
     "load_metadata",
     "preprocessing",
     "readout",
+    "report",
     "save",
     "search",
     "selection",

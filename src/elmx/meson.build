@@ -14,7 +14,7 @@ py.install_sources(
 
 # Whole, so that a new member of AutoELM needs no entry here.
 caches = []
-folders = ['', 'data', 'explain', 'features', 'fitting', 'losses', 'members']
+folders = ['', 'data', 'explain', 'features', 'fitting', 'losses', 'members', 'review']
 foreach folder : folders + ['members/categories', 'members/radial', 'members/ramps']
   caches += folder / '__pycache__'
 endforeach
@@ -24,6 +24,7 @@ subdir('_data')
 subdir('_export')
 subdir('_kernels')
 subdir('_layers')
+subdir('_report')
 subdir('_solvers')
 subdir('_utils')
 subdir('baselines')

@@ -83,6 +83,7 @@ def auto_models():
             LEAST_SCALE_GAIN=-1e9,
             LATER_EVIDENCE=-1e9,
             DRIFT_EVIDENCE=0,
+            SMOOTH_NODES=6,
         ),
     ):
         models = {
@@ -94,6 +95,14 @@ def auto_models():
         by_name = {"mean": fast(), "median": fast(loss="absolute_error")}
         for name, model in (by_name | {"quantile": fast(loss="quantile", quantile=0.7)}).items():
             models[f"AutoELM-log-{name}"] = model.fit(numbers, prices), numbers
+        ratios = pd.DataFrame(
+            rng.lognormal(size=(n, 1)) * rng.uniform(1, 1.01, (n, 2)), columns=["a", "b"]
+        )
+        with mock.patch("elmx._auto.fitting.pool.Pool.loss", side_effect=[1, 0.99] * 3):
+            formulas = fast().fit(ratios, ratios["a"] / ratios["b"])
+        models["AutoELM-formulas"] = formulas, ratios[:20]
+        additive = fast(elmx.AutoELMClassifier, interaction_cst="no_interactions", threshold=0.3)
+        models["AutoELM-additive"] = additive.fit(visits, x[:60] > 1), visits
         models["AutoELM-groups"] = fast().fit(visits, x[:60], groups="shop"), visits
     return models
 

@@ -79,7 +79,6 @@ class Effort:
     # so within its last `patience` fits, up to its count below.
     tol: float
     patience: int
-    n_formula_searches: int
     n_staged: int
     n_smooth: int
     n_joint: int
@@ -126,7 +125,6 @@ EFFORTS = {
         ),
         tol=6e-3,
         patience=1,
-        n_formula_searches=1,
         n_staged=1,
         n_smooth=1,
         n_joint=1,
@@ -135,13 +133,12 @@ EFFORTS = {
         part_sizes=PartSizes(first=320, most=1000, work=1e9),
     ),
     "balanced": Effort(
-        folds_below=((1500, 6), (4000, 3), (math.inf, 2)),
+        folds_below=((1500, 4), (4000, 3), (math.inf, 2)),
         stages=Stages(
             rate=0.3, width=35, n_rounds=4, n_rows=10_000, patience=5, tol=2e-4, most_blocks=200
         ),
         tol=3e-3,
         patience=1,
-        n_formula_searches=1,
         n_staged=1,
         n_smooth=1,
         n_joint=1,
@@ -156,7 +153,6 @@ EFFORTS = {
         ),
         tol=1e-3,
         patience=2,
-        n_formula_searches=3,
         n_staged=2,
         n_smooth=3,
         n_joint=2,

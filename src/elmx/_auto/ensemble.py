@@ -69,6 +69,13 @@ class Ensemble:
                 total += member.scores(X_binned)
         return total
 
+    def link_scores(self, columns: Columns) -> Floats:
+        """Scores whose inverse link is the prediction itself, apart from its floor."""
+        scores = self.scores(self.binned(columns))
+        if self.loss.link.is_exponential:
+            return scores + np.log(self.scale)[:, None]
+        return scores * self.scale[:, None] + self.center[:, None]
+
     def from_scores(self, scores: np.ndarray) -> Floats:
         standardised = self.loss.link.inverse(np.asarray(scores, np.float64))
         predictions = standardised * self.scale[:, None] + self.center[:, None]

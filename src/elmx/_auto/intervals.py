@@ -15,9 +15,9 @@ from elmx._auto.members.base import Member
 from elmx._typing import Float32Array, Floats
 
 
-def typical_sizes(predictions: Floats, levels: Floats, scales: Floats) -> Floats:
-    """Of shape (outputs, rows), from `levels` and `scales` of shape (bands, outputs)."""
-    by_output = zip(predictions, levels.T, scales.T, strict=True)
+def by_band(predictions: Floats, levels: Floats, values: Floats) -> Floats:
+    """Of shape (outputs, rows), from `levels` and `values` of shape (bands, outputs)."""
+    by_output = zip(predictions, levels.T, values.T, strict=True)
     return np.array([np.interp(*output) for output in by_output])
 
 
@@ -30,6 +30,7 @@ class Intervals:
     `n_rows` held-out residuals is at most `residuals`, and the share `above` is at least that.
     They support a coverage up to `most_coverage`. No bound is under `floors`. The prediction is
     about the quantile `anchor` of the target, so an interval that should hold it is made to.
+    Where the prediction is `levels`, the share `zero_shares` of the targets lie on a floor of 0.
     """
 
     levels: Floats
@@ -42,8 +43,14 @@ class Intervals:
     n_rows: int
     most_coverage: float
     anchor: float | None
+    zero_shares: Floats
 
-    def quantiles(self, coverage: float) -> Floats:
+    def quantiles(self, levels: Floats) -> Floats:
+        """Of shape (outputs, levels): the scaled residuals at these levels."""
+        by_output = zip(self.below.T, self.residuals.T, strict=True)
+        return np.array([np.interp(levels, *output) for output in by_output])
+
+    def ends(self, coverage: float) -> Floats:
         """Of shape (outputs, 2): the scaled residuals at the two ends."""
         if coverage > self.most_coverage + 1e-12:
             raise ValueError(
@@ -62,10 +69,14 @@ class Intervals:
             return ends.clip([-np.inf, 0], [0, np.inf])
         return ends
 
-    def bounds(self, predictions: Floats, X_binned: Float32Array, quantiles: Floats) -> Floats:
-        """Of shape (rows, outputs, 2), for predictions of shape (outputs, rows)."""
-        sizes = typical_sizes(predictions, self.levels, self.scales)
+    def bounds(
+        self, predictions: Floats, X_binned: Float32Array, levels: Floats, residuals: Floats
+    ) -> Floats:
+        """Of shape (rows, outputs, levels), from the scaled `residuals` at these levels."""
+        sizes = by_band(predictions, self.levels, self.scales)
         if self.scale_model is not None:
             sizes *= np.exp(self.scale_model.scores(X_binned))
-        bounds = predictions.T[..., None] + sizes.T[..., None] * quantiles
+        bounds = predictions.T[..., None] + sizes.T[..., None] * residuals
+        # Scaled residuals know nothing of a mass at 0, and would pass just above it.
+        bounds[levels <= by_band(predictions, self.levels, self.zero_shares).T[..., None]] = 0
         return np.maximum(bounds, self.floors[:, None])

@@ -17,6 +17,7 @@ LARGEST_SCORE = 700
 
 @dataclass(frozen=True)
 class Link:
+    name: ClassVar[str]
     is_identity: ClassVar[bool] = False
     """Whether the prediction is the score, and so adds up over the members."""
     is_exponential: ClassVar[bool] = False
@@ -37,6 +38,7 @@ class Link:
 
 @dataclass(frozen=True)
 class IdentityLink(Link):
+    name = "identity"
     is_identity = True
 
     def inverse(self, scores: Array) -> Array:
@@ -48,6 +50,7 @@ class IdentityLink(Link):
 
 @dataclass(frozen=True)
 class LogLink(Link):
+    name = "log"
     is_exponential = True
 
     def inverse(self, scores: Array) -> Array:
@@ -66,6 +69,8 @@ class LogLink(Link):
 class LogitLink(Link):
     """One score, whose prediction is the probability of the second of two classes."""
 
+    name = "logit"
+
     def inverse(self, scores: Array) -> Array:
         return expit(scores)
 
@@ -73,6 +78,8 @@ class LogitLink(Link):
 @dataclass(frozen=True)
 class SoftmaxLink(Link):
     """A score and a probability for each class."""
+
+    name = "softmax"
 
     def inverse(self, scores: Array) -> Array:
         return softmax(scores, axis=0)

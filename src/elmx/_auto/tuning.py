@@ -192,6 +192,9 @@ FORMULA_WORK = 32_000_000
 # It proposes a useless formula for about this share of tables, and at most this many formulas.
 FORMULA_CHANCE = 0.05
 MOST_FORMULAS = 6
+# It is repeated, up to this many times, while it gains this multiple of the effort's `tol`.
+FORMULA_SEARCHES = 3
+FORMULA_GAIN_TOLS = 25
 
 # ---- Category nodes
 
@@ -287,6 +290,8 @@ LINEAR_STEPS = 20
 LINEAR_TOL = 0.01
 # Slopes carry on beyond the training range if the line's loss is within this share of the ramps'.
 LINE_ALLOWANCE = 0.1
+# Only those of about this many standard errors do.
+SLOPE_EVIDENCE = 4.0
 # The discriminant tries adding these shares of the mean variance to every direction's.
 DISCRIMINANT_SHRINKAGES = (3.0, 0.3, 0.01)
 # The linear fit's penalty starts at this many rows, and falls by this factor while that helps.
@@ -332,7 +337,7 @@ RANK_SHARE = 0.5
 LEAST_STRETCH = 0.03
 # A learned metric comes from this many rounds of a small layer with this many rows and penalty.
 METRIC_ROUNDS = 3
-METRIC_ROWS = 1000
+METRIC_ROWS = 700
 METRIC_ALPHA = 0.03
 # It keeps this many directions. Adding some of its diagonal guards against chance directions.
 MOST_DIRECTIONS = 48
@@ -418,3 +423,25 @@ REFIT_NODES = 1024
 REFIT_GRAM_VALUES = 1 << 22
 # Its penalty is that of other ramps, doubled fewer than this many times.
 REFIT_N_ALPHAS = 16
+
+# ---- Reviewing and watching
+
+# A column is cut into up to this many segments, each with about this many background points. A
+# category has one of its own if it has this share of the usual segment's rows.
+MOST_SEGMENTS = 10
+SEGMENT_POINTS = 8
+LEAST_SEGMENT_SHARE = 0.4
+# A curve of a model with interactions has up to this many points.
+PROFILE_POINTS = 40
+# A value is far if it is beyond the usual range by this many times that range. A column is, if
+# this share of its values are, and at least this many.
+FAR_SPANS = 3.0
+FAR_SHARE = 0.25
+FEWEST_FAR_ROWS = 10
+# A column is stuck if this share of the training rows had another value, and so would this many
+# of the batch.
+LEAST_VARIED_SHARE = 0.05
+FEWEST_MISSED_ROWS = 25
+# A column comes in runs if, in this many pairs of rows, it changes this much as often as by chance.
+RUN_SAMPLE_ROWS = 1000
+RUN_CHANGE_SHARE = 0.3

@@ -87,7 +87,12 @@ def convert_model(model: Any) -> onnx.ModelProto:
     metadata = {"estimator": type(last).__name__}
     if is_classifier(last):
         labels = _labels(last.classes_)
-        graph.output(PREDICTION, graph.constant(labels).take(value.argmax(1)), [ROWS])
+        if (threshold := getattr(last, "threshold_", None)) is None:
+            numbers = value.argmax(1)
+        else:
+            numbers = (value.take(1, axis=1) > threshold).astype(np.int64)
+            metadata["threshold"] = json.dumps(threshold)
+        graph.output(PREDICTION, graph.constant(labels).take(numbers), [ROWS])
         graph.output(PROBABILITIES, value, [ROWS, len(labels)])
         metadata["classes"] = json.dumps(labels.tolist())
     else:

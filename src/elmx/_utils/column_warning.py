@@ -26,7 +26,7 @@ class ColumnWarning(UserWarning):
         The column's name.
     topic : str
         One of "unseen", "blank", "category", "unit", "zone", "century", "notation", "stray",
-        "kind", "outlier", "saturation" and "rows".
+        "kind", "outlier", "saturation", "rows", "range" and "constant".
     """
 
     def __init__(self, message: str, column: str = "", topic: str = "") -> None:

@@ -10,6 +10,7 @@ py.install_sources(
   'outliers.py',
   'parallel.py',
   'row_order.py',
+  'scores.py',
   'startup.py',
   'statistics.py',
   'stopwatch.py',

@@ -11,3 +11,9 @@ def printable(text: str) -> str:
 def quoted(text: str) -> str:
     cut = len(text) > _MOST_SHOWN_CHARACTERS
     return repr(text[:_MOST_SHOWN_CHARACTERS]) + "..." * cut
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"

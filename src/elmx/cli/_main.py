@@ -10,12 +10,12 @@ from typing import NoReturn
 
 import elmx
 from elmx._utils import startup
-from elmx.cli._commands import evaluate, export, fit, inspect, predict, reproduce
+from elmx.cli._commands import evaluate, export, fit, inspect, predict, report, reproduce
 from elmx.cli._messages import note, warning_printer
 
 # Each imports the packages of the `cli` extra only when it runs, so that --help needs none.
-_COMMANDS = (fit, predict, evaluate, inspect, export, reproduce)
-_EXTRA_PACKAGES = {"chardet", "matplotlib", "openpyxl", "pandas", "pyarrow"}
+_COMMANDS = (fit, predict, evaluate, inspect, report, export, reproduce)
+_EXTRA_PACKAGES = {"chardet", "jinja2", "matplotlib", "openpyxl", "pandas", "pyarrow"}
 
 _FAILED, _BAD_USAGE = 1, 2
 # As a shell reports SIGPIPE.

@@ -9,10 +9,10 @@ from sklearn.pipeline import Pipeline
 
 import elmx
 from elmx._auto.model import AutoModel
+from elmx._utils.scores import SCORE_NAMES
 from elmx.cli._messages import UserError
 from elmx.cli._reading.columns import TYPES, Column
 from elmx.cli._record import FitRecord
-from elmx.cli._scores import SCORE_NAMES
 from elmx.preprocessing import TableEncoder
 from elmx.preprocessing._cells.reading import CellFormat
 from elmx.preprocessing._column_encoders import (

@@ -5,18 +5,13 @@ import re
 import numpy as np
 import pandas as pd
 
+from elmx._utils.text import number
 from elmx.cli._messages import counted, listed, print_table, printable, quoted
 from elmx.cli._model import Model
 from elmx.cli._reading.columns import Column
 from elmx.cli._reading.examples import Examples
 
 _NOTATIONS = {"comma": " (decimal comma)", "dmy": " (day first)", "mdy": " (month first)"}
-
-
-def number(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 def print_examples(examples: Examples) -> None:
@@ -46,6 +41,8 @@ def print_model(model: Model) -> None:
         print("Not used:", printable(", ".join(f"{name} ({why})" for name, why in unused.items())))
     if texts := model.texts:
         print("Read as words:", printable(", ".join(texts)))
+    if (threshold := getattr(model.final_step, "threshold_", None)) not in (None, 0.5):
+        print(f"Threshold: {number(threshold)}")
     if record.weight is not None:
         print(f"Weighted by: {quoted(record.weight)}")
     if record.held_out_error is not None:

@@ -10,10 +10,10 @@ from sklearn.pipeline import Pipeline
 
 from elmx._auto.data.folds import Structure, make_folds
 from elmx._typing import Indices
+from elmx._utils.scores import constant_prediction, main_error
 from elmx.cli._messages import UserError
 from elmx.cli._model import Model
 from elmx.cli._reading.examples import Examples
-from elmx.cli._scores import constant_prediction, main_error
 from elmx.preprocessing import TableEncoder
 
 _HELD_OUT_SHARE = 0.2

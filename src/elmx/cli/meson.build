@@ -7,7 +7,6 @@ py.install_sources(
   '_plot.py',
   '_record.py',
   '_report.py',
-  '_scores.py',
   '_settings.py',
   '_training.py',
   '_training_data.py',

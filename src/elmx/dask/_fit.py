@@ -23,6 +23,7 @@ def fit(
     time: Any = None,
     X_val: Any = None,
     y_val: Any = None,
+    sample_weight_val: Any = None,
 ) -> Model:
     """Fit an estimator to Dask collections, and return it as an ordinary fitted estimator.
 
@@ -36,7 +37,7 @@ def fit(
     y, sample_weight : Dask array, series or frame
         In the order of X's rows. Arrays of known length, and frames, are cut to match X.
     groups, time : str, or Dask array or series, optional
-    X_val, y_val : optional
+    X_val, y_val, sample_weight_val : optional
         For AutoELM only, as its `fit` takes them. The validation rows must fit in memory.
 
     Returns
@@ -60,6 +61,7 @@ def fit(
             "Meta-QEC-ELM, RVFL, LEA ensemble or AutoELM."
         )
     given = {"groups": groups, "time": time, "X_val": X_val, "y_val": y_val}
+    given["sample_weight_val"] = sample_weight_val
     options = {name: value for name, value in given.items() if value is not None}
     if options and "options" not in inspect.signature(fit_partitions).parameters:
         raise TypeError(f"In elmx.dask.fit, only AutoELM takes {', '.join(options)}.")

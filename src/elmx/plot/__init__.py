@@ -11,7 +11,8 @@ except ImportError as error:
 
 from elmx.plot._explanations import effect, explanation, importances
 from elmx.plot._methods import convergence, ensemble_size, fitted_curves, mean_scores, paired_runs
-from elmx.plot._predictions import calibration, intervals
+from elmx.plot._predictions import calibration, intervals, residuals
+from elmx.plot._terms import term
 
 __all__ = [
     "calibration",
@@ -24,4 +25,6 @@ __all__ = [
     "intervals",
     "mean_scores",
     "paired_runs",
+    "residuals",
+    "term",
 ]

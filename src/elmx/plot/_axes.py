@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from elmx._utils.text import printable
 
@@ -20,6 +21,11 @@ def plain_axes(ax: Axes | None) -> Axes:
         ax = pyplot.subplots(layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def label_dates(ax: Axes) -> None:
+    ax.xaxis.set_major_locator(locator := AutoDateLocator(maxticks=7))
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 
 
 def literal(names: Iterable[Any]) -> list[str]:

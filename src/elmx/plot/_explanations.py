@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import PercentFormatter
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,7 +15,7 @@ from elmx._typing import Floats, Indices
 from elmx._utils.text import quoted
 from elmx._utils.validation import check_count
 from elmx.estimators.auto.explanation import Explanation
-from elmx.plot._axes import BLUE, GREY, ORANGE, plain_axes, position, short
+from elmx.plot._axes import BLUE, GREY, ORANGE, label_dates, plain_axes, position, short
 from elmx.preprocessing._cells.labels import label_of
 
 _MOST_CATEGORIES = 20
@@ -169,8 +168,7 @@ def _along_values(ax: Axes, known: list[Any], values: Floats, blanks: Floats) ->
     ax.scatter(np.array(known), values, s=12, color=BLUE, alpha=0.6, linewidths=0)
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     if isinstance(known[0], date | np.datetime64):
-        ax.xaxis.set_major_locator(locator := AutoDateLocator())
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        label_dates(ax)
     if len(blanks):
         edge = ax.get_yaxis_transform()
         ax.plot([0.015] * len(blanks), blanks, "_", color=ORANGE, transform=edge, label="blank")

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.calibration import calibration_curve
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
+from elmx._typing import Floats
 from elmx._utils.text import quoted
 from elmx._utils.validation import check_count
 from elmx.plot._axes import BLUE, GREY, ORANGE, plain_axes, position, short
@@ -67,6 +68,55 @@ def calibration(
     return ax
 
 
+def _targets_like(predictions: Floats, y: Any) -> Floats:
+    y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+    if len(y) != len(predictions) or y.size != predictions.size:
+        raise ValueError(f"y has shape {y.shape}, but the predictions {predictions.shape}.")
+    return y.reshape(predictions.shape)
+
+
+def residuals(model: Any, X: Any, y: Any, *, output: int = -1, ax: Axes | None = None) -> Axes:
+    """Each target less its prediction, against the prediction. A line follows their mean.
+
+    Of more than 500 rows, 500 evenly spaced ones are drawn. The line has them all.
+
+    Parameters
+    ----------
+    model : fitted regressor
+    X : data frame or array-like of shape (n_rows, n_features)
+    y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+    output : int, default=-1
+        The position of an output. By default the last.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from elmx import AutoELMRegressor, plot
+    >>> from sklearn.datasets import make_friedman1
+    >>> X, y = make_friedman1(400, noise=1)
+    >>> ax = plot.residuals(AutoELMRegressor(effort="fast").fit(X[:300], y[:300]), X[300:], y[300:])
+    """
+    predictions = model.predict(X)
+    predictions = predictions.reshape(len(predictions), -1)
+    output = position("output", output, predictions.shape[1])
+    predicted, n = predictions[:, output], len(predictions)
+    errors, order = _targets_like(predictions, y)[:, output] - predicted, np.argsort(predicted)
+    rows, ax = order[np.linspace(0, n - 1, min(n, _MOST_ROWS)).astype(np.intp)], plain_axes(ax)
+    ax.scatter(predicted[rows], errors[rows], s=12, color=BLUE, alpha=0.5, linewidths=0)
+    bands = np.array_split(order, min(n // 20 + 1, 10))
+    means = [[values[band].mean() for band in bands] for values in (predicted, errors)]
+    ax.plot(*means, "o-", color=ORANGE, markersize=4, label="mean")
+    ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
+    ax.set(xlabel="prediction", ylabel="target less prediction")
+    ax.locator_params(axis="x", nbins=5)
+    ax.legend(frameon=False)
+    return ax
+
+
 def intervals(
     model: Any,
     X: Any,
@@ -107,10 +157,7 @@ def intervals(
     predictions = model.predict(X).reshape(n, -1)
     output = position("output", output, predictions.shape[1])
     if y is not None:
-        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        if len(y) != n or y.size != predictions.size:
-            raise ValueError(f"y has shape {y.shape}, but the predictions {predictions.shape}.")
-        y = y.reshape(n, -1)[:, output]
+        y = _targets_like(predictions, y)[:, output]
     (lower, upper), predicted = bounds.reshape(n, -1, 2)[:, output].T, predictions[:, output]
     ranks = np.linspace(0, n - 1, min(n, _MOST_ROWS)).round().astype(np.intp)
     rows, ax = np.argsort(predicted, kind="stable")[ranks], plain_axes(ax)

@@ -4,5 +4,6 @@ py.install_sources(
   '_explanations.py',
   '_methods.py',
   '_predictions.py',
+  '_terms.py',
   subdir: 'elmx/plot',
 )

@@ -72,6 +72,7 @@ class RecordReader:
     """It holds nothing of a batch, so threads can share it."""
 
     def __init__(self, names: Sequence[str], encoders: Sequence[ColumnEncoder]) -> None:
+        self._given = {"names": names, "encoders": encoders}
         self.names = frozenset(names)
         # A record may leave out the key of a column that had blanks in training.
         pairs = zip(names, encoders, strict=True)
@@ -94,8 +95,17 @@ class RecordReader:
         self._others = [i for i in range(len(names)) if i not in shortcuts and i not in categorical]
         self._order = np.argsort(self._numeric + self._categorical + self._others).tolist()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """skops cannot hold the look-up tables, which have None as a key."""
+        return self._given
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        RecordReader.__init__(self, **state)
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, RecordReader) and vars(self) == vars(other)
+        if not isinstance(other, RecordReader):
+            return False
+        return vars(self) | {"_given": None} == vars(other) | {"_given": None}
 
     def read(self, records: Sequence[Mapping[str, Any]]) -> tuple[list[Any], list[int]]:
         """The columns, and the positions of those that must be read by the general rules."""

@@ -25,6 +25,7 @@ __all__ = [
     "ColumnReader",
     "TypedColumn",
     "blank_columns",
+    "column_encoders",
     "column_names",
     "encoded",
     "fit_columns",
@@ -47,6 +48,10 @@ def fit_columns(encoder: TableEncoder, X: Any, weights: Floats | None) -> list[T
 def column_names(encoder: TableEncoder) -> list[str]:
     """As messages and settings name them. An array's columns are "x0", "x1" and so on."""
     return encoder._names
+
+
+def column_encoders(encoder: TableEncoder) -> list[ColumnEncoder]:
+    return encoder._codes
 
 
 def optional_keys(encoder: TableEncoder) -> frozenset[str]:

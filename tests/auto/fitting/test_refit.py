@@ -16,7 +16,7 @@ def test_the_sums_add_up_over_pieces_and_their_step_lowers_the_loss(rng, model):
     y = np.exp(np.sin(2 * X[:, 0]) * X[:, 1].clip(-1, 1) + 0.2 * rng.normal(size=3000))
     y = np.digitize(y, [0.8, 1.2]) if isinstance(model, AutoELMClassifier) else y
     weights[:7] = 0
-    training = model._fit(Batch(X[:150], y[:150], None), None, None)
+    training = model._fit(Batch(X[:150], y[:150], None), Batch(None, None, None))
     refit = Refit.of(training, np.random.default_rng(0), Workers(1))
     columns, targets, weights = model._new_rows(Settled(refit.ensemble.loss), Batch(X, y, weights))
     whole, *pieces = (

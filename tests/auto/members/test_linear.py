@@ -51,10 +51,10 @@ def test_many_classes_of_few_rows_each(rng):
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_linear_table_is_followed_beyond_its_range(rng, sign, tmp_path):
-    X, slopes = sign * rng.lognormal(size=(1500, 4)), np.arange(1.0, 5)
+    X, slopes = sign * rng.lognormal(size=(1500, 4)), np.arange(4.0)
     model = fast().fit(X, X @ slopes - 20 * sign + rng.normal(size=1500))
-    far = sign * (1 + 150 * np.eye(4))
-    assert_allclose(model.predict(far), far @ slopes - 20 * sign, rtol=0.03)
+    far = sign * (1 + 150 * np.eye(4) + 30 * np.eye(4)[1])
+    assert_allclose(model.predict(far), far @ slopes - 20 * sign, atol=10)
     elmx.save(model, tmp_path / "model")
     assert_allclose(elmx.load(tmp_path / "model").predict(far), model.predict(far))
     assert_agrees(model, far, 1e-2)

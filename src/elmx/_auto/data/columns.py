@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
+from elmx._auto.data.interactions import Interactions
 from elmx._auto.data.words import Words
 from elmx._typing import Floats, Indices, Int32Array, Matrix
 
@@ -55,6 +56,10 @@ class ColumnSources:
     codes: Indices
     words: Indices
 
+    def all(self) -> Indices:
+        """Every column that is read, once and in order."""
+        return np.unique(np.concatenate([self.numbers, self.codes, self.words]))
+
 
 @dataclass(frozen=True)
 class ColumnRoles:
@@ -62,7 +67,7 @@ class ColumnRoles:
 
     `signs` is 1 or −1 for each number that the prediction must rise or fall with, and else 0.
     `time` is the number along which a trend may carry on. Each of the `formulas` is an operation's
-    position in `OPERATIONS`, and two of the numbers.
+    position in `OPERATIONS`, and two of the numbers. Without `interactions`, all are allowed.
     """
 
     n_categories: Indices
@@ -70,3 +75,27 @@ class ColumnRoles:
     signs: Int32Array
     time: int | None = None
     formulas: tuple[tuple[int, int, int], ...] = ()
+    interactions: Interactions | None = None
+
+
+def mixed_rows(
+    columns: Columns, sources: ColumnSources, base: Indices, donors: Indices, swapped: Indices
+) -> Columns:
+    """The rows `base`, each with the user's column `swapped` taken from its row in `donors`."""
+    own, other = columns[base], columns[donors]
+    words = tuple(
+        replace(text, rows=np.where(swapped == source, given.rows, text.rows)).compacted()
+        for text, given, source in zip(own.words, other.words, sources.words, strict=True)
+    )
+    matrix = own.matrix
+    if matrix is not None:
+        mask = sparse.csr_array(
+            (np.ones(len(base)), swapped, np.arange(len(base) + 1)), matrix.shape
+        )
+        matrix = sparse.csr_array(matrix + (other.matrix - matrix).multiply(mask))
+    return Columns(
+        np.where(sources.numbers[:, None] == swapped, other.numbers, own.numbers),
+        np.where(sources.codes[:, None] == swapped, other.codes, own.codes),
+        words,
+        matrix,
+    )

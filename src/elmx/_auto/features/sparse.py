@@ -133,7 +133,8 @@ class SparseLayer(Block):
         return total.T
 
     def sources(self, sources: ColumnSources) -> Indices:
-        return np.full(len(self), -1)
+        is_one_text = len(self.parts) == 1 == len(self.texts())
+        return np.full(len(self), sources.words[min(self.texts())] if is_one_text else -1)
 
     def texts(self) -> set[int]:
         return {part.column for part in self.parts if isinstance(part, WordNodes)}

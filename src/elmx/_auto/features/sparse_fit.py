@@ -116,6 +116,9 @@ def fit_sparse_layers(
     parts: list[SparseNodes] = [
         sparse_nodes.word_nodes(columns, j, most // n_texts, targets) for j in range(n_texts)
     ]
+    if roles.interactions is not None:
+        # A layer is one feature to the members, so it must read one column only.
+        return list(filter(None, [_fit_layer([part], columns, targets, workers) for part in parts]))
     if columns.matrix is not None:
         parts.append(sparse_nodes.matrix_nodes(columns.matrix, most, targets))
     widest = np.sort(np.argsort(-roles.n_categories, kind="stable")[: tuning.MOST_SPARSE_COLUMNS])

@@ -14,19 +14,24 @@ from elmx._auto import tuning
 from elmx._auto.ensemble import FoldModel
 from elmx._auto.members.feature_map import FeatureMap
 from elmx._auto.members.linear import LinearMember
+from elmx._typing import Floats
 
 
-def with_slopes_beyond_range(model: FoldModel, line: LinearMember) -> FoldModel:
-    """With one more member, which is 0 within the range of each number, and `line` beyond it."""
+def with_slopes_beyond_range(model: FoldModel, line: LinearMember, noise: Floats) -> FoldModel:
+    """With one more member, which is 0 within the range of each number, and `line` beyond it.
+
+    `noise` is about the standard error of a slope, for each output. Slopes within it stop.
+    """
     grid, read, spans = model.grid, line.view.columns, tuning.TREND_SPANS
     lasts = grid.n_knots.cumsum()[read] - 1
     lows, highs = grid.knots[lasts - grid.n_knots[read] + 1], grid.knots[lasts]
     with np.errstate(over="ignore"):
         reaches = spans * (highs - lows)
         knots = np.column_stack([lows - reaches, lows, highs, highs + reaches])
+    slopes = line.coef[1:] * (np.abs(line.coef[1:]) > tuning.SLOPE_EVIDENCE * noise)
     rises = line.view.levels[:, -1] - line.view.levels[:, 0]
     is_number = (grid.columns[read] < len(model.features.fills)) & (grid.n_knots[read] > 2)
-    chosen = np.flatnonzero(is_number & (rises != 0) & np.isfinite(knots).all(axis=1))
+    chosen = np.flatnonzero(is_number & (rises * slopes.any(axis=1) != 0) & np.isfinite(knots).all(axis=1))
     if not len(chosen):
         return model
 
@@ -34,6 +39,6 @@ def with_slopes_beyond_range(model: FoldModel, line: LinearMember) -> FoldModel:
     grid = grid.with_features(grid.columns[read[chosen]], knots[chosen])
     levels = np.zeros((len(chosen), line.view.levels.shape[1]), np.float32)
     levels[:, 0], levels[:, 3:] = -spans * rises[chosen], spans * rises[chosen, None]
-    coef = np.vstack([np.zeros_like(line.coef[0]), line.coef[1 + chosen]])
+    coef = np.vstack([np.zeros_like(line.coef[0]), slopes[chosen]])
     beyond = LinearMember(FeatureMap(features, levels), coef)
     return replace(model, grid=grid, members=(*model.members, beyond))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from elmx._auto.fitting.background import pooled_background
@@ -9,6 +11,7 @@ from elmx._auto.fitting.importance import importances
 from elmx._auto.fitting.intervals import fit_intervals
 from elmx._auto.fitting.train import Training
 from elmx._auto.model import AutoModel, CandidateRecord
+from elmx._auto.review.scores import best_threshold, class_scores, probabilities, target_scores
 from elmx._utils.parallel import Workers
 
 
@@ -36,8 +39,29 @@ def _records(training: Training) -> tuple[CandidateRecord, ...]:
     )
 
 
+def with_scores(model: AutoModel, training: Training, threshold: float | str) -> AutoModel:
+    """With the held-out rows' metrics. `threshold` may name the one to choose it for."""
+    problem, rows = training.problem, training.pool.rows
+    weights = problem.sample_weights(rows.y, rows.weights).astype(np.float64)
+    predictions = training.ensemble.from_scores(training.scores)
+    if not model.loss.is_for_classes:
+        return replace(
+            model, scores=target_scores(problem.y[:, training.rows], predictions, weights)
+        )
+    labels = model.loss.labels(rows.y, 0.5)
+    if isinstance(threshold, str):
+        threshold = best_threshold(threshold, labels, predictions[0], weights)
+    predicted = model.loss.labels(predictions, threshold)
+    return replace(
+        model,
+        threshold=threshold,
+        scores=class_scores(labels, predicted, probabilities(predictions), weights),
+        estimated_error=float(np.average(predicted != labels, weights=weights)),
+    )
+
+
 def finish(training: Training, rng: np.random.Generator, workers: Workers) -> AutoModel:
-    problem = training.problem
+    problem, interactions = training.problem, training.problem.roles.interactions
     baseline = problem.unweighted_baseline(training.pool.rows.baseline)
     intervals = None if problem.loss.is_for_classes else fit_intervals(training, rng, workers)
     shares = importances(training, workers)
@@ -50,4 +74,5 @@ def finish(training: Training, rng: np.random.Generator, workers: Workers) -> Au
         estimated_error=held_out_error(training, training.scores),
         baseline_error=held_out_error(training, baseline),
         records=_records(training),
+        is_additive=interactions is not None and interactions.is_additive,
     )

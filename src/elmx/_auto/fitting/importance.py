@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
-from scipy import sparse
 
 from elmx._auto import tuning
-from elmx._auto.data.columns import Columns, ColumnSources
+from elmx._auto.data.columns import mixed_rows
 from elmx._auto.data.tasks import row_tasks
 from elmx._auto.features.sparse import matrix_usage
 from elmx._auto.fitting.train import Training
@@ -18,29 +15,6 @@ from elmx._utils.parallel import Workers
 
 # A prediction costs about as much as reading this many values, however narrow the table.
 _VALUES_PER_PREDICTION = 3500
-
-
-def _mixed_rows(
-    columns: Columns, sources: ColumnSources, base: Indices, donors: Indices, swapped: Indices
-) -> Columns:
-    """The rows `base`, each with the user's column `swapped` taken from its row in `donors`."""
-    own, other = columns[base], columns[donors]
-    words = tuple(
-        replace(text, rows=np.where(swapped == source, given.rows, text.rows)).compacted()
-        for text, given, source in zip(own.words, other.words, sources.words, strict=True)
-    )
-    matrix = own.matrix
-    if matrix is not None:
-        mask = sparse.csr_array(
-            (np.ones(len(base)), swapped, np.arange(len(base) + 1)), matrix.shape
-        )
-        matrix = sparse.csr_array(matrix + (other.matrix - matrix).multiply(mask))
-    return Columns(
-        np.where(sources.numbers[:, None] == swapped, other.numbers, own.numbers),
-        np.where(sources.codes[:, None] == swapped, other.codes, own.codes),
-        words,
-        matrix,
-    )
 
 
 def _likely_columns(training: Training, most: int) -> Indices:
@@ -86,7 +60,7 @@ def importances(training: Training, workers: Workers) -> Floats:
     donors[:n_rows] = base[:n_rows]
 
     def predict(part: slice) -> Floats:
-        mixed = _mixed_rows(columns, problem.sources, base[part], donors[part], swapped[part])
+        mixed = mixed_rows(columns, problem.sources, base[part], donors[part], swapped[part])
         return ensemble.loss.link.inverse(ensemble.scores(ensemble.binned(mixed)))
 
     tasks = row_tasks(len(base), max(4 * len(columns.numbers), _VALUES_PER_PREDICTION))

@@ -11,7 +11,7 @@ from elmx._auto.data.folds import Fold
 from elmx._auto.data.pooled_values import block_starts
 from elmx._auto.efforts import SCALE_STAGES
 from elmx._auto.fitting.train import Training
-from elmx._auto.intervals import Intervals, typical_sizes
+from elmx._auto.intervals import Intervals, by_band
 from elmx._auto.losses.base import capped
 from elmx._auto.losses.regression import Gamma
 from elmx._auto.members.base import Member, merged
@@ -21,8 +21,13 @@ from elmx._typing import Floats
 from elmx._utils.parallel import Workers
 
 
-def _bands(predictions: Floats, sizes: Floats) -> tuple[Floats, Floats]:
-    """The mean prediction and residual size in bands of the prediction: (bands, outputs)."""
+def _bands(
+    predictions: Floats, sizes: Floats, is_zero: np.ndarray
+) -> tuple[Floats, Floats, Floats]:
+    """The mean prediction, residual size and share of zeros in bands of the prediction.
+
+    Each has shape (bands, outputs).
+    """
     n_bands = int(np.clip(predictions.shape[1] // tuning.BAND_ROWS, 1, tuning.MOST_BANDS))
     bands = np.array_split(np.argsort(predictions, axis=1), n_bands, axis=1)
 
@@ -31,7 +36,7 @@ def _bands(predictions: Floats, sizes: Floats) -> tuple[Floats, Floats]:
 
     scales = means(sizes)
     least = tuning.LEAST_BAND_SHARE * scales.mean(axis=0)
-    return means(predictions), scales + least + np.finfo(np.float64).tiny
+    return means(predictions), scales + least + np.finfo(np.float64).tiny, means(is_zero)
 
 
 def _fit_scale_model(
@@ -58,6 +63,7 @@ def _fit_scale_model(
             X_binned=data.X_binned.take(places[rows], axis=1),
             n_cells=np.zeros_like(data.n_cells),
             time_steps=(),
+            interactions=None,
             signs=np.zeros_like(data.signs),
         )
         fitted, _ = StagedRamps(own, SCALE_STAGES, rngs[half], "levels").grow(workers)
@@ -125,8 +131,10 @@ def fit_intervals(training: Training, rng: np.random.Generator, workers: Workers
     problem, predictions = training.problem, training.ensemble.from_scores(training.scores)
     residuals, weights = problem.y[:, training.rows] - predictions, problem.weights[training.rows]
     sizes = np.abs(residuals)
-    levels, scales = _bands(predictions, capped(sizes) if problem.loss.is_robust else sizes)
-    residuals /= typical_sizes(predictions, levels, scales)
+    sizes = capped(sizes) if problem.loss.is_robust else sizes
+    is_zero = problem.y[:, training.rows] == training.ensemble.floors[:, None]
+    levels, scales, zero_shares = _bands(predictions, sizes, is_zero)
+    residuals /= by_band(predictions, levels, scales)
     scale_model = None
     if modelled := _fit_scale_model(training, np.abs(residuals), rng, workers):
         scale_model, log_sizes = modelled
@@ -148,4 +156,5 @@ def fit_intervals(training: Training, rng: np.random.Generator, workers: Workers
         n_rows=n_rows,
         most_coverage=float(shares[-1]),
         anchor=training.ensemble.loss.level,
+        zero_shares=zero_shares,
     )

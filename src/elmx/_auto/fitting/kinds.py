@@ -98,7 +98,8 @@ def kinds_to_try(
     if (is_short or is_intricate) and is_affordable and data.loss.is_quadratic:
         kinds.append(Kind(f"{RAMPS}, solved jointly", JointLearner(folds, rng), effort.n_joint))
     pooling = Pooling(folds, rng) if data.fewest_rows > 1 else None
-    for metric, n_fits in effort.n_radial.items():
+    # A radial node reads all the columns at once.
+    for metric, n_fits in effort.n_radial.items() if data.interactions is None else ():
         learner = RadialLearner(folds, metric, effort.part_sizes, pooling, rng)
         kind = Kind(f"radial nodes, {metric}", learner, n_fits, "radial")
         if metric != "stretched":

@@ -57,7 +57,8 @@ def chosen_loss(problem: Problem, rng: np.random.Generator, workers: Workers) ->
     """Where effects multiply, a log link serves small and large targets alike."""
     loss = problem.loss
     twin = loss.with_log_link(problem.y, problem.structure.time is not None)
-    if twin is None or workers.is_late():
+    # Constraints on interactions hold on the scale that the user chose.
+    if twin is None or problem.roles.interactions is not None or workers.is_late():
         return loss
     some, seed = _sample(problem), int(rng.integers(2**63))
 

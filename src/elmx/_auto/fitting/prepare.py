@@ -137,6 +137,7 @@ def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldMo
     is_monthly = np.isin(bins.grid.columns, calendar_features(features, ["day", "month"]))
     n_bins[is_monthly & (np.array(bins.n_cells) > 0)] = 1
     times, kinds = problem.structure.time, problem.structure.equal_cells
+    model, interactions = FoldModel(features, bins.grid, ()), roles.interactions
     data = TrainingSet(
         loss=problem.loss,
         fold=fold,
@@ -157,5 +158,6 @@ def prepare_fold(problem: Problem, fold: Fold, workers: Workers) -> tuple[FoldMo
         year=year,
         slow=tuple(slow),
         kinds=fold.rows if kinds is None else kinds[fold.rows],
+        interactions=interactions and interactions.for_features(model.sources(problem.sources)),
     )
-    return FoldModel(features, bins.grid, ()), data
+    return model, data

@@ -95,7 +95,7 @@ def _first_pool(
 ) -> tuple[list[FoldModel], Pool]:
     """`_piloted`, and again with formulas of the numbers, for as long as those lower the loss."""
     models, pool = _piloted(problem, folds, effort, rng, workers)
-    for _ in range(effort.n_formula_searches):
+    for _ in range(tuning.FORMULA_SEARCHES if problem.roles.interactions is None else 0):
         found = promising_formulas(problem, models[0], pool, rng).tolist()
         workers.stopwatch.lap("searching for formulas")
         formulas = tuple(dict.fromkeys([*problem.roles.formulas, *map(tuple, found)]))
@@ -103,9 +103,11 @@ def _first_pool(
             break
         problem = replace(problem, roles=replace(problem.roles, formulas=formulas))
         new_models, new_pool = _piloted(problem, folds, effort, rng, workers)
-        if new_pool.loss() >= pool.loss() or len(new_models) < len(models):
+        before, after = pool.loss(), new_pool.loss()
+        if after < before and len(new_models) == len(models):
+            models, pool = new_models, new_pool
+        if after > (1 - tuning.FORMULA_GAIN_TOLS * effort.tol) * before:
             break
-        models, pool = new_models, new_pool
     return models, pool
 
 
@@ -149,7 +151,8 @@ def train(
     workers.stopwatch.lap("blending")
     first, *others = map(_with_members, models, members, sets)
     if (line := pool.leading_line()) is not None:
-        first = with_slopes_beyond_range(first, line)
+        noise = np.abs(scores - held_out.y).mean(axis=1) / np.sqrt(folds[0].n_final)
+        first = with_slopes_beyond_range(first, line, noise)
     ensemble = replace(empty, loss=loss, folds=(first, *others), intercept=intercept)
     folds = [data.fold for data in sets]
     rows = np.concatenate([fold.rows[fold.held_out] for fold in folds])

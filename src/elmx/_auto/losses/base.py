@@ -13,7 +13,7 @@ from typing import ClassVar
 import numpy as np
 
 from elmx._auto.links import Array, IdentityLink, Link
-from elmx._typing import Float32Array, Floats
+from elmx._typing import Float32Array, Floats, Indices
 
 # Keeps exp finite in float32, and its products from becoming subnormal, which is slow.
 _LARGEST_EXPONENT = 30.0
@@ -177,6 +177,10 @@ class Loss:
     def intercept_shift(self, y: Array, scores: Array, weights: Array) -> Floats:
         """What to add to the blend's intercept, given its scores for the held-out rows."""
         return np.zeros(len(y))
+
+    def labels(self, outputs: Array, threshold: float) -> Indices:
+        """For classes, each row's. A single output gives the second of two above `threshold`."""
+        return outputs.argmax(axis=0)
 
     def sharpness(self, n_outputs: int) -> float:
         """For `class_scores`, if least-squares estimates are not scores as they stand."""

@@ -26,10 +26,6 @@ class LogLoss(Loss):
     # The weights' sum is nearly free, which calibrates as temperature scaling does.
     blend_spreads = (0.4, 0.6)
 
-    def labels(self, outputs: Array, threshold: float) -> Indices:
-        """Each row's class. A single output for two classes gives the second above `threshold`."""
-        return outputs.argmax(axis=0)
-
     def hessian(self, y: Array, scores: Array, gradient: Array) -> Array:
         proba = gradient + y
         return np.maximum(proba * (1 - proba), _LEAST_PROBABILITY)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from elmx._auto.data.folds import TRAIN
+from elmx._auto.data.interactions import Interactions
 from elmx._auto.data.targets import Targets
 from elmx._auto.features.binning import ColumnScalings
 from elmx._auto.members.base import Member
@@ -55,6 +56,11 @@ class TrainingSet(Targets):
     trend: int | None = None
     year: Year | None = None
     slow: tuple[int, ...] = ()
+    interactions: Interactions | None = None
+
+    def may_meet(self, features: Collection[int] | np.ndarray) -> bool:
+        """Whether one node may read all these features."""
+        return self.interactions is None or self.interactions.allow(features)
 
     def favouring_recent_rows(self, half_life: float) -> TrainingSet:
         """With weights that fade with a row's age. The latest training rows keep the most.

@@ -1,13 +1,17 @@
 from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import NDArray
 
 from elmx._kernels.auto.inputs import RampNodes
-from elmx._typing import Float32Array, Floats, Int32Array
+from elmx._typing import Float32Array, Floats, Indices, Int32Array
 
 class BlockSearch:
     merits: Floats
     def __init__(
         self, n_bins: Int32Array, signs: Int32Array, settings: Mapping[str, float], seed: int
     ) -> None: ...
+    def restrict(self, owners: Indices, groups: NDArray[Any], most: int) -> None: ...
     def propose(
         self,
         ramps: RampNodes,

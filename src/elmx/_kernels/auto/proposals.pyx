@@ -97,6 +97,9 @@ cdef class BlockSearch:
     cdef float[:, ::1] found
     cdef float[::1] tile
     cdef const float[:, ::1] gradients, hessians
+    cdef const Py_ssize_t[::1] owners
+    cdef const unsigned char[:, ::1] groups
+    cdef int most_owners
 
     def __init__(self, n_bins, signs, Settings settings, uint64_t seed):
         if not (settings.n_columns > 0 < settings.n_spans and settings.shortlist > 0
@@ -110,6 +113,37 @@ cdef class BlockSearch:
         self.found = np.empty((self.most_columns, 3 * ELMX_PARENTS), np.float32)
         self.waits, self.spans = np.empty(len(n_bins)), np.empty(2 * settings.n_spans)
         self.tile = aligned(1)
+
+    def restrict(self, owners, groups, int most):
+        """From now on, a node's features have at most `most` owners, all in one of the groups.
+
+        `owners` has each feature's, and `groups` has shape (groups, owners).
+        """
+        is_known = (owners >= 0) & (owners < groups.shape[1])
+        if len(owners) != len(self.merits) or not is_known.all() or most < 1:
+            raise ValueError("The arrays do not match each other.")
+        self.owners, self.groups, self.most_owners = owners, groups.astype(np.uint8), most
+
+    cdef bint may_extend(self, const Node *node, int feature) noexcept nogil:
+        cdef Py_ssize_t owners[DEPTH + 1]
+        cdef int k, j, count = 1
+        cdef bint holds
+        if not self.most_owners:
+            return True
+        owners[0] = self.owners[feature]
+        for k in range(DEPTH):
+            if node.inputs[k] >= 0:
+                owners[count], holds = self.owners[node.inputs[k]], False
+                for j in range(count):
+                    holds |= owners[j] == owners[count]
+                count += not holds
+        for j in range(self.groups.shape[0] if count <= self.most_owners else 0):
+            holds = True
+            for k in range(count):
+                holds &= self.groups[j, owners[k]]
+            if holds:
+                return True
+        return False
 
     cdef double uniform(self) noexcept nogil:
         """In [0, 1), by SplitMix64 (Steele, Lea and Flood, 2014)."""
@@ -176,6 +210,13 @@ cdef class BlockSearch:
                 merit = 0.8 * before + 0.2 * merit
             self.own_merits[self.columns[c]] = merit
 
+    cdef void leave_to_others(self, elmx_ramps *found, int parent) noexcept nogil:
+        """Under constraints many parents are equal, so the later ones take their next best."""
+        cdef int p
+        for p in range(parent + 1, ELMX_PARENTS):
+            if found.gain[p] == found.gain[parent]:
+                found.gain[p] = 0
+
     cdef void extend(self, Node *parents, int output, float alpha, Node *children_out,
                      double *gains_out) noexcept nogil:
         """Both sides of each parent's best ramp, and what they gain."""
@@ -196,6 +237,8 @@ cdef class BlockSearch:
         for p in range(ELMX_PARENTS):
             best = 0
             for c in range(self.n_columns):
+                if not self.may_extend(parents + p, self.columns[c]):
+                    found[c].gain[p] = 0
                 if found[c].gain[p] > found[best].gain[p]:
                     best = c
             gains_out[2 * p] = 0
@@ -204,6 +247,8 @@ cdef class BlockSearch:
                 parents[p].inputs[slots[p]] = self.columns[best]
                 parents[p].slopes[slots[p]] = found[best].slope[p]
                 parents[p].offsets[slots[p]] = found[best].offset[p]
+                if self.most_owners:
+                    self.leave_to_others(found + best, p)
             children_out[2 * p] = children_out[2 * p + 1] = parents[p]
             turn(children_out + 2 * p + 1, slots[p])
         self.update_merits(found, gains_out)

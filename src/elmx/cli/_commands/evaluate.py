@@ -8,16 +8,16 @@ import math
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
-from elmx.cli._messages import UserError, print_table, quoted
-from elmx.cli._output import replacing
-from elmx.cli._reading.options import TABLE_HELP, ReadOptions, add_read_options
-from elmx.cli._scores import (
+from elmx._utils.scores import (
     SCORE_NAMES,
     Scores,
     classification_scores,
-    fitted_losses,
     regression_scores,
 )
+from elmx._utils.text import number
+from elmx.cli._messages import UserError, print_table, quoted
+from elmx.cli._output import replacing
+from elmx.cli._reading.options import TABLE_HELP, ReadOptions, add_read_options
 
 if TYPE_CHECKING:
     from elmx.cli._model import Model
@@ -66,7 +66,8 @@ def run(args: argparse.Namespace) -> None:
             scores, baseline = regression_scores(y, predicted, weights)
         if model.has_own_loss:
             inputs = model.inputs_of_final_step(X)
-            scores["loss"], baseline["loss"] = fitted_losses(model.final_step, inputs, y, weights)
+            scores["loss"] = model.final_step.error(inputs, y, weights)
+            baseline["loss"] = model.final_step._model.constant_error(y[None], weights)
         if plot:
             from elmx.cli._plot import save_plot
 
@@ -92,8 +93,6 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _print_scores(model: Model, scores: Scores, baseline: Scores) -> None:
-    from elmx.cli._report import number
-
     names = SCORE_NAMES | {"loss": f"{model.error_name} (the fitted loss)"}
     rows = [
         (names[key], number(score), number(baseline[key]))

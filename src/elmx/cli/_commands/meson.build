@@ -5,6 +5,7 @@ py.install_sources(
   'fit.py',
   'inspect.py',
   'predict.py',
+  'report.py',
   'reproduce.py',
   subdir: 'elmx/cli/_commands',
 )

@@ -6,6 +6,7 @@ import argparse
 import datetime as dt
 import re
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ import numpy as np
 from elmx.cli._messages import UserError, counted, note, printable, quoted
 from elmx.cli._output import as_text, csv_writer
 from elmx.cli._reading.options import TABLE_HELP, ReadOptions, add_read_options
+from elmx.estimators.auto.broken_batches import BrokenBatchWarning
 from elmx.preprocessing._cells.labels import label_of
 
 if TYPE_CHECKING:
@@ -71,6 +73,8 @@ def run(args: argparse.Namespace) -> None:
     options, model = ReadOptions.from_args(args), load_model(args.model)
     escape = _escape(args)
     predicted_names = _predicted_names(model, args)
+    # A part of a sorted file may well hold one value, so the file is judged as a whole.
+    watcher = model.estimator._watcher() if hasattr(model.estimator, "_watcher") else None
     with (
         csv_writer(args.output, [args.model, args.data]) as writer,
         open_table(args.data, options, model.wanted_names) as table,
@@ -84,13 +88,19 @@ def run(args: argparse.Namespace) -> None:
         pending = [list(map(escape, names))]
         for batch in table.batches([*kept, *features.inputs] or [0]):
             columns = [list(map(escape, _as_written(batch[position]))) for position in kept]
-            columns += _predicted_columns(model, features.read(batch)[0], args, escape)
+            X = features.read(batch)[0]
+            with warnings.catch_warnings(action="ignore", category=BrokenBatchWarning):
+                columns += _predicted_columns(model, X, args, escape)
+            if watcher:
+                watcher.add(model.estimator._reader(X, model.auto_model).read_all())
             writer.writerows([*pending, *zip(*columns, strict=True)])
             pending = []
         writer.writerows(pending)
     if table.n_empty_rows:
         note(f"skipped {counted(table.n_empty_rows, 'empty row')}")
     features.finish()
+    if watcher:
+        watcher.warn()
 
 
 def _as_written(column: Any) -> list[str]:

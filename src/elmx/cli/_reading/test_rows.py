@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from elmx.cli._messages import UserError, counted, listed, note, quoted
 from elmx.cli._model import Model
@@ -18,10 +17,23 @@ from elmx.cli._reading.target import as_labels, rows_with_target
 
 
 def read_test_rows(
-    model: Model, path: str, options: ReadOptions, target: str, weight: str | None
-) -> tuple[pd.DataFrame, NDArray[Any], pd.Series | None, int]:
-    """The features, the targets, the weights, and the number of rows that had no target."""
-    with open_table(path, options, [*model.wanted_names, target]) as table:
+    model: Model,
+    path: str,
+    options: ReadOptions,
+    target: str | None,
+    weight: str | None,
+    needs_target: bool = True,
+) -> tuple[pd.DataFrame, Any, pd.Series | None, int]:
+    """The features, the targets, the weights, and the number of rows that had no target.
+
+    Unless it `needs_target`, a table without that column gives its features alone.
+    """
+    with open_table(path, options, [*model.wanted_names, *filter(None, [target])]) as table:
+        if not target or not (needs_target or target in table):
+            features = Features(model, table, options, {})
+            X, _ = features.read(table.read_all(list(features.inputs)))
+            features.finish()
+            return X, None, None, 0
         if weight is None and (weight := model.record.weight) is not None and weight not in table:
             note(f"the scores are not weighted: there is no column {quoted(weight)}; see --weight")
             weight = None

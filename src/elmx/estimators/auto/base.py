@@ -21,9 +21,10 @@ from elmx._auto.data.columns import Columns
 from elmx._auto.data.folds import Structure
 from elmx._auto.data.problem import Problem
 from elmx._auto.efforts import EFFORTS
-from elmx._auto.fitting.finish import finish
+from elmx._auto.fitting.finish import finish, with_scores
 from elmx._auto.fitting.refit import Refit
 from elmx._auto.fitting.train import Training, train
+from elmx._auto.review.watch import columns_in_runs
 from elmx._data.partitions import Batch, PartitionedTable
 from elmx._typing import Floats
 from elmx._utils.feature_names import validate_columns
@@ -53,6 +54,7 @@ class AutoELM(FittedAutoELM):
     categorical_features: str | Iterable[str | int | bool] = "auto"
     text_features: str | Iterable[str | int | bool] | None = "auto"
     monotonic_cst: Mapping[str | int, int] | ArrayLike | None = None
+    interaction_cst: str | Iterable[Iterable[str | int]] | None = None
     min_samples_node: int = 3
     random_state: Any = None
     n_jobs: int | None = None
@@ -61,6 +63,9 @@ class AutoELM(FittedAutoELM):
     def _targets(self, y: Any, weights: Floats, settled: Settled | None) -> EncodedTargets:
         """With nothing `settled` yet, these are the training targets."""
         raise NotImplementedError
+
+    def _threshold_setting(self) -> float | str:
+        return 0.5
 
     def _check_params(self) -> None:
         check_option("effort", self.effort, EFFORTS)
@@ -85,6 +90,7 @@ class AutoELM(FittedAutoELM):
         time: Any = None,
         X_val: Any = None,
         y_val: Any = None,
+        sample_weight_val: ArrayLike | None = None,
     ) -> Self:
         """Fit to a raw table. A fit that fails changes nothing.
 
@@ -104,18 +110,22 @@ class AutoELM(FittedAutoELM):
         X_val, y_val : optional
             Rows to hold out in place of some of X's. They make the choices, and give the estimate
             and the intervals. The model is not fitted on them.
+        sample_weight_val : array-like of shape (n_validation_rows,), optional
+            Their weights. Give them whenever you give `sample_weight`.
 
         Returns
         -------
         self
         """
         warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups, time=time)
-        warn_of_other_order(X_val, y_val=y_val)
+        warn_of_other_order(X_val, y_val=y_val, sample_weight_val=sample_weight_val)
         with self._all_or_nothing():
-            self._fit(Batch(X, y, sample_weight, groups, time), X_val, y_val)
+            self._fit(
+                Batch(X, y, sample_weight, groups, time), Batch(X_val, y_val, sample_weight_val)
+            )
         return self
 
-    def _fit(self, batch: Batch, X_val: Any, y_val: Any) -> Training:
+    def _fit(self, batch: Batch, validation: Batch) -> Training:
         self._check_params()
         deadline, rng = monotonic() + (self.time_limit or math.inf), make_rng(self.random_state)
         bar = tqdm(desc=type(self).__name__, total=100, bar_format=_BAR, disable=not self.verbose)
@@ -127,14 +137,15 @@ class AutoELM(FittedAutoELM):
 
         with bar, within_memory(batch.X), Workers(self.n_jobs, deadline) as workers:
             table, problem = self._read(batch)
-            if X_val is not None or y_val is not None:
-                problem = self._with_validation(problem, table, X_val, y_val)
+            if any(part is not None for part in validation):
+                problem = self._with_validation(problem, table, validation)
                 warn_of_copied_validation(problem)
             workers.stopwatch.lap("reading the table")
             training = train(problem, EFFORTS[self.effort], rng, workers, progress)
-            model = finish(training, rng, workers)
+            model = with_scores(finish(training, rng, workers), training, self._threshold_setting())
+            in_runs = columns_in_runs(table.columns, table.sources, table.time)
             lines = notes(training, table, self._names(), self._kinds(), model.importances)
-            self._model = replace(model, unchecked=table.unchecked, notes=lines)
+            self._model = replace(model, unchecked=table.unchecked, notes=lines, in_runs=in_runs)
             workers.stopwatch.lap("intervals, importances and background")
         if self.verbose > 1:
             bar.write(str(workers.stopwatch), file=sys.stderr)
@@ -197,20 +208,22 @@ class AutoELM(FittedAutoELM):
         )
         return table, problem
 
-    def _with_validation(
-        self, problem: Problem, table: TrainingTable, X_val: Any, y_val: Any
-    ) -> Problem:
-        if X_val is None or y_val is None:
+    def _with_validation(self, problem: Problem, table: TrainingTable, given: Batch) -> Problem:
+        if given.X is None or given.y is None:
             raise ValueError("A validation set needs both X_val and y_val.")
         try:
-            columns = self._reader(X_val, table).read_all()
+            columns = self._reader(given.X, table).read_all()
             settled = Settled(problem.loss, problem.class_weights)
-            targets = self._checked_targets(y_val, None, len(columns), settled)
+            targets = self._checked_targets(given.y, given.weights, len(columns), settled)
         except ValueError as error:
             raise ValueError(f"In the validation set: {error}") from error
         # A validation row counts as much as the mean training row.
-        factor = problem.weights[problem.weights > 0].mean() / targets.weights.mean()
-        return problem.with_validation(columns, targets.y, targets.weights * factor)
+        rows = np.flatnonzero(targets.weights)
+        if not len(rows):
+            raise ValueError("No row of the validation set has a positive weight.")
+        weights = targets.weights[rows] / targets.weights.max()
+        weights *= problem.weights[problem.weights > 0].mean() / weights.mean()
+        return problem.with_validation(columns[rows], targets.y[:, rows], weights)
 
     def _new_rows(self, settled: Settled, batch: Batch) -> tuple[Columns, NDArray[Any], Floats]:
         """The columns, targets and weights of rows that the fit has not seen."""
@@ -222,7 +235,8 @@ class AutoELM(FittedAutoELM):
         size = partitions.sample_size(table)
         with self._all_or_nothing():
             sample = partitions.with_named_structure(table.sample(size), options)
-            training = self._fit(sample, options.get("X_val"), options.get("y_val"))
+            validation = Batch(*map(options.get, ("X_val", "y_val", "sample_weight_val")))
+            training = self._fit(sample, validation)
             if (n_sampled := sample.X.shape[0]) == table.n_rows:
                 return
             # More rows of the same groups would teach it those groups, and not new ones.

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.class_weight import compute_class_weight
 
 from elmx._auto.losses import class_loss
+from elmx._auto.review.scores import check_threshold_metric, probabilities
 from elmx._typing import Floats, Indices
 from elmx._utils.docstrings import with_sections
-from elmx._utils.validation import check_option, check_weights
+from elmx._utils.validation import check_number, check_option, check_weights
 from elmx.estimators._base import parameters
 from elmx.estimators._mixins import Classifier
 from elmx.estimators.auto.base import AutoELM
@@ -21,14 +22,18 @@ from elmx.estimators.auto.targets import EncodedTargets, Settled, check_lengths,
 
 _PARAMETERS = """class_weight : dict or "balanced", optional
         What each class's rows count for, as in scikit-learn. The probabilities are then those of
-        a table in which the classes are that much commoner."""
+        a table in which the classes are that much commoner.
+    threshold : float or str, optional
+        For two classes, the probability above which the second is predicted; by default 0.5. Or
+        scikit-learn's name of a metric, such as "f1", to choose it for on the held-out rows."""
 
 
 @with_sections(
     SECTIONS.format(
         parameters=_PARAMETERS,
         error="the share\n        misclassified",
-        attributes="classes_ : ndarray of shape (n_classes,)",
+        attributes="classes_ : ndarray of shape (n_classes,)\n    threshold_ : float or None\n"
+        "        The threshold in use. None for more than two classes.",
     )
 )
 @parameters
@@ -45,9 +50,28 @@ class AutoELMClassifier(Classifier, AutoELM):
     array([0, 0])
     >>> model.estimated_error_ < 0.1
     True
+    >>> tuned = elmx.AutoELMClassifier(effort="fast", threshold="f1").fit(X, y == 2)
+    >>> 0 < tuned.threshold_ < 1
+    True
     """
 
     class_weight: Mapping[Any, float] | str | None = None
+    threshold: float | str | None = None
+
+    @property
+    def threshold_(self) -> float | None:
+        model = self._fitted_model()
+        return model.threshold if len(self.classes_) == 2 else None
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        if isinstance(self.threshold, str):
+            check_threshold_metric(self.threshold)
+        else:
+            check_number("threshold", self.threshold, below=1, options=[None])
+
+    def _threshold_setting(self) -> float | str:
+        return self.threshold if isinstance(self.threshold, str) else float(self.threshold or 0.5)
 
     def _targets(self, y: Any, weights: Floats, settled: Settled | None) -> EncodedTargets:
         labels, n_classes = self._encode_targets(y, reset=settled is None)
@@ -69,6 +93,8 @@ class AutoELMClassifier(Classifier, AutoELM):
     def _check_constraints(self, n_classes: int) -> None:
         constraints = self.monotonic_cst
         signs = list(constraints.values()) if isinstance(constraints, Mapping) else constraints
+        if n_classes > 2 and self.threshold is not None:
+            raise ValueError(f"threshold needs two classes, but y has {n_classes}.")
         if n_classes > 2 and np.any(signs):
             raise ValueError(
                 f"monotonic_cst needs two classes, but y has {n_classes}: "
@@ -88,11 +114,6 @@ class AutoELMClassifier(Classifier, AutoELM):
             return np.ones(len(totals))
         return totals.mean() / np.where(totals > 0, totals, 1)
 
-    def _proba(self, outputs: Floats) -> Floats:
-        if len(self.classes_) == 2:
-            outputs = np.concatenate([1 - outputs, outputs])
-        return outputs.T
-
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict the class of each row of X.
 
@@ -104,9 +125,7 @@ class AutoELMClassifier(Classifier, AutoELM):
         -------
         ndarray of shape (n_rows,)
         """
-        return self._map_outputs(
-            X, lambda outputs: self.classes_[self._proba(outputs).argmax(axis=1)]
-        )
+        return self._map_outputs(X, lambda outputs: self.classes_[self._model.labels(outputs)])
 
     def predict_proba(self, X: Any) -> Floats:
         """Calibrated probabilities, one column per entry of `classes_`.
@@ -119,7 +138,7 @@ class AutoELMClassifier(Classifier, AutoELM):
         -------
         ndarray of shape (n_rows, n_classes)
         """
-        return self._map_outputs(X, self._proba)
+        return self._map_outputs(X, probabilities)
 
     def error(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The share of these rows that is misclassified, as `estimated_error_` measures it.

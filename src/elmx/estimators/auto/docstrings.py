@@ -18,6 +18,10 @@ SECTIONS = """
         1 for a column with which the prediction must never fall, −1 for never rise, and 0 for
         neither. A dict's keys are names or positions. With two classes, it applies to the second
         one's probability, and more classes are refused.
+    interaction_cst : {{"no_interactions", "pairwise"}} or a list of lists of columns, optional
+        Which columns may act together, as scikit-learn's histogram boosting takes it. Names work
+        as well as positions. The columns that no list has form one more. Without interactions,
+        the model is a sum of its `terms`.
     min_samples_node : int, default=3
         The fewest training rows behind any point, category or word that the model stores. At 1
         it can be a little more accurate, and holds rounded copies of the rows themselves.
@@ -36,6 +40,9 @@ SECTIONS = """
         The error of the best constant on those same rows. None if a loaded file lacks it.
     error_name_ : str
         What those two measure, in words.
+    validation_scores_ : dict
+        The usual metrics on the held-out rows, by scikit-learn's names, as in
+        ``model.validation_scores_["r2"]``. Empty for a model that release 0.1 or 0.2 fitted.
     feature_importances_ : ndarray of shape (n_features,)
         Permutation importance, measured on the predictions, as shares that add up to 1.
     encoder_ : elmx.preprocessing.TableEncoder or None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -18,10 +19,13 @@ from elmx._utils.parallel import Workers, even_slices
 from elmx._utils.validation import require_memory
 from elmx.estimators._base import Estimator
 from elmx.estimators.auto.batches import BatchReader
+from elmx.estimators.auto.broken_batches import BatchWatcher
 from elmx.estimators.auto.explanation import Explanation, as_explanation
 from elmx.estimators.auto.inputs import TrainingTable
 from elmx.estimators.auto.summary import summary_text
+from elmx.estimators.auto.terms import Terms, column_term, outputs_last
 from elmx.preprocessing import TableEncoder
+from elmx.preprocessing._findings import FEWEST_ROWS_FOR_A_SHARE
 from elmx.preprocessing._raw_table import RawTable
 from elmx.preprocessing._typed_columns import column_names, optional_keys
 
@@ -57,6 +61,10 @@ class FittedAutoELM(Estimator):
     @property
     def feature_importances_(self) -> Floats:
         return self._fitted_model().importances
+
+    @property
+    def validation_scores_(self) -> dict[str, float]:
+        return {score.name: score.value for score in self._fitted_model().scores}
 
     def _names(self) -> list[str]:
         if self.encoder_ is None:
@@ -98,11 +106,22 @@ class FittedAutoELM(Estimator):
                 result[rows] = part
         return result
 
+    def _watcher(self) -> BatchWatcher:
+        return BatchWatcher(self._model, self._names(), self._kinds())
+
     def _map_rows(self, X: Any, predict: Callable[[Columns], NDArray[Any]]) -> NDArray[Any]:
         """`predict` of X, a range of rows at a time. Its result has the rows first."""
         reader = self._reader(X, self._model)
-        result = self._in_pieces(reader.n_rows, lambda rows: predict(reader.read(rows)))
+        if reader.n_rows < FEWEST_ROWS_FOR_A_SHARE:
+            result = self._in_pieces(reader.n_rows, lambda rows: predict(reader.read(rows)))
+            reader.finish()
+            return result
+        watcher = self._watcher()
+        result = self._in_pieces(
+            reader.n_rows, lambda rows: predict(watcher.add(reader.read(rows)))
+        )
         reader.finish()
+        watcher.warn()
         return result
 
     def _map_outputs(self, X: Any, finish: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
@@ -160,7 +179,73 @@ class FittedAutoELM(Estimator):
         )
         with Workers(self.n_jobs) as workers:
             values, base = model.explain(rows, reference, workers)
-        return as_explanation(values, base, shape, X, names)
+        return as_explanation(values, base, shape, X, names, getattr(self, "classes_", None))
+
+    def terms(self) -> Terms:
+        """A model without interactions, as one curve or table for each column.
+
+        Returns
+        -------
+        elmx.Terms
+
+        Examples
+        --------
+        >>> import elmx, numpy as np
+        >>> from sklearn.datasets import make_friedman1
+        >>> X, y = make_friedman1(300, random_state=0)
+        >>> model = elmx.AutoELMRegressor(effort="fast", interaction_cst="no_interactions")
+        >>> terms = model.fit(X, y).terms()
+        >>> curve = terms["x3"].values, terms["x3"].scores
+        >>> np.allclose(terms.intercept + terms.of_rows(X).sum(axis=1), model.predict(X), atol=1e-3)
+        True
+        """
+        model, encoder = self._fitted_model(), self.encoder_
+        if not model.is_additive or encoder is None:
+            raise ValueError(
+                'Only a model that was fitted with interaction_cst="no_interactions" is a sum of '
+                "terms. For this one, use explain."
+            )
+        profiles, columns, fitted = model.profiles(), model.sources.all().tolist(), copy.copy(self)
+
+        def of_rows(X: Any) -> Floats:
+            rows = fitted._reader(X, model).read_all()
+            scores = np.zeros((len(model.ensemble.scale), len(rows), model.n_columns))
+            for column in columns:
+                scores[:, :, column] = profiles.of_cells(rows, column)
+            return outputs_last(scores)
+
+        by_name = {self._names()[j]: column_term(profiles, encoder, j) for j in columns}
+        return Terms(outputs_last(profiles.intercept()), model.loss.link.name, by_name, of_rows)
+
+    def drift(self, X: Any) -> dict[str, float]:
+        """How far each column of X has moved from the training rows.
+
+        The measure is the population stability index over up to ten segments of the column. By
+        custom, under 0.1 is no change, and over 0.25 a large one. Chance alone gives about 0.01,
+        plus 9 divided by the number of rows. Free text is judged by its length.
+
+        Parameters
+        ----------
+        X : data frame, array-like, list of dicts or sparse matrix of shape (n_rows, n_features)
+
+        Returns
+        -------
+        dict
+            By the name of each column that the model reads.
+
+        Examples
+        --------
+        >>> import elmx
+        >>> from sklearn.datasets import make_friedman1
+        >>> X, y = make_friedman1(600, random_state=0)
+        >>> model = elmx.AutoELMRegressor(effort="fast", random_state=0).fit(X, y)
+        >>> X[:, 2] += 0.5
+        >>> [name for name, index in model.drift(X).items() if index > 0.25]
+        ['x2']
+        """
+        model, names = self._fitted_model(), self._names()
+        indices = model.drift(self._reader(X, model).read_all())
+        return {names[column]: index for column, index in indices.items()}
 
     def summary(self) -> str:
         """The members tried, the main columns, and how the rows were held out.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -12,9 +11,10 @@ from scipy import sparse
 
 from elmx._auto.data.columns import ColumnRoles, Columns, ColumnSources
 from elmx._auto.data.words import is_free_text
-from elmx._typing import Floats, Indices, Int32Array, Matrix
+from elmx._typing import Floats, Indices, Matrix
 from elmx._utils.text import quoted
 from elmx.estimators.auto.batches import as_columns, matrix_columns
+from elmx.estimators.auto.constraints import allowed_interactions, monotone_signs
 from elmx.preprocessing import TableEncoder
 from elmx.preprocessing._raw_table import RawTable
 from elmx.preprocessing._table_encoder import chosen_columns
@@ -35,38 +35,6 @@ class TrainingTable:
     groups: Indices | None
     time: Floats | None
     unchecked: tuple[int, ...] = ()
-
-
-def monotone_signs(constraints: Any, names: list[str]) -> Int32Array:
-    """One sign for each column, from `monotonic_cst`."""
-    signs = np.zeros(len(names), np.int32)
-    if constraints is None:
-        return signs
-    # A pandas Series that is indexed by names need not be in the columns' order.
-    if hasattr(constraints, "keys") and all(isinstance(key, str) for key in constraints.keys()):  # noqa: SIM118
-        constraints = dict(constraints)
-    if isinstance(constraints, Mapping):
-        for key in constraints:
-            if isinstance(key, Integral) and str(key) in names and names.index(str(key)) != key:
-                raise ValueError(
-                    f"monotonic_cst has {key}, which could be a position or the name of another "
-                    f'column. Write the name as "{key}", or list a sign for each column.'
-                )
-    else:
-        if np.shape(constraints) != (len(names),):
-            raise ValueError(
-                f"monotonic_cst must be a dict, or have one entry for each of the {len(names)} "
-                f"columns of X; got {constraints!r}."
-            )
-        constraints = dict(enumerate(constraints))
-    for key, sign in constraints.items():
-        (position,) = chosen_columns("monotonic_cst", [key], names)
-        if isinstance(sign, str) or sign not in (-1, 0, 1):
-            raise ValueError(
-                f"monotonic_cst must be 1, -1 or 0 for each column; got {sign!r} for {key!r}."
-            )
-        signs[position] = sign
-    return signs
 
 
 def _given_column(
@@ -210,6 +178,7 @@ def read_table(
         np.flatnonzero([typed[j].kind == "date" and not signs[j] for j in numbers]),
         signs[numbers],
         numbers.index(time_column) if time_column in numbers else None,
+        interactions=allowed_interactions(settings.interaction_cst, names),
     )
     unchecked = () if group_column is None else (group_column,)
     return TrainingTable(
@@ -224,6 +193,8 @@ def read_matrix(
     for name in ("categorical_features", "text_features"):
         if not isinstance(given := getattr(settings, name), str | None) and len(given):
             raise ValueError(f"{name} cannot apply to a sparse X, whose columns are all numbers.")
+    if settings.interaction_cst is not None:
+        raise ValueError("interaction_cst cannot apply to a sparse X. Pass X.toarray().")
     names = [f"x{j}" for j in range(matrix.shape[1])]
     codes, _, times, _ = _structure([], names, weights, groups, time)
     signs = monotone_signs(settings.monotonic_cst, names)

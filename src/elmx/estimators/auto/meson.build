@@ -2,7 +2,9 @@ py.install_sources(
   '__init__.py',
   'base.py',
   'batches.py',
+  'broken_batches.py',
   'classifier.py',
+  'constraints.py',
   'docstrings.py',
   'explanation.py',
   'fitted.py',
@@ -11,6 +13,7 @@ py.install_sources(
   'regressor.py',
   'summary.py',
   'targets.py',
+  'terms.py',
   'warnings.py',
   subdir: 'elmx/estimators/auto',
 )

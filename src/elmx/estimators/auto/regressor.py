@@ -127,6 +127,38 @@ class AutoELMRegressor(Regressor, AutoELM):
         bounds = self._map_rows(X, model.interval_predictor(coverage))
         return bounds[:, 0] if self._flat_target else bounds
 
+    def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> Floats:
+        """Several quantiles of the targets of X, from the same fit as the intervals.
+
+        They never cross, and are never negative for a target that never was.
+
+        Parameters
+        ----------
+        X : data frame, array-like, list of dicts or sparse matrix of shape (n_rows, n_features)
+        quantiles : array-like of shape (n_quantiles,)
+            Each between 0 and 1.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_quantiles) or (n_rows, n_outputs, n_quantiles)
+
+        Examples
+        --------
+        >>> import elmx
+        >>> from sklearn.datasets import make_friedman1
+        >>> X, y = make_friedman1(300, random_state=0)
+        >>> model = elmx.AutoELMRegressor(effort="fast", random_state=0).fit(X, y)
+        >>> model.predict_quantiles(X[:5], [0.1, 0.5, 0.9]).shape
+        (5, 3)
+        """
+        model, levels = self._fitted_model(), np.atleast_1d(quantiles)
+        if levels.ndim != 1 or not len(levels):
+            raise ValueError(f"quantiles must be a list of numbers; got {quantiles!r}.")
+        for level in levels.tolist():
+            check_number("Each of the quantiles", level, below=1)
+        found = self._map_rows(X, model.quantile_predictor(levels.astype(np.float64)))
+        return found[:, 0] if self._flat_target else found
+
     def error(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The error on these rows, in the measure of `estimated_error_`.
 

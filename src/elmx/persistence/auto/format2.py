@@ -91,8 +91,9 @@ def auto_from_2(state: Node, data: bytearray) -> None:
     # Predictions had no floor, and an interval did not have to hold its prediction.
     n_outputs = len(read_array(engine["ensemble"]["center"], data, 1))
     engine["ensemble"]["floors"] = write_array(np.full(n_outputs, -np.inf), data)
-    if engine["intervals"] is not None:
-        engine["intervals"]["anchor"] = None
+    if (intervals := engine["intervals"]) is not None:
+        bands = read_array(intervals["levels"], data, 2)
+        intervals |= {"anchor": None, "zero_shares": write_array(np.zeros_like(bands), data)}
     for name in (*engine, "error_name_", "class_weights"):
         state.pop(name, None)
     state["model"] = engine | {
@@ -100,4 +101,8 @@ def auto_from_2(state: Node, data: bytearray) -> None:
         "estimated_error": state.pop("estimated_error_"),
         "baseline_error": state.pop("baseline_error_"),
         **{name: state.pop(name) for name in ("records", "unchecked", "notes")},
+        "scores": [],
+        "threshold": 0.5,
+        "is_additive": False,
+        "in_runs": None,
     }

@@ -10,12 +10,14 @@ from elmx._auto.ensemble import Ensemble, FoldModel
 from elmx._auto.intervals import Intervals
 from elmx._auto.losses import LOSSES, Loss, class_loss
 from elmx._auto.model import AutoModel, CandidateRecord
+from elmx._auto.review.scores import Score
 from elmx.estimators.auto.classifier import AutoELMClassifier
 from elmx.estimators.auto.regressor import AutoELMRegressor
 from elmx.persistence import _estimator
 from elmx.persistence._container import ModelFileError
 from elmx.persistence._fields import (
     COUNT,
+    FLAG,
     NON_NEGATIVE,
     NUMBER,
     TEXT,
@@ -93,6 +95,7 @@ _INTERVALS = Record(
     n_rows=COUNT,
     most_coverage=NON_NEGATIVE,
     anchor=Optional(NUMBER),
+    zero_shares=Array("bands", "outputs"),
 )
 _CANDIDATE = Record(
     CandidateRecord, description=TEXT, n_layers=COUNT, n_nodes=COUNT, share=NUMBER, error=NUMBER
@@ -109,6 +112,10 @@ _MODEL = Record(
     records=Many(_CANDIDATE, container=tuple),
     unchecked=Many(COUNT, container=tuple),
     notes=Many(TEXT, container=tuple),
+    scores=Many(Record(Score, name=TEXT, value=NUMBER, baseline=NUMBER), container=tuple),
+    threshold=NON_NEGATIVE,
+    is_additive=FLAG,
+    in_runs=Optional(Many(COUNT, container=tuple)),
 )
 
 

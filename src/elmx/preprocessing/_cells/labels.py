@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from elmx._typing import Indices
+from elmx._utils.fitted_state import DropsCaches
 from elmx.preprocessing._cells.blanks import NULL_MARKS, is_missing
 from elmx.preprocessing._cells.numbers import TRUTH, parse_number
 from elmx.preprocessing._cells.times import LONGEST_TEXT, parse_date
@@ -88,7 +89,7 @@ def _spelling_key(label: str) -> Hashable:
     return (DURATION, seconds) if mark == DURATION else text
 
 
-class LabelMatcher:
+class LabelMatcher(DropsCaches):
     """Finds cells among the known labels. It is safe to share between threads.
 
     `blank_as` is the label of a blank, where "" is not known. Without `respells`, `find` takes
@@ -96,9 +97,14 @@ class LabelMatcher:
     """
 
     def __init__(self, labels: Sequence[str], blank_as: str = "", respells: bool = True) -> None:
-        self.labels, self._respells = labels, respells
-        self.exact: dict[Any, int] = dict(zip(labels, range(len(labels)), strict=True))
-        self.exact[None] = self.exact.get("", self.exact.get(blank_as, -1))
+        self.labels, self._blank_as, self._respells = labels, blank_as, respells
+
+    @cached_property
+    def exact(self) -> dict[Any, int]:
+        """Each label's code. None has that of a blank."""
+        codes: dict[Any, int] = {label: code for code, label in enumerate(self.labels)}
+        codes[None] = codes.get("", codes.get(self._blank_as, -1))
+        return codes
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, LabelMatcher) and self.exact == other.exact

@@ -91,6 +91,7 @@ class CategoryGrowth:
             for gain, proposal in sorted(found, key=lambda own: -own.gain)
             if gain > tuning.ROUGH_SHARE * self._bar(proposal, block_gain)
             and _identity(proposal) not in self._terms
+            and self._data.may_meet([*proposal.features, *proposal.parent.features_read()])
         ]
         n_before = len(self._terms)
         for proposal in promising[: tuning.TERMS_PER_SEARCH]:
@@ -103,11 +104,15 @@ class CategoryGrowth:
                 self._useful.append(proposal.features)
         return len(self._terms) > n_before
 
+    def _may_have_levels(self, series: Cross) -> bool:
+        data = self._data
+        return Levels.is_affordable(series, data) and data.may_meet([*series, *data.time])
+
     def _add_best_levels(self, candidates: list[Cross], state: NewtonState) -> bool:
         """For the series whose wandering gains most, if that is clearly more than chance."""
         best, least = None, tuning.LEVEL_EVIDENCE * len(self._data.y) * state.dispersion()
         for series in candidates:
-            if series not in self._terms and Levels.is_affordable(series, self._data):
+            if series not in self._terms and self._may_have_levels(series):
                 levels = Levels(series, self._data)
                 if levels.series_take_turns():
                     continue
@@ -152,9 +157,7 @@ class CategoryGrowth:
         data = self._data
         if data.year is not None:
             features = self._searcher.draw_features(tuning.SERIES_FEATURES)
-            nominal = [
-                j for j in features if data.is_nominal[j] and Levels.is_affordable((j,), data)
-            ]
+            nominal = [j for j in features if data.is_nominal[j] and self._may_have_levels((j,))]
             for series in [None, *nominal]:
                 if (season := Season(series, data)).is_clear(state):
                     season.step(state, ())

@@ -33,12 +33,15 @@ class Proposer:
     def __init__(
         self, data: TrainingSet, rng: np.random.Generator, left_out: Sequence[int] = ()
     ) -> None:
-        self._rng, self._n_bins = rng, data.n_bins.copy()
+        self._data, self._rng, self._n_bins = data, rng, data.n_bins.copy()
         self._n_bins[list(left_out)] = 1
         self._free = np.flatnonzero((self._n_bins > 1) & (data.signs == 0))
         self._pair_screen = Schedule()
         seed = int(rng.integers(2**63))
         self._search = BlockSearch(self._n_bins, data.signs, SEARCH_SETTINGS, seed)
+        if (rules := data.interactions) is not None:
+            assert rules.owners is not None
+            self._search.restrict(rules.owners, rules.groups, rules.most)
 
     def _pair_nodes(self, rows: ProposalRows) -> RampNodes:
         """Nodes for pairs that matter together, where a round cannot search every feature."""
@@ -46,6 +49,7 @@ class Proposer:
             return _NO_NODES
         self._pair_screen.note(has_paid=False)
         pairs, merits = interacting_pairs(rows, self._free, self._rng), self._search.merits
+        pairs = pairs[np.fromiter(map(self._data.may_meet, pairs), bool)]
         merits[pairs] = np.maximum(merits[pairs], 1)
         return corner_nodes(pairs, self._n_bins)
 

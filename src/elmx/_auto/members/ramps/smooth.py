@@ -44,6 +44,8 @@ def _random_nodes(data: TrainingSet, pilot: Pilot, rng: np.random.Generator) -> 
         turned = np.flatnonzero(rng.random(count) < 0.5)
         turn(ramps, turned, np.full_like(turned, slot))
     ramps.inputs[count // 2 :, 1] = -1
+    if data.interactions is not None:
+        ramps.inputs[[not data.may_meet(own[own >= 0]) for own in ramps.inputs], 1] = -1
     return ramps
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from elmx._typing import Floats
 
@@ -19,6 +19,10 @@ SCORE_NAMES = {
     "balanced_accuracy": "balanced accuracy",
     "log_loss": "log loss",
     "roc_auc": "area under the ROC curve",
+    "average_precision": "average precision",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1 score",
 }
 
 
@@ -53,10 +57,15 @@ def regression_scores(
     return scores(predicted), scores(mean)
 
 
-def fitted_losses(model: Any, X: Any, y: Floats, weights: Floats | None) -> tuple[float, float]:
-    """An AutoELM regressor's own loss on these rows, and that of the best constant for them."""
-    row_weights = np.ones(len(y)) if weights is None else weights
-    return model.error(X, y, weights), model._model.constant_error(y[None], row_weights)
+def _decision_scores(occurs: NDArray[Any], is_predicted: Any, weights: Floats) -> Scores:
+    """For the second of two classes. Its precision is 0 if it is never predicted."""
+    hits, actual = weights @ (occurs & is_predicted), weights @ occurs
+    claimed = (weights * is_predicted).sum()
+    return {
+        "precision": float(hits / (claimed or 1)),
+        "recall": float(hits / actual),
+        "f1": float(2 * hits / (actual + claimed)),
+    }
 
 
 def classification_scores(
@@ -70,20 +79,29 @@ def classification_scores(
     labels, codes = np.unique(y, return_inverse=True)
     weights = np.ones(len(y)) if weights is None else weights
     totals = np.bincount(codes, weights)
-    has_auc = len(classes) == 2 and set(labels[totals > 0]) == set(classes)
+    has_two_classes = len(classes) == 2 and set(labels[totals > 0]) == set(classes)
 
-    def scores(predicted: Any, of_truth: NDArray[Any], of_last: NDArray[Any]) -> Scores:
+    def scores(predicted: Any, of_truth: NDArray[Any]) -> Scores:
         right, surprise = y == predicted, 0 - np.log(np.maximum(of_truth, np.finfo(float).eps))
         recalls = np.bincount(codes, right * weights)[totals > 0] / totals[totals > 0]
-        auc = roc_auc_score(y == classes[-1], of_last, sample_weight=weights) if has_auc else None
-        return {
+        found: Scores = {
             "error_rate": float(np.average(~right, weights=weights)),
             "accuracy": float(np.average(right, weights=weights)),
             "balanced_accuracy": float(recalls.mean()),
             "log_loss": float(np.average(surprise, weights=weights)),
-            "roc_auc": None if auc is None else float(auc),
+            "roc_auc": None,
         }
+        if has_two_classes:
+            found |= _decision_scores(y == classes[-1], predicted == classes[-1], weights)
+        return found
 
-    of_truth = (proba * (labels[:, None] == classes)[codes]).sum(axis=1)
-    constant = scores(labels[totals.argmax()], totals[codes] / totals.sum(), np.zeros(len(y)))
-    return scores(predicted, of_truth, proba[:, -1]), constant
+    own = scores(predicted, (proba * (labels[:, None] == classes)[codes]).sum(axis=1))
+    constant = scores(labels[totals.argmax()], totals[codes] / totals.sum())
+    if has_two_classes:
+        occurs = y == classes[-1]
+        own["roc_auc"] = float(roc_auc_score(occurs, proba[:, -1], sample_weight=weights))
+        precision = average_precision_score(occurs, proba[:, -1], sample_weight=weights)
+        own["average_precision"] = float(precision)
+        constant["roc_auc"] = 0.5
+        constant["average_precision"] = float(np.average(occurs, weights=weights))
+    return own, constant
