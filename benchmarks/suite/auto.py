@@ -91,7 +91,7 @@ class AutoKernels:
     def time_proposals(self):
         search = BlockSearch(self.n_bins, 0 * self.n_bins, SEARCH_SETTINGS, 0)
         rows = self.bins, self.gradients, np.ones_like(self.gradients)
-        search.propose(constant_nodes(0), np.empty(0), constant_nodes(0), *rows, 1.0, 4, 35)
+        search.propose(constant_nodes(0), np.empty(0), constant_nodes(0), *rows, 1.0, 5.0, 4, 35)
 
     def time_formulas(self):
         formulas = np.argwhere(np.ones((4, len(self.numbers), len(self.numbers)))).copy()

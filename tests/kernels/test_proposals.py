@@ -17,7 +17,9 @@ def propose(inputs, gradients, n_bins=None, signs=None, extra=NONE, n_wanted=8, 
     gradients = np.float32(np.atleast_2d(gradients))
     hessians = np.ones_like(gradients) if hessians is None else hessians
     search = BlockSearch(n_bins, signs, SEARCH_SETTINGS, 1)
-    return search.propose(NONE, np.empty(0), extra, inputs, gradients, hessians, 1.0, 4, n_wanted)
+    return search.propose(
+        NONE, np.empty(0), extra, inputs, gradients, hessians, 1.0, 5.0, 4, n_wanted
+    )
 
 
 def left_by(ramps, inputs, targets):

@@ -13,6 +13,9 @@ class Stages:
     A block has `width` nodes, from `n_rounds` of proposals on up to `n_rows` rows. It takes the
     share `rate` of its Newton step. Growth stops once the held-out loss has fallen by less than
     the share `tol` per block, over at least `patience` blocks.
+
+    `caution` scales the ridge penalty, and the margin by which a sharp step must beat a ramp. A
+    block is proposed on at most the share `row_share` of the rows.
     """
 
     rate: float
@@ -22,6 +25,12 @@ class Stages:
     patience: int
     tol: float
     most_blocks: int
+    caution: float = 1.0
+    row_share: float = 0.5
+
+    def sharpened(self) -> Stages:
+        """For small nodes with steep sides, which fit what a few rows show, as trees do."""
+        return replace(self, rate=0.7 * self.rate, caution=0.12, row_share=0.8)
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,7 @@ class Effort:
     tol: float
     patience: int
     n_staged: int
+    n_sharp: int
     n_smooth: int
     n_joint: int
     # In rows times outputs.
@@ -126,6 +136,7 @@ EFFORTS = {
         tol=6e-3,
         patience=1,
         n_staged=1,
+        n_sharp=0,
         n_smooth=1,
         n_joint=1,
         most_joint=4000,
@@ -140,6 +151,7 @@ EFFORTS = {
         tol=3e-3,
         patience=1,
         n_staged=1,
+        n_sharp=1,
         n_smooth=1,
         n_joint=1,
         most_joint=20_000,
@@ -154,7 +166,8 @@ EFFORTS = {
         tol=1e-3,
         patience=2,
         n_staged=2,
-        n_smooth=3,
+        n_sharp=2,
+        n_smooth=4,
         n_joint=2,
         most_joint=30_000,
         n_radial={"stretched": 10, "learned": 6, "scaled": 4, "whitened": 2},

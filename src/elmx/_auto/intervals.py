@@ -21,6 +21,25 @@ def by_band(predictions: Floats, levels: Floats, values: Floats) -> Floats:
     return np.array([np.interp(*output) for output in by_output])
 
 
+def residuals_of(y: Floats, predictions: Floats, log_offsets: Floats | None) -> Floats:
+    """Of shape (outputs, rows). The offsets keep the logarithm of 0 finite."""
+    residuals = y - predictions
+    if log_offsets is None:
+        return residuals
+    room = predictions + log_offsets[:, None]
+    ratios = (y + log_offsets[:, None]) / room
+    return np.where(residuals < 0, room * np.log(ratios), residuals)
+
+
+def moved(predictions: Floats, residuals: Floats, log_offsets: Floats | None) -> Floats:
+    """The targets that have these residuals, of shape (rows, outputs, levels)."""
+    starts = predictions.T[..., None]
+    if log_offsets is None:
+        return starts + residuals
+    room = starts + log_offsets[:, None]
+    return starts + room * np.expm1(residuals.clip(max=0) / room) + residuals.clip(0)
+
+
 @dataclass(frozen=True)
 class Intervals:
     """The arrays have a column for each output.
@@ -31,6 +50,7 @@ class Intervals:
     They support a coverage up to `most_coverage`. No bound is under `floors`. The prediction is
     about the quantile `anchor` of the target, so an interval that should hold it is made to.
     Where the prediction is `levels`, the share `zero_shares` of the targets lie on a floor of 0.
+    With `log_offsets`, a shortfall is measured by its ratio, so that low bounds near 0 gently.
     """
 
     levels: Floats
@@ -44,6 +64,7 @@ class Intervals:
     most_coverage: float
     anchor: float | None
     zero_shares: Floats
+    log_offsets: Floats | None
 
     def quantiles(self, levels: Floats) -> Floats:
         """Of shape (outputs, levels): the scaled residuals at these levels."""
@@ -76,7 +97,7 @@ class Intervals:
         sizes = by_band(predictions, self.levels, self.scales)
         if self.scale_model is not None:
             sizes *= np.exp(self.scale_model.scores(X_binned))
-        bounds = predictions.T[..., None] + sizes.T[..., None] * residuals
+        bounds = moved(predictions, sizes.T[..., None] * residuals, self.log_offsets)
         # Scaled residuals know nothing of a mass at 0, and would pass just above it.
         bounds[levels <= by_band(predictions, self.levels, self.zero_shares).T[..., None]] = 0
         return np.maximum(bounds, self.floors[:, None])

@@ -149,8 +149,6 @@ MOST_SCREENED_FEATURES = 1000
 PAIR_SCREEN_WORK = 3e8
 SCREENED_PAIRS = 3
 PAIR_SCREEN_MARGIN = 0.5
-# Judging each block on a different share of the rows keeps them from all fitting the same noise.
-STAGED_ROW_SHARE = 0.5
 # Once only this share of the first loss is left, even a large part of the rest is no gain.
 NEGLIGIBLE_LOSS = 0.02
 # Ramps that trail the linear member give up if, at their pace over the last few blocks, they would
@@ -387,6 +385,11 @@ MOST_SCALE_ROWS = 8000
 LEAST_SCALE_GAIN = 0.01
 # The sizes that it learns from are clipped, so that no single row decides it.
 SIZE_RANGE = (0.05, 8.0)
+# Ratios take the place of differences if they lower the pinball loss at these levels by this share.
+# This share of the target's spread is added to both sides of a ratio.
+JUDGED_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+LEAST_RATIO_GAIN = 0.003
+LOG_OFFSET = 0.02
 # The residuals' quantiles are kept at this many even steps, and at finer ones in the tails.
 QUANTILE_STEPS = 200
 

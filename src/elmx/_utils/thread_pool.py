@@ -11,6 +11,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextvars import ContextVar, copy_context
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from elmx._utils.blas import limit_new_thread
@@ -52,7 +53,9 @@ class ThreadPool:
         self._n_helpers, self._n_unfinished = n_helpers, 0
         self._helpers: list[threading.Thread] = []
         self._waiting: defaultdict[int, deque[_Task]] = defaultdict(deque)
-        self._changed = threading.Condition()
+        # Ctrl-C can leave a `Condition` locked, since that is written in Python. These are not.
+        self._lock = threading.Lock()
+        self._sleepers: list[SimpleQueue[None]] = []
 
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item], ahead: int
@@ -75,9 +78,15 @@ class ThreadPool:
                     self._finish(task)
             raise
 
+    def _wake_all(self) -> None:
+        """Call it with the lock held."""
+        for sleeper in self._sleepers:
+            sleeper.put(None)
+        self._sleepers.clear()
+
     def _submit(self, task: _Task) -> None:
-        with self._changed:
-            if self.is_closing:
+        with self._lock:
+            if not self.is_open:
                 raise CancelledError
             self._waiting[task.depth].append(task)
             self._n_unfinished += 1
@@ -86,26 +95,28 @@ class ThreadPool:
                 helper = threading.Thread(target=self._help, name="elmx", daemon=True)
                 helper.start()
                 self._helpers.append(helper)
-            self._changed.notify_all()
+            self._wake_all()
 
     def _next(self, awaited: _Task | None) -> _Task | None:
         """The deepest task to run. None once the `awaited` one is done, or the pool closes."""
         least_depth = awaited.depth if awaited else 0
-        with self._changed:
-            while not (self.is_closing or (awaited and awaited.done)):
+        while True:
+            with self._lock:
+                if not self.is_open or (awaited and awaited.done):
+                    return None
                 deepest = max((depth for depth, own in self._waiting.items() if own), default=-1)
                 if deepest >= least_depth:
                     return self._waiting[deepest].popleft()
-                self._changed.wait()
-        return None
+                self._sleepers.append(sleeper := SimpleQueue())
+            sleeper.get()
 
     def _work(self, awaited: _Task | None, catch: type[BaseException]) -> None:
         while task := self._next(awaited):
             task.run(catch)
-            with self._changed:
+            with self._lock:
                 task.done = True
                 self._n_unfinished -= 1
-                self._changed.notify_all()
+                self._wake_all()
             del task  # An idle thread must not keep a result alive.
 
     def _help(self) -> None:
@@ -129,10 +140,10 @@ class ThreadPool:
 
     def close(self) -> None:
         """Tasks that are still at work end when they next ask for the pool."""
-        with self._changed:
-            self.is_closing = True
-            self._changed.notify_all()
+        with self._lock:
+            self.is_open, self.is_closing = False, True
+            self._wake_all()
         for helper in self._helpers:
             helper.join()
         self._waiting.clear()
-        self.is_open = self.is_closing = False
+        self.is_closing = False

@@ -31,7 +31,9 @@ def with_slopes_beyond_range(model: FoldModel, line: LinearMember, noise: Floats
     slopes = line.coef[1:] * (np.abs(line.coef[1:]) > tuning.SLOPE_EVIDENCE * noise)
     rises = line.view.levels[:, -1] - line.view.levels[:, 0]
     is_number = (grid.columns[read] < len(model.features.fills)) & (grid.n_knots[read] > 2)
-    chosen = np.flatnonzero(is_number & (rises * slopes.any(axis=1) != 0) & np.isfinite(knots).all(axis=1))
+    chosen = np.flatnonzero(
+        is_number & (rises * slopes.any(axis=1) != 0) & np.isfinite(knots).all(axis=1)
+    )
     if not len(chosen):
         return model
 

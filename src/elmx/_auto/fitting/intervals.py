@@ -11,7 +11,7 @@ from elmx._auto.data.folds import Fold
 from elmx._auto.data.pooled_values import block_starts
 from elmx._auto.efforts import SCALE_STAGES
 from elmx._auto.fitting.train import Training
-from elmx._auto.intervals import Intervals, by_band
+from elmx._auto.intervals import Intervals, by_band, moved, residuals_of
 from elmx._auto.losses.base import capped
 from elmx._auto.losses.regression import Gamma
 from elmx._auto.members.base import Member, merged
@@ -127,14 +127,43 @@ def _levels(n_rows: int) -> Floats:
     return np.concatenate([lower, [0.5], 1 - lower[::-1]])
 
 
+class _Residuals:
+    """The held-out rows', as multiples of the typical size in their band of the prediction."""
+
+    def __init__(self, training: Training, log_offsets: Floats | None) -> None:
+        y = training.problem.y[:, training.rows]
+        self._y, self._predictions = y, training.ensemble.from_scores(training.scores)
+        self.log_offsets = log_offsets
+        residuals = residuals_of(y, self._predictions, log_offsets)
+        sizes = capped(np.abs(residuals)) if training.problem.loss.is_robust else np.abs(residuals)
+        is_zero = y == training.ensemble.floors[:, None]
+        self.levels, self.scales, self.zero_shares = _bands(self._predictions, sizes, is_zero)
+        self._sizes = by_band(self._predictions, self.levels, self.scales)
+        self.scaled = residuals / self._sizes
+
+    def pinball_losses(self) -> Floats:
+        """Of the quantiles that these give, for each output."""
+        levels = np.array(tuning.JUDGED_QUANTILES)
+        residuals = self._sizes.T[..., None] * np.quantile(self.scaled, levels, axis=1).T
+        errors = self._y.T[..., None] - moved(self._predictions, residuals, self.log_offsets).clip(
+            0
+        )
+        return (np.maximum(levels * errors, (levels - 1) * errors) / len(errors)).sum(axis=(0, 2))
+
+
+def _best_residuals(training: Training) -> _Residuals:
+    """Differences or, where those serve a skewed amount less well, ratios for the shortfalls."""
+    plain, ensemble = _Residuals(training, None), training.ensemble
+    if (ensemble.floors < 0).any() or len(training.rows) < tuning.FEWEST_SCALE_ROWS:
+        return plain
+    relative = _Residuals(training, tuning.LOG_OFFSET * ensemble.scale)
+    ratios = (relative.pinball_losses() + 1e-300) / (plain.pinball_losses() + 1e-300)
+    return relative if ratios.mean() < 1 - tuning.LEAST_RATIO_GAIN else plain
+
+
 def fit_intervals(training: Training, rng: np.random.Generator, workers: Workers) -> Intervals:
-    problem, predictions = training.problem, training.ensemble.from_scores(training.scores)
-    residuals, weights = problem.y[:, training.rows] - predictions, problem.weights[training.rows]
-    sizes = np.abs(residuals)
-    sizes = capped(sizes) if problem.loss.is_robust else sizes
-    is_zero = problem.y[:, training.rows] == training.ensemble.floors[:, None]
-    levels, scales, zero_shares = _bands(predictions, sizes, is_zero)
-    residuals /= by_band(predictions, levels, scales)
+    problem, banded = training.problem, _best_residuals(training)
+    residuals, weights = banded.scaled, problem.weights[training.rows]
     scale_model = None
     if modelled := _fit_scale_model(training, np.abs(residuals), rng, workers):
         scale_model, log_sizes = modelled
@@ -146,8 +175,8 @@ def fit_intervals(training: Training, rng: np.random.Generator, workers: Workers
     quantiles = [_quantiles(own, weights, shares, problem.fewest_rows) for own in residuals]
     below = shares[:, None].repeat(len(residuals), axis=1)
     return Intervals(
-        levels=levels,
-        scales=scales,
+        levels=banded.levels,
+        scales=banded.scales,
         scale_model=scale_model,
         residuals=np.column_stack(quantiles),
         below=below,
@@ -156,5 +185,6 @@ def fit_intervals(training: Training, rng: np.random.Generator, workers: Workers
         n_rows=n_rows,
         most_coverage=float(shares[-1]),
         anchor=training.ensemble.loss.level,
-        zero_shares=zero_shares,
+        zero_shares=banded.zero_shares,
+        log_offsets=banded.log_offsets,
     )

@@ -94,6 +94,9 @@ def kinds_to_try(
     kinds.append(Kind(f"{RAMPS}, on linear nodes", on_linear, family="linear", waits=True))
     if len(data.weights) < tuning.SMOOTH_ROWS:
         kinds.append(Kind("smooth random ramps", SmoothLearner(folds, rng), effort.n_smooth))
+    if is_short or effort.n_sharp > 1:
+        sharp = StagedLearner(folds, stages.sharpened(), rng, time)
+        kinds.append(Kind(f"{RAMPS}, sharp", sharp, effort.n_sharp))
     is_affordable = data.y.size <= effort.most_joint and not data.signs.any()
     if (is_short or is_intricate) and is_affordable and data.loss.is_quadratic:
         kinds.append(Kind(f"{RAMPS}, solved jointly", JointLearner(folds, rng), effort.n_joint))

@@ -21,6 +21,7 @@ class BlockSearch:
         gradients: Float32Array,
         hessians: Float32Array,
         alpha: float,
+        margin: float,
         n_rounds: int,
         n_wanted: int,
     ) -> RampNodes: ...

@@ -28,8 +28,6 @@ cdef enum:
 ctypedef struct Settings:
     # The share of the parents that start afresh.
     double fresh_share
-    # The noise variances by which a sharp step must beat a random ramp.
-    double step_margin
     # The fewest features that a round searches, and the random ramps that it tries on each.
     int n_columns
     int n_spans
@@ -217,8 +215,8 @@ cdef class BlockSearch:
             if found.gain[p] == found.gain[parent]:
                 found.gain[p] = 0
 
-    cdef void extend(self, Node *parents, int output, float alpha, Node *children_out,
-                     double *gains_out) noexcept nogil:
+    cdef void extend(self, Node *parents, int output, float alpha, double margin,
+                     Node *children_out, double *gains_out) noexcept nogil:
         """Both sides of each parent's best ramp, and what they gain."""
         cdef const float *gradient = &self.gradients[output, 0]
         cdef const float *hessian = &self.hessians[output % self.hessians.shape[0], 0]
@@ -233,7 +231,7 @@ cdef class BlockSearch:
         self.draw_spans()
         self.ramps.search(parents, gradient, hessian, &self.columns[0], self.n_columns,
                           &self.spans[0], self.settings.n_spans, alpha,
-                          self.settings.step_margin * noise, found)
+                          margin * noise, found)
         for p in range(ELMX_PARENTS):
             best = 0
             for c in range(self.n_columns):
@@ -318,11 +316,13 @@ cdef class BlockSearch:
 
     def propose(self, ramps, const double[::1] strengths not None, extra,
                 const float[:, ::1] inputs not None, const float[:, ::1] gradients not None,
-                const float[:, ::1] hessians not None, double alpha, int n_rounds, int n_wanted):
+                const float[:, ::1] hessians not None, double alpha, double margin, int n_rounds,
+                int n_wanted):
         """Up to `n_wanted` nodes that together best fit the gradients, and at least one.
 
         The parents are drawn from `ramps` by their `strengths`. The nodes `extra` are candidates
-        too. The rows must fill whole blocks of 64.
+        too. A sharp step must beat a ramp by `margin` noise variances. The rows must fill whole
+        blocks of 64.
         """
         cdef int n_outputs = gradients.shape[0], n_children = n_rounds * PER_ROUND
         cdef int n_listed = min(self.settings.shortlist * n_wanted + 1, n_children)
@@ -360,7 +360,7 @@ cdef class BlockSearch:
                 # Each round fits one output, drawn by the size of its gradient.
                 output = first_above(&sizes[0], n_outputs, self.uniform() * sizes[n_outputs - 1])
                 i = step * PER_ROUND
-                self.extend(parents, output, alpha, children + i, &gains[i])
+                self.extend(parents, output, alpha, margin, children + i, &gains[i])
                 memcpy(&unused[i], &gains[i], PER_ROUND * sizeof(double))
                 parents += ELMX_PARENTS
             for i in range(n_children):

@@ -139,6 +139,13 @@ def ramp_values(nodes, const double[:, ::1] coef not None, owners, rows, backgro
     return result
 
 
+cdef inline void add_multiple(double factor, const double *values, Py_ssize_t n,
+                              double *out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n if factor else 0):
+        out[i] += factor * values[i]
+
+
 def ramp_changes(nodes, const double[:, ::1] coef not None, owners, rows, background,
                  const Py_ssize_t[::1] donors not None, const int[:, ::1] ranks not None):
     """What each step of each walk adds to ``H @ coef``. `ranks` has each player's position."""
@@ -147,12 +154,16 @@ def ramp_changes(nodes, const double[:, ::1] coef not None, owners, rows, backgr
     if not (coef.shape[0] == len(nodes) and donors.shape[0] == ranks.shape[0]
             and all_below(donors, background.shape[1]) and all_below(ranks, ranks.shape[1])):
         raise ValueError("The output weights or the walks do not match the nodes.")
-    result = np.zeros((coef.shape[1], ranks.shape[0], ranks.shape[1] + 1, n))
+    # The innermost loop runs along the last axis, so that should be the longer one.
+    cdef Py_ssize_t k = coef.shape[1]
+    cdef bint by_output = 4 * k > n and k > 2
+    result = np.zeros([ranks.shape[0], ranks.shape[1] + 1] + ([n, k] if by_output else [k, n]))
     cdef double[:, :, :, ::1] changes = result
     cdef double[:, ::1] products = np.ones((MOST_SUBSETS, n))
     cdef int[MOST] slots, positions
     cdef int held, position
-    cdef double later, factor, weight
+    cdef double later, factor
+    cdef double[::1] steps = np.empty(n)
     cdef double *out
     cdef const double *after
     cdef const double *before
@@ -175,14 +186,20 @@ def ramp_changes(nodes, const double[:, ::1] coef not None, owners, rows, backgr
                     after, factor = &products[held, 0], node.theirs[slots[i], donor]
                     held &= ~(1 << slots[i])
                     before, position = &products[held, 0], positions[slots[i]]
-                    for j in range(coef.shape[1]):
-                        out, weight = &changes[j, w, position + 1, 0], coef[m, j] * later
+                    out = &changes[w, position + 1, 0, 0]
+                    if by_output:
                         for r in range(n):
-                            out[r] += weight * (after[r] - factor * before[r])
+                            add_multiple(later * (after[r] - factor * before[r]), &coef[m, 0], k,
+                                         out + r * k)
+                    else:
+                        for r in range(n):
+                            steps[r] = later * (after[r] - factor * before[r])
+                        for j in range(k):
+                            add_multiple(coef[m, j], &steps[0], n, out + j * n)
                     later *= factor
                     if later == 0:
                         break
-    return result
+    return np.moveaxis(result, 3 if by_output else 2, 0)
 
 
 @cython.final

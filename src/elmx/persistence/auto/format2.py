@@ -93,7 +93,8 @@ def auto_from_2(state: Node, data: bytearray) -> None:
     engine["ensemble"]["floors"] = write_array(np.full(n_outputs, -np.inf), data)
     if (intervals := engine["intervals"]) is not None:
         bands = read_array(intervals["levels"], data, 2)
-        intervals |= {"anchor": None, "zero_shares": write_array(np.zeros_like(bands), data)}
+        intervals["zero_shares"] = write_array(np.zeros_like(bands), data)
+        intervals["anchor"] = intervals["log_offsets"] = None
     for name in (*engine, "error_name_", "class_weights"):
         state.pop(name, None)
     state["model"] = engine | {

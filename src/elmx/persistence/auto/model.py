@@ -96,6 +96,7 @@ _INTERVALS = Record(
     most_coverage=NON_NEGATIVE,
     anchor=Optional(NUMBER),
     zero_shares=Array("bands", "outputs"),
+    log_offsets=Optional(Array("outputs")),
 )
 _CANDIDATE = Record(
     CandidateRecord, description=TEXT, n_layers=COUNT, n_nodes=COUNT, share=NUMBER, error=NUMBER
@@ -148,6 +149,8 @@ def _check_estimator(state: dict[str, Any], reader: Reader) -> None:
     else:
         require(not model.loss.is_for_classes, "a loss for the task")
         require(model.intervals, "intervals")
+    if model.intervals and (offsets := model.intervals.log_offsets) is not None:
+        require(((offsets > 0) & (model.ensemble.floors == 0)).all(), "positive ratios")
     _check_sources(model, encoder)
 
 

@@ -18,7 +18,6 @@ from elmx._typing import Floats
 
 SEARCH_SETTINGS = {
     "fresh_share": tuning.FRESH_SHARE,
-    "step_margin": tuning.STEP_MARGIN,
     "n_columns": tuning.SEARCHED_COLUMNS,
     "n_spans": tuning.N_SPANS,
     "n_children": tuning.N_CHILDREN,
@@ -61,6 +60,7 @@ class Proposer:
         alpha: float,
         n_rounds: int,
         n_wanted: int,
+        caution: float = 1.0,
     ) -> RampNodes:
         """The `n_wanted` variations on the `ramps` that together best fit the rows' gradients."""
         arrays = rows.X_binned, rows.gradients, rows.hessians
@@ -70,6 +70,7 @@ class Proposer:
             self._pair_nodes(rows),
             *arrays,
             alpha * rows.share,
+            caution * tuning.STEP_MARGIN,
             n_rounds,
             n_wanted,
         )

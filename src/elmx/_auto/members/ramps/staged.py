@@ -94,7 +94,7 @@ class StagedRamps:
                 break
 
     def _draw_rows(self) -> ProposalRows:
-        share = int(tuning.STAGED_ROW_SHARE * self.data.fold.n_train) + 1
+        share = int(self.stages.row_share * self.data.fold.n_train) + 1
         return self._state.proposal_rows(min(self.stages.n_rows, share), self.rng)
 
     def _step(self, layer: RampNodes, alpha: float, rate: float) -> tuple[Floats, Floats, float]:
@@ -116,9 +116,9 @@ class StagedRamps:
 
     def _add_block(self) -> None:
         stages, state = self.stages, self._state
-        rows, alpha = self._draw_rows(), state.alpha()
+        rows, alpha = self._draw_rows(), stages.caution * state.alpha()
         new = self._proposer.propose(
-            self.ramps, self.strengths, rows, alpha, stages.n_rounds, stages.width
+            self.ramps, self.strengths, rows, alpha, stages.n_rounds, stages.width, stages.caution
         )
         coef, strengths, gain = self._step(self._trend + new, alpha, stages.rate)
         self.ramps += new
