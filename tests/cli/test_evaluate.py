@@ -42,6 +42,10 @@ def test_classification_scores(succeed, trained):
                 "balanced_accuracy": metrics.balanced_accuracy_score(y, predicted),
                 "log_loss": metrics.log_loss(y, proba),
                 "roc_auc": metrics.roc_auc_score(y, proba[:, 1]),
+                "average_precision": metrics.average_precision_score(y, proba[:, 1]),
+                "precision": metrics.precision_score(y, predicted, zero_division=0),
+                "recall": metrics.recall_score(y, predicted),
+                "f1": metrics.f1_score(y, predicted),
             }
         )
 

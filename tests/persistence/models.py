@@ -45,6 +45,7 @@ def auto_models():
         stages=replace(effort.stages, width=3, patience=2, most_blocks=2),
         tol=-1e9,
         n_joint=0,
+        n_random={},
         n_radial={"stretched": 1, "learned": 1},
         part_sizes=replace(effort.part_sizes, first=100, most=100),
     )
@@ -83,7 +84,6 @@ def auto_models():
             LEAST_SCALE_GAIN=-1e9,
             LATER_EVIDENCE=-1e9,
             DRIFT_EVIDENCE=0,
-            SMOOTH_NODES=6,
         ),
     ):
         models = {
@@ -95,11 +95,15 @@ def auto_models():
         by_name = {"mean": fast(), "median": fast(loss="absolute_error")}
         for name, model in (by_name | {"quantile": fast(loss="quantile", quantile=0.7)}).items():
             models[f"AutoELM-log-{name}"] = model.fit(numbers, prices), numbers
-        ratios = pd.DataFrame(
-            rng.lognormal(size=(n, 1)) * rng.uniform(1, 1.01, (n, 2)), columns=["a", "b"]
-        )
-        with mock.patch("elmx._auto.fitting.pool.Pool.loss", side_effect=[1, 0.99] * 3):
-            formulas = fast().fit(ratios, ratios["a"] / ratios["b"])
+        ratios = pd.DataFrame({"a": rng.lognormal(size=n), "b": rng.lognormal(size=n)})
+        with (
+            mock.patch(
+                "elmx._auto.fitting.train.promising_formulas", lambda *_: np.array([[3, 0, 1]])
+            ),
+            mock.patch("elmx._auto.fitting.pool.Pool.loss", side_effect=[1, 0.5]),
+            mock.patch("elmx._auto.tuning.LEAST_RATIO_GAIN", -1e9),
+        ):
+            formulas = fast().fit(ratios, (ratios["a"] / ratios["b"]).clip(upper=9))
         models["AutoELM-formulas"] = formulas, ratios[:20]
         additive = fast(elmx.AutoELMClassifier, interaction_cst="no_interactions", threshold=0.3)
         models["AutoELM-additive"] = additive.fit(visits, x[:60] > 1), visits

@@ -34,6 +34,15 @@ class Stages:
 
 
 @dataclass(frozen=True)
+class RandomRamps:
+    """The nodes take the `depths` in turn. A ramp spans up to the share `width` of its ranks."""
+
+    n_nodes: int
+    depths: tuple[int, ...]
+    width: float
+
+
+@dataclass(frozen=True)
 class KernelSpec:
     """A kind of radial node, and its width as a multiple of the typical distance between rows.
 
@@ -47,8 +56,8 @@ class KernelSpec:
     residual: bool = False
 
     def for_pools(self) -> KernelSpec:
-        """Wide nodes show detail only by their differences, which takes one on every row."""
-        return replace(self, width=0.4 * self.width)
+        """With fewer nodes, a kernel for detail must be narrower, and a smooth one wider."""
+        return replace(self, width=self.width * (0.4 if self.kind == "manhattan" else 1.5))
 
 
 @dataclass(frozen=True)
@@ -90,7 +99,7 @@ class Effort:
     patience: int
     n_staged: int
     n_sharp: int
-    n_smooth: int
+    n_random: dict[str, int]
     n_joint: int
     # In rows times outputs.
     most_joint: int
@@ -119,6 +128,10 @@ KERNELS = {
     "scaled": (KernelSpec("matern", 0.25), KernelSpec("gaussian", 0.35)),
     "whitened": (KernelSpec("matern", 1.0),),
 }
+RANDOM_RAMPS = {
+    "smooth": RandomRamps(256, (1, 2), 1.2),
+    "deep": RandomRamps(800, (2, 3, 4, 5, 6, 6), 0.15),
+}
 # The quick fits that compare links.
 TRIAL_STAGES = Stages(
     rate=0.5, width=16, n_rounds=2, n_rows=2000, patience=4, tol=2e-3, most_blocks=24
@@ -137,7 +150,7 @@ EFFORTS = {
         patience=1,
         n_staged=1,
         n_sharp=0,
-        n_smooth=1,
+        n_random={"smooth": 1},
         n_joint=1,
         most_joint=4000,
         n_radial={"stretched": 2, "learned": 1},
@@ -152,10 +165,10 @@ EFFORTS = {
         patience=1,
         n_staged=1,
         n_sharp=1,
-        n_smooth=1,
+        n_random={"smooth": 1},
         n_joint=1,
         most_joint=20_000,
-        n_radial={"stretched": 8, "learned": 4, "whitened": 2},
+        n_radial={"stretched": 8, "learned": 4, "scaled": 3, "whitened": 2},
         part_sizes=PartSizes(first=320, most=2500, work=2.5e9),
     ),
     "best": Effort(
@@ -167,7 +180,7 @@ EFFORTS = {
         patience=2,
         n_staged=2,
         n_sharp=2,
-        n_smooth=4,
+        n_random={"smooth": 2, "deep": 3},
         n_joint=2,
         most_joint=30_000,
         n_radial={"stretched": 10, "learned": 6, "scaled": 4, "whitened": 2},

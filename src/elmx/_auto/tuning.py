@@ -168,10 +168,7 @@ JOINT_RIDGE_FACTOR = 1.5
 
 # On a longer table, the staged ramps have too little noise left for these to average out.
 SMOOTH_ROWS = 16_000
-# Half of these nodes are single ramps, and half products of two. A ramp spans up to this share of
-# its feature's ranks. Even an unused feature is drawn, with this share of the mean chance.
-SMOOTH_NODES = 256
-SMOOTH_WIDTH = 1.2
+# Even an unused feature is drawn, with this share of the mean chance.
 SMOOTH_USAGE_FLOOR = 0.1
 # The penalty starts at this many times a row's squared norm, and falls while that helps.
 SMOOTH_FIRST_ALPHA = 12.0
@@ -310,6 +307,8 @@ TRIAL_ROWS = 800
 # up to two more where the rest is dear: one for each so many rows.
 RADIAL_EVIDENCE = 1.5
 DEAR_ROWS = 30_000
+# The other folds are tried only if the first one's gain is this many.
+FIRST_FOLD_EVIDENCE = 0.7
 # A distance runs over the main columns: at least the first number, and on a short table more,
 # up to the second. The centres of a long table hold at most `MOST_CENTRE_VALUES`.
 RADIAL_COLUMN_RANGE = (24, 400)
@@ -356,8 +355,9 @@ GAIN_DISCOUNT = 0.7
 # One window's luck can favour any member, and a false trend does great harm. So in time, a
 # candidate needs this many standard errors.
 LATER_EVIDENCE = 2.0
-# A member without levels cannot follow a late shift, so it must lower the loss by this share.
-LEVELS_MARGIN = 0.15
+# A member without levels cannot follow a late shift, so it must gain the first share.
+# The second is evidence enough, however short the windows.
+LEVELS_MARGINS = (0.15, 0.7)
 # On a table this short every kind is cheap, and the rows are too few to rule one out.
 SHORT_TABLE = 4000
 # Ramps that took this many blocks show fine structure, which dearer kinds may fit better.
@@ -389,7 +389,7 @@ SIZE_RANGE = (0.05, 8.0)
 # This share of the target's spread is added to both sides of a ratio.
 JUDGED_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 LEAST_RATIO_GAIN = 0.003
-LOG_OFFSET = 0.02
+LOG_OFFSET = 0.002
 # The residuals' quantiles are kept at this many even steps, and at finer ones in the tails.
 QUANTILE_STEPS = 200
 

@@ -70,7 +70,8 @@ class ScoredRows:
             self._errors = np.abs(targets.y - predictions).mean(axis=0)
             self.scores = target_scores(targets.y, predictions, targets.weights)
         else:
-            predicted, proba = model.labels(predictions), probabilities(predictions)
+            predicted = model.labels(predictions)
+            proba = probabilities(predictions, len(estimator.classes_))
             self.error_name = "share misclassified"
             self._errors = 1.0 * (predicted != targets.classes)
             self.scores = class_scores(targets.classes, predicted, proba, targets.weights)

@@ -148,7 +148,13 @@ class TestOneModel:
     def test_every_form_of_table_gives_the_same(self, model, rows):
         found = model.explain(rows[1:3])
         assert found.feature_names == list(rows)
-        assert set(vars(found)) == {"values", "base_values", "data", "feature_names"}
+        assert set(vars(found)) == {
+            "values",
+            "base_values",
+            "data",
+            "feature_names",
+            "output_names",
+        }
         records = [dict(reversed(record.items())) for record in rows[1:3].to_dict("records")]
         for other in map(model.explain, [pl.from_pandas(rows[1:3]), records]):
             assert_array_equal(other.values, found.values)

@@ -116,3 +116,10 @@ def test_a_products_age_is_preferred_to_its_last_level(rng):
     X, mean, is_past = X[is_sold], mean[is_sold], day[is_sold] < 100
     _, predicted = forecast(X, rng.poisson(mean), is_past)
     assert np.abs(predicted / mean[~is_past] - 1).mean() < 0.1
+
+
+def test_a_growing_cause_is_preferred_to_a_trend(rng):
+    X, day, _ = panel(180, 1)
+    X["ads"] = (20 + 0.5 * day) * rng.lognormal(0, 0.2, 180)
+    _, predicted = forecast(X, rng.normal(200 + 4 * X["ads"], 8), day < 140)
+    assert_allclose(predicted, 200 + 4 * X["ads"][140:], atol=20)

@@ -18,6 +18,8 @@ from elmx._utils.parallel import even_slices
 # Rows are explained a tile at a time, whose scores along some permutations stay in the cache.
 _TILE_ROWS = 32
 _TILE_VALUES = 1 << 18
+# With fewer in one call, its time would go on loading the nodes.
+_FEWEST_PERMUTATIONS = 64
 
 
 def _owners(fold: FoldModel, sources: ColumnSources) -> Int32Array:
@@ -75,7 +77,8 @@ class MemberGame:
             for term in member.shapley_terms(_owners(fold, sources), binned[index], n_players)
         ]
         self._row_values = (n_players + 1) * len(self._starts)
-        self.tile_rows = int(np.clip(_TILE_VALUES // self._row_values, 1, _TILE_ROWS))
+        affordable = _TILE_VALUES // (_FEWEST_PERMUTATIONS * self._row_values)
+        self.tile_rows = int(np.clip(affordable, 1, _TILE_ROWS))
 
     def _read(self, rows: Columns) -> list[tuple[ShapleyTerm, np.ndarray]]:
         binned = self._ensemble.binned(rows)

@@ -48,14 +48,15 @@ def with_scores(model: AutoModel, training: Training, threshold: float | str) ->
         return replace(
             model, scores=target_scores(problem.y[:, training.rows], predictions, weights)
         )
-    labels = model.loss.labels(rows.y, 0.5)
+    assert problem.class_weights is not None
+    labels, n_classes = model.loss.labels(rows.y, 0.5), len(problem.class_weights)
     if isinstance(threshold, str):
         threshold = best_threshold(threshold, labels, predictions[0], weights)
     predicted = model.loss.labels(predictions, threshold)
     return replace(
         model,
         threshold=threshold,
-        scores=class_scores(labels, predicted, probabilities(predictions), weights),
+        scores=class_scores(labels, predicted, probabilities(predictions, n_classes), weights),
         estimated_error=float(np.average(predicted != labels, weights=weights)),
     )
 

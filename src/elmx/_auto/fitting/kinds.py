@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from elmx._auto import tuning
-from elmx._auto.efforts import Effort
+from elmx._auto.efforts import RANDOM_RAMPS, Effort
 from elmx._auto.members.discriminant import DiscriminantLearner
 from elmx._auto.members.learner import Learner, Pilot, TrainingSet
 from elmx._auto.members.linear_fit import LinearLearner
@@ -93,7 +93,9 @@ def kinds_to_try(
     )
     kinds.append(Kind(f"{RAMPS}, on linear nodes", on_linear, family="linear", waits=True))
     if len(data.weights) < tuning.SMOOTH_ROWS:
-        kinds.append(Kind("smooth random ramps", SmoothLearner(folds, rng), effort.n_smooth))
+        for name, n_fits in effort.n_random.items():
+            random = SmoothLearner(folds, RANDOM_RAMPS[name], rng)
+            kinds.append(Kind(f"{name} random ramps", random, n_fits))
     if is_short or effort.n_sharp > 1:
         sharp = StagedLearner(folds, stages.sharpened(), rng, time)
         kinds.append(Kind(f"{RAMPS}, sharp", sharp, effort.n_sharp))

@@ -74,14 +74,15 @@ class Pool:
         lines = [own for own in self.candidates if own.description == LINEAR]
         if not (lines and self.rows.loss.link.is_identity):
             return None
-        ramps_losses, line_losses = (
-            self.rows.losses(self.rows.baseline + own.increment)
-            for own in (self.candidates[0], lines[0])
-        )
-        gain, error = self._gain(ramps_losses, line_losses)
-        is_forecast = self.folds[0].times is not None
-        bar = tuning.LATER_EVIDENCE * error if is_forecast else -tuning.LINE_ALLOWANCE
-        return cast(LinearMember, lines[0].fits[0].members[-1]) if gain > bar else None
+        if self.folds[0].times is not None:
+            is_leading = self._beats_levels(lines[0])
+        else:
+            ramps_loss, line_loss = (
+                self.rows.total_loss(self.rows.baseline + own.increment)
+                for own in (self.candidates[0], lines[0])
+            )
+            is_leading = line_loss < (1 + tuning.LINE_ALLOWANCE) * ramps_loss
+        return cast(LinearMember, lines[0].fits[0].members[-1]) if is_leading else None
 
     def _gain(self, before: Floats, after: Floats) -> tuple[float, float]:
         """The share by which the held-out rows' losses fall, and its standard error."""
@@ -95,8 +96,11 @@ class Pool:
         if not np.isfinite(increment).all():
             return 0.0
         self.candidates.append(Candidate(description, tuple(fits), increment))
-        if ignores_levels and not self._beats_levels(self.candidates[-1]):
-            return 0.0
+        if ignores_levels:
+            if not self._beats_levels(self.candidates[-1]):
+                return 0.0
+            # It has explained the drift, so a trend is no longer in question.
+            self._needs_evidence = False
         return self._blend_in(len(self.candidates) - 1)
 
     def _beats_levels(self, candidate: Candidate) -> bool:
@@ -109,7 +113,7 @@ class Pool:
             for own in (self.candidates[0], candidate)
         )
         gain, error = self._gain(ramps_losses, own_losses)
-        return gain > max(tuning.LATER_EVIDENCE * error, tuning.LEVELS_MARGIN)
+        return bool(gain > np.clip(tuning.LATER_EVIDENCE * error, *tuning.LEVELS_MARGINS))
 
     def _blend_in(self, index: int) -> float:
         rows, trial = self.rows, [*self.kept, index]

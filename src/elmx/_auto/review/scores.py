@@ -46,9 +46,9 @@ def target_scores(y: Floats, predictions: Floats, weights: Floats) -> tuple[Scor
         return _listed([regression_scores(own, predicted, weights) for own, predicted in pairs])
 
 
-def probabilities(predictions: Floats) -> Floats:
+def probabilities(predictions: Floats, n_classes: int) -> Floats:
     """Of shape (rows, classes), from the model's predictions, which have one line for two."""
-    if len(predictions) == 1:
+    if n_classes == 2:
         predictions = np.concatenate([1 - predictions, predictions])
     return predictions.T
 

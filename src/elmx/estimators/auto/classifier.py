@@ -138,7 +138,7 @@ class AutoELMClassifier(Classifier, AutoELM):
         -------
         ndarray of shape (n_rows, n_classes)
         """
-        return self._map_outputs(X, probabilities)
+        return self._map_outputs(X, lambda outputs: probabilities(outputs, len(self.classes_)))
 
     def error(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The share of these rows that is misclassified, as `estimated_error_` measures it.

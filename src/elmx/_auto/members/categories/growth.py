@@ -13,7 +13,7 @@ from elmx._auto.members.base import Member, merged
 from elmx._auto.members.categories.levels import Levels
 from elmx._auto.members.categories.search import Cross, Found, Searcher
 from elmx._auto.members.categories.seasons import Season
-from elmx._auto.members.categories.terms import Proposal, Term
+from elmx._auto.members.categories.terms import Proposal, CellTerm
 from elmx._auto.members.learner import SlowPart, TrainingSet
 from elmx._auto.members.newton import NewtonState, ProposalRows
 from elmx._auto.members.ramps.nodes import constant_nodes
@@ -22,7 +22,7 @@ from elmx._kernels.auto.inputs import RampNodes
 from elmx._typing import Float32Array, Floats
 
 # Each term, with its weights at some moment.
-Snapshot = tuple[tuple[Term | Levels | Season, Float32Array], ...]
+Snapshot = tuple[tuple[CellTerm | Levels | Season, Float32Array], ...]
 
 
 def snapshot_members(snapshot: Snapshot) -> tuple[Member, ...]:
@@ -32,7 +32,7 @@ def snapshot_members(snapshot: Snapshot) -> tuple[Member, ...]:
 
 def slow_part(snapshot: Snapshot, data: TrainingSet) -> SlowPart | None:
     """The levels and the seasons among the terms."""
-    slow = [(term, weights) for term, weights in snapshot if not isinstance(term, Term)]
+    slow = [(term, weights) for term, weights in snapshot if not isinstance(term, CellTerm)]
     if not slow:
         return None
     scores = np.zeros((2, *data.y.shape), np.float32)
@@ -66,13 +66,14 @@ class CategoryGrowth:
         self._data, self._searcher = data, Searcher(data, rng, left_out, always)
         self._search, self._level_search = Schedule(), Schedule()
         self._season_refit = Schedule()
-        self._terms: dict[Hashable, tuple[Term | Levels, Schedule]] = {}
+        self._terms: dict[Hashable, tuple[CellTerm | Levels, Schedule]] = {}
         self._levels: list[Levels] = []
+        self._tried_levels: dict[Cross, Levels | None] = {}
         self._seasons: list[Season] = []
         self._useful: list[Cross] = []
 
     def snapshot(self) -> Snapshot:
-        terms: list[Term | Levels | Season] = [term for term, _ in self._terms.values()]
+        terms: list[CellTerm | Levels | Season] = [term for term, _ in self._terms.values()]
         return tuple((term, term.weights) for term in (*terms, *self._seasons))
 
     def drift(self) -> float:
@@ -95,7 +96,7 @@ class CategoryGrowth:
         ]
         n_before = len(self._terms)
         for proposal in promising[: tuning.TERMS_PER_SEARCH]:
-            term = Term(proposal, self._data)
+            term = CellTerm(proposal, self._data)
             if not term.cross_validated_gain(state) > self._bar(proposal, block_gain):
                 break
             term.step(state)
@@ -113,10 +114,11 @@ class CategoryGrowth:
         best, least = None, tuning.LEVEL_EVIDENCE * len(self._data.y) * state.dispersion()
         for series in candidates:
             if series not in self._terms and self._may_have_levels(series):
-                levels = Levels(series, self._data)
-                if levels.series_take_turns():
-                    continue
-                if (gain := levels.forecast_gain(state)) > least:
+                if series not in self._tried_levels:
+                    new = Levels(series, self._data)
+                    self._tried_levels[series] = None if new.series_take_turns() else new
+                levels = self._tried_levels[series]
+                if levels is not None and (gain := levels.forecast_gain(state)) > least:
                     best, least = levels, gain
         if best is None:
             return False

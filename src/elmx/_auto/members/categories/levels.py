@@ -75,6 +75,7 @@ class Levels:
         counts = data.fold.n_train, data.fold.n_final
         self._n_fitted_steps = [int(steps[:count].max()) + 1 for count in counts]
         self.weights = np.zeros((2, len(data.y), *self._shape), np.float32)
+        self._stiffnesses, self._n_refits = [np.inf, np.inf], 0
         self.drift = 0.0
         """In standard errors, how steadily the levels move one way."""
 
@@ -156,12 +157,15 @@ class Levels:
     def step(self, state: NewtonState) -> float:
         """Move both fits' weights to their optimum. Returns the larger gain."""
         steps, gain = np.empty_like(self.weights), 0.0
+        self._n_refits += 1
         for fit in (TRAIN, FINAL):
             pulls, curvatures = self._sums(state, fit)
             if fit == FINAL:
                 self._measure_drift(pulls, curvatures)
-            stiffness, _ = self._best_stiffness(pulls, curvatures, fit)
-            step = self._walks(pulls, curvatures, stiffness)[1] - self.weights[fit]
+            # The choice settles as the other nodes do, so it is made ever more seldom.
+            if self._n_refits.bit_count() == 1:
+                self._stiffnesses[fit], _ = self._best_stiffness(pulls, curvatures, fit)
+            step = self._walks(pulls, curvatures, self._stiffnesses[fit])[1] - self.weights[fit]
             if not self._data.loss.link.is_identity:
                 step = step.clip(-tuning.LONGEST_STEP, tuning.LONGEST_STEP)
             gain = max(gain, 0.5 * float((np.square(step) * curvatures).sum()))

@@ -101,6 +101,9 @@ class Searcher:
         by_slot = np.broadcast_to(strengths[:, None], is_used.shape)[is_used]
         usage = np.bincount(ramps.inputs[is_used], by_slot, len(data.n_bins))[self._smooth]
         merits = usage + usage.sum() / max(len(usage), 1) + 1e-30
+        if not len(ramps):
+            # A constrained slope must be found now, before ramps give every category one.
+            merits[data.signs[self._smooth] != 0] = 1
         features = self._smooth[_drawn(merits, tuning.CURVE_PARENTS, rng)]
         curves = Parents.of_ramps(constant_nodes(len(features)))
         curves = replace(curves, curves=FeatureMap(features, data.scalings.robust[features]))

@@ -50,7 +50,7 @@ def _penalty(pulls: Floats, curvatures: Floats, noise: float, start: float) -> f
     return penalty
 
 
-class Term:
+class CellTerm:
     """`weights` has both fits', of shape (2, outputs, cells). Cell 0 has the rows of no cell."""
 
     def __init__(self, proposal: Proposal, data: TrainingSet) -> None:

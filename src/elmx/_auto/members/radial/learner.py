@@ -243,7 +243,10 @@ class RadialLearner:
         if not is_first or depth < 3:
             return workers.run(lambda index: draft(index).finish(workers), folds)
         # A score test on the parts tried says whether the rest are worth their time.
-        drafts = workers.run(draft, folds)
+        drafts = [draft(0)]
+        if not is_promising(drafts[0].gains(), tuning.FIRST_FOLD_EVIDENCE):
+            return None
+        drafts += workers.run(draft, folds[1:])
         gains = np.concatenate([each.gains() for each in drafts])
         bar = tuning.RADIAL_EVIDENCE + min(n / tuning.DEAR_ROWS, 2.0)
         if not is_promising(gains, bar):

@@ -1,7 +1,7 @@
-"""Wide random ramps and products of two, with all their weights from one ridge solve.
+"""Random products of ramps, with all their weights from one ridge solve.
 
-This is a classic ELM, and a sample from an ANOVA kernel of order two. No node is chosen by its fit
-to the targets, so none fits their noise, which short and noisy tables need.
+This is a classic ELM, and a sample from an ANOVA kernel. No node is chosen by its fit to the
+targets, so none fits their noise, which short and noisy tables need.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ import numpy as np
 
 from elmx._auto import tuning
 from elmx._auto.data.folds import FINAL, TRAIN
+from elmx._auto.efforts import RandomRamps
 from elmx._auto.members.chooser import Chooser
 from elmx._auto.members.learner import Fit, Pilot, TrainingSet, child_rngs
 from elmx._auto.members.newton import step_length
@@ -25,35 +26,40 @@ from elmx._typing import Float32Array, Floats
 from elmx._utils.parallel import Workers
 
 
-def _random_nodes(data: TrainingSet, pilot: Pilot, rng: np.random.Generator) -> RampNodes:
-    """Features are drawn by how much the pilot uses them, and spans at random among their ranks."""
-    free, count = data.free_features(), tuning.SMOOTH_NODES
+def _random_nodes(
+    data: TrainingSet, pilot: Pilot, spec: RandomRamps, rng: np.random.Generator
+) -> RampNodes:
+    """Features are drawn by how much the pilot uses them, and spans at random among their ranks.
+
+    The ramps of a node all face one random row, so that even a long product covers some rows.
+    """
+    free, count = data.free_features(), spec.n_nodes
     usage = ramp_usage(pilot.ramps, pilot.strengths, len(data.n_bins))[free, -1].astype(np.float64)
     merits = usage + tuning.SMOOTH_USAGE_FLOOR * usage.mean() + 1e-30
-    ramps = constant_nodes(count)
-    for slot in range(2):
+    ramps, faced = constant_nodes(count), rng.integers(data.fold.n_train, size=count)
+    depths = np.resize(spec.depths, count)
+    for slot in range(max(spec.depths)):
         features = rng.choice(free, count, p=merits / merits.sum())
         ranks = data.scalings.rank[features] - data.scalings.rank[features, :1]
         middles, widths = rng.random((2, count, 1)) * ranks[:, -1:]
-        reaches, lasts = tuning.SMOOTH_WIDTH * widths / 2, data.n_bins[features] - 1
+        reaches, lasts = spec.width * widths / 2, data.n_bins[features] - 1
         lows = ((ranks <= middles - reaches).sum(axis=1) - 1).clip(0, lasts - 1)
         highs = (ranks < middles + reaches).sum(axis=1).clip(lows + 1, lasts)
-        ramps.inputs[:, slot] = features
+        ramps.inputs[:, slot] = np.where(slot < depths, features, -1)
         ramps.slopes[:, slot] = 1 / (highs - lows)
         ramps.offsets[:, slot] = -lows / (highs - lows)
-        turned = np.flatnonzero(rng.random(count) < 0.5)
+        turned = np.flatnonzero(data.X_binned[features, faced] < (lows + highs) / 2)
         turn(ramps, turned, np.full_like(turned, slot))
-    ramps.inputs[count // 2 :, 1] = -1
     if data.interactions is not None:
-        ramps.inputs[[not data.may_meet(own[own >= 0]) for own in ramps.inputs], 1] = -1
+        ramps.inputs[[not data.may_meet(own[own >= 0]) for own in ramps.inputs], 1:] = -1
     return ramps
 
 
-class _FoldFit:
+class _SmoothFit:
     """Weights have shape (outputs, 1 + nodes), and apply to the centred nodes."""
 
-    def __init__(self, data: TrainingSet, pilot: Pilot, rng: np.random.Generator) -> None:
-        self._data, self._ramps = data, _random_nodes(data, pilot, rng)
+    def __init__(self, data: TrainingSet, pilot: Pilot, ramps: RampNodes) -> None:
+        self._data, self._ramps = data, ramps
         self._offsets = pilot.slow.scores if pilot.slow else data.baseline_scores()
         self._earlier = pilot.slow.members if pilot.slow else ()
         hidden = nodes.hidden(self._ramps, data.X_binned)
@@ -114,10 +120,17 @@ class _FoldFit:
 @dataclass
 class SmoothLearner:
     folds: list[TrainingSet]
+    spec: RandomRamps
     rng: np.random.Generator
 
     def fit(self, pilots: list[Pilot], workers: Workers) -> list[Fit] | None:
         if not all(len(data.free_features()) for data in self.folds):
             return None
-        tasks = list(zip(self.folds, pilots, child_rngs(self.rng, len(pilots)), strict=True))
-        return workers.run(lambda task: _FoldFit(*task).fit(workers), tasks)
+        rngs = child_rngs(self.rng, len(pilots))
+
+        def fit_fold(index: int) -> Fit:
+            data, pilot = self.folds[index], pilots[index]
+            ramps = _random_nodes(data, pilot, self.spec, rngs[index])
+            return _SmoothFit(data, pilot, ramps).fit(workers)
+
+        return workers.run(fit_fold, range(len(pilots)))
