@@ -49,9 +49,8 @@ def for_trees(X, train):
                 prepared[name, index] = topic
         if seen.nunique() < 0.9 * len(seen):
             prepared[name] = column.astype("category")
-    return pd.DataFrame({f"c{j}": values for j, values in enumerate(prepared.values())}), [
-        *prepared
-    ]
+    table = pd.DataFrame({f"c{j}": values for j, values in enumerate(prepared.values())})
+    return table, list(prepared)
 
 
 def entrant(method, job, X, y, train):

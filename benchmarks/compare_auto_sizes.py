@@ -18,12 +18,13 @@ import elmx
 from benchmarks import auto_jobs
 from benchmarks.timing import best_seconds, geometric_mean, print_table, run_parts
 
-LONGEST = (
-    "be_claim_counts",
-    "give_me_credit",
-    "hotel_cancellations",
-    "open_payments",
+THREADED = (
+    "employee_salaries",
+    "king_county",
+    "bank_marketing",
+    "electricity",
     "diabetes_readmission",
+    "give_me_credit",
 )
 N_TEST = 1000
 
@@ -71,7 +72,7 @@ def sizes():
 
 def threads():
     rows = []
-    for job in (job for job in auto_jobs.jobs("plain") if job.table in LONGEST):
+    for job in (job for job in auto_jobs.jobs("plain") if job.table in THREADED):
         X, y = auto_jobs.load(job)
         train = auto_jobs.split(job, X, y, 0.25)[0]
         kind = elmx.AutoELMClassifier if job.classify else elmx.AutoELMRegressor

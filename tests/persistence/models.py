@@ -106,7 +106,10 @@ def auto_models():
             formulas = fast().fit(ratios, (ratios["a"] / ratios["b"]).clip(upper=9))
         models["AutoELM-formulas"] = formulas, ratios[:20]
         additive = fast(elmx.AutoELMClassifier, interaction_cst="no_interactions", threshold=0.3)
-        models["AutoELM-additive"] = additive.fit(visits, x[:60] > 1), visits
+        models["AutoELM-additive"] = (
+            additive.fit(visits.sort_values("x"), np.sort(x[:60]) > 1),
+            visits,
+        )
         models["AutoELM-groups"] = fast().fit(visits, x[:60], groups="shop"), visits
     return models
 

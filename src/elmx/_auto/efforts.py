@@ -57,7 +57,10 @@ class KernelSpec:
 
     def for_pools(self) -> KernelSpec:
         """With fewer nodes, a kernel for detail must be narrower, and a smooth one wider."""
-        return replace(self, width=self.width * (0.4 if self.kind == "manhattan" else 1.5))
+        if self.kind == "manhattan":
+            return replace(self, width=0.4 * self.width)
+        # Widening a wide one would need weights so large that float32's rounding shows.
+        return replace(self, width=1.5 * self.width) if self.width < 1 else self
 
 
 @dataclass(frozen=True)

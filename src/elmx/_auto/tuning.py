@@ -418,6 +418,8 @@ FEW_PLAYERS = 8
 # Otherwise one row gets at least this many mixed rows, from this many pairs of permutations.
 EXPLANATION_BUDGET = 1 << 13
 FEWEST_PERMUTATION_PAIRS = 64
+# Each output adds to the cost of a mixed row, so beyond this many the budget shrinks.
+FEW_OUTPUTS = 10
 
 # ---- Tables in partitions
 

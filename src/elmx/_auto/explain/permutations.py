@@ -33,13 +33,14 @@ class Permutations:
         return ranks
 
 
-def draw_permutations(n_players: int, n_background: int) -> Permutations:
+def draw_permutations(n_players: int, n_background: int, n_outputs: int = 1) -> Permutations:
     """Antithetic pairs, equally many for each background row, and the same on every call.
 
     An order and its reverse share out an interaction of two columns exactly. Sobol points, Latin
     squares and orthogonal directions lowered the error little or not at all.
     """
-    n_pairs = max(tuning.FEWEST_PERMUTATION_PAIRS, tuning.EXPLANATION_BUDGET / (2 * n_players))
+    budget = tuning.EXPLANATION_BUDGET * min(math.sqrt(tuning.FEW_OUTPUTS / n_outputs), 1)
+    n_pairs = max(tuning.FEWEST_PERMUTATION_PAIRS, budget / (2 * n_players))
     donors = np.arange(n_background).repeat(math.ceil(n_pairs / n_background))
     orders = np.tile(np.arange(n_players, dtype=np.int32), (len(donors), 1))
     orders = np.random.default_rng(0).permuted(orders, axis=1)

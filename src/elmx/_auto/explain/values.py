@@ -66,7 +66,9 @@ class _Totals:
 
     def add_sampled(self, ensemble: Ensemble) -> None:
         game = MemberGame(ensemble, self.sources, self.background)
-        permutations = draw_permutations(len(game.players), len(self.background))
+        permutations = draw_permutations(
+            len(game.players), len(self.background), len(ensemble.scale)
+        )
 
         def play(rows: slice) -> None:
             self.values[rows, game.players] += game.sampled(_part(self.rows, rows), permutations)

@@ -62,6 +62,7 @@ def _fit_scale_model(
             weights=weights[rows],
             X_binned=data.X_binned.take(places[rows], axis=1),
             n_cells=np.zeros_like(data.n_cells),
+            times=None,
             time_steps=(),
             interactions=None,
             signs=np.zeros_like(data.signs),

@@ -85,7 +85,8 @@ class Watch:
             self._ceilings = np.maximum(usual_highs + reach, self.highs + margin)
         # A smaller unit shows as values that are a fraction of the least.
         self._floors = np.where(self.lows > 0, self._floors.clip(self.lows / 10), self._floors)
-        self._floors[self.n_numbers :], self._ceilings[self.n_numbers :] = -np.inf, np.inf
+        has_no_range = (np.arange(len(points)) >= self.n_numbers) | (self.lows == self.highs)
+        self._floors[has_no_range], self._ceilings[has_no_range] = -np.inf, np.inf
         self._points, self._shares = points, background.shares
 
     def tally(self, columns: Columns) -> Tally:

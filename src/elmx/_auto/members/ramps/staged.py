@@ -79,7 +79,7 @@ class StagedRamps:
     def _begin(self, workers: Workers) -> None:
         state = NewtonState(self.data, workers, self._start.scores if self._start else None)
         self._state = state
-        if self.data.time_steps or self.data.signs.any():
+        if self.data.times is not None or self.data.signs.any():
             self._add_first_terms()
         if self.data.time_steps:
             self._categories.add_seasons_and_levels(state)
