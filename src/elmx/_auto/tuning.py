@@ -356,7 +356,7 @@ GAIN_DISCOUNT = 0.7
 # candidate needs this many standard errors.
 LATER_EVIDENCE = 2.0
 # A member without levels cannot follow a late shift, so it must gain the first share.
-# The second is evidence enough, however short the windows.
+# Gaining the second, levels and all, is evidence enough however short the windows.
 LEVELS_MARGINS = (0.15, 0.7)
 # On a table this short every kind is cheap, and the rows are too few to rule one out.
 SHORT_TABLE = 4000

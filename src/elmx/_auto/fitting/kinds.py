@@ -100,7 +100,9 @@ def kinds_to_try(
         sharp = StagedLearner(folds, stages.sharpened(), rng, time)
         kinds.append(Kind(f"{RAMPS}, sharp", sharp, effort.n_sharp))
     is_affordable = data.y.size <= effort.most_joint and not data.signs.any()
-    if (is_short or is_intricate) and is_affordable and data.loss.is_quadratic:
+    # In time, its final weights would bend every node to fit a series that has just begun.
+    is_suited = data.loss.is_quadratic and data.times is None
+    if (is_short or is_intricate) and is_affordable and is_suited:
         kinds.append(Kind(f"{RAMPS}, solved jointly", JointLearner(folds, rng), effort.n_joint))
     pooling = Pooling(folds, rng) if data.fewest_rows > 1 else None
     # A radial node reads all the columns at once.

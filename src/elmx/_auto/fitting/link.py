@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from elmx._auto.data.folds import SplitError, make_folds
 from elmx._auto.data.problem import Problem
 from elmx._auto.efforts import TRIAL_STAGES
 from elmx._auto.ensemble import Ensemble
-from elmx._auto.fitting.blend import HeldOut
 from elmx._auto.fitting.prepare import prepare_fold
 from elmx._auto.losses import Loss
 from elmx._auto.members.chooser import judged_scores
@@ -21,10 +21,18 @@ from elmx._typing import Floats
 from elmx._utils.parallel import Workers
 
 
-def _held_out_predictions(
-    problem: Problem, seed: int, workers: Workers
-) -> tuple[np.ndarray, Floats]:
-    """The held-out rows, and a quick fit's predictions for them."""
+class _Trial(NamedTuple):
+    """The held-out rows, and quick ramps' predictions for them.
+
+    In time, a line may be far ahead of those ramps, as one on a lag of the target is.
+    """
+
+    rows: np.ndarray
+    predictions: Floats
+    is_linear: bool
+
+
+def _trial(problem: Problem, seed: int, workers: Workers) -> _Trial:
     rng, n = np.random.default_rng(seed), len(problem.weights)
     folds = make_folds(problem.structure, n, 1, rng)
     empty = Ensemble.for_targets(problem.loss, problem.y, problem.weights, folds[0].n_final)
@@ -34,13 +42,18 @@ def _held_out_predictions(
     if grown[0][1].drift >= tuning.DRIFT_EVIDENCE:
         grown = StagedLearner(sets, TRIAL_STAGES, rng, "trend").grow(workers)
     rows = np.concatenate([fold.rows[fold.held_out] for fold in folds])
-    rivals = [[fit for fit, _ in grown]]
-    if folds[0].is_by_time:
-        # A lag of the target adds, even where the other effects multiply.
-        pilots = [pilot for _, pilot in grown]
-        rivals += filter(None, [LinearLearner(sets).fit(pilots, workers.until(np.inf))])
-    scores = [np.hstack(list(map(judged_scores, sets, fits))) for fits in rivals]
-    return rows, empty.from_scores(min(scores, key=HeldOut.of(sets).total_loss))
+    fits, pilots = map(list, zip(*grown, strict=True))
+    is_linear = False
+    if folds[0].is_by_time and problem.loss.link.is_identity:
+        line = LinearLearner(sets)
+        line.fit(pilots, workers.until(np.inf))
+        ramps_loss = sum(
+            data.held_out_loss(fit.held_out) for data, fit in zip(sets, fits, strict=True)
+        )
+        is_linear = line.loss < (1 - tuning.LEVELS_MARGINS[1]) * ramps_loss
+    return _Trial(
+        rows, empty.from_scores(np.hstack(list(map(judged_scores, sets, fits)))), is_linear
+    )
 
 
 def _sample(problem: Problem) -> Problem:
@@ -62,13 +75,13 @@ def chosen_loss(problem: Problem, rng: np.random.Generator, workers: Workers) ->
         return loss
     some, seed = _sample(problem), int(rng.integers(2**63))
 
-    def trial(own: Loss) -> tuple[np.ndarray, Floats]:
-        return _held_out_predictions(replace(some, loss=own), seed, workers)
-
     try:
-        (rows, plain), (_, logged) = workers.run(trial, [loss, twin])
+        plain, logged = workers.run(
+            lambda own: _trial(replace(some, loss=own), seed, workers), [loss, twin]
+        )
     except SplitError:
         # The sample has too few groups or times. The whole table may have enough.
         return loss
-    y, weights = some.y[:, rows], some.weights[rows]
-    return twin if twin.is_better(y, logged, plain, weights) else loss
+    y, weights = some.y[:, plain.rows], some.weights[plain.rows]
+    is_better = twin.is_better(y, logged.predictions, plain.predictions, weights)
+    return twin if is_better and not plain.is_linear else loss

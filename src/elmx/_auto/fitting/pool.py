@@ -77,12 +77,16 @@ class Pool:
         if self.folds[0].times is not None:
             is_leading = self._beats_levels(lines[0])
         else:
-            ramps_loss, line_loss = (
-                self.rows.total_loss(self.rows.baseline + own.increment)
-                for own in (self.candidates[0], lines[0])
-            )
-            is_leading = line_loss < (1 + tuning.LINE_ALLOWANCE) * ramps_loss
+            is_leading = self._loss_ratio(lines[0]) < 1 + tuning.LINE_ALLOWANCE
         return cast(LinearMember, lines[0].fits[0].members[-1]) if is_leading else None
+
+    def _loss_ratio(self, candidate: Candidate) -> float:
+        """Its held-out loss over that of the first ramps."""
+        own, ramps = (
+            self.rows.total_loss(self.rows.baseline + each.increment)
+            for each in (candidate, self.candidates[0])
+        )
+        return own / (ramps + 1e-300)
 
     def _gain(self, before: Floats, after: Floats) -> tuple[float, float]:
         """The share by which the held-out rows' losses fall, and its standard error."""
@@ -113,7 +117,10 @@ class Pool:
             for own in (self.candidates[0], candidate)
         )
         gain, error = self._gain(ramps_losses, own_losses)
-        return bool(gain > np.clip(tuning.LATER_EVIDENCE * error, *tuning.LEVELS_MARGINS))
+        least, enough = tuning.LEVELS_MARGINS
+        if self._loss_ratio(candidate) < 1 - enough:
+            return gain > least
+        return gain > max(tuning.LATER_EVIDENCE * error, least)
 
     def _blend_in(self, index: int) -> float:
         rows, trial = self.rows, [*self.kept, index]

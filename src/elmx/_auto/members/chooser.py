@@ -43,16 +43,20 @@ class Chooser(Generic[Option]):
     """Keeps the option with the least loss on the held-out rows, or on `rows`.
 
     The winner's loss would be too low. So in `held_out`, an option is chosen on one half of the
-    rows and scored on the other.
+    rows and scored on the other. In time, one that `has_levels` is judged at the window's own.
     """
 
     best: Option
 
-    def __init__(self, targets: Targets, rows: slice | Indices | None = None) -> None:
+    def __init__(
+        self, targets: Targets, rows: slice | Indices | None = None, has_levels: bool = True
+    ) -> None:
         if rows is None:
             rows = targets.fold.held_out
         self._loss, self._y, self._weights = targets.loss, targets.y[:, rows], targets.weights[rows]
-        self._ignores_level = targets.fold.is_by_time and not targets.loss.is_for_classes
+        self._ignores_level = (
+            has_levels and targets.fold.is_by_time and not targets.loss.is_for_classes
+        )
         middle = len(self._weights) // 2
         self._halves = slice(middle), slice(middle, None)
         self._least = [np.inf, np.inf]

@@ -140,10 +140,11 @@ class _FoldFit:
         data = self.data
         zeros = np.broadcast_to(np.float32(0), (2, *data.y.shape))
         self._offsets = self.slow.scores if self.slow else zeros
-        self._view = linear_view(data, data.loss.link.is_identity and not self.slow)
+        stands_alone = data.loss.link.is_identity and not self.slow
+        self._view = linear_view(data, may_extrapolate=stands_alone)
         self._inputs = self._read(slice(self.n_rows))
         self._precondition = _Preconditioner(self._inputs, data.weights[: self.n_rows])
-        self.chooser: Chooser[tuple[Floats, float]] = Chooser(data)
+        self.chooser: Chooser[tuple[Floats, float]] = Chooser(data, has_levels=not stands_alone)
         self._search_penalty()
 
     def _read(self, rows: slice) -> Float32Array:

@@ -13,7 +13,7 @@ from elmx._auto.members.base import Member, merged
 from elmx._auto.members.categories.levels import Levels
 from elmx._auto.members.categories.search import Cross, Found, Searcher
 from elmx._auto.members.categories.seasons import Season
-from elmx._auto.members.categories.terms import Proposal, CellTerm
+from elmx._auto.members.categories.terms import CellTerm, Proposal
 from elmx._auto.members.learner import SlowPart, TrainingSet
 from elmx._auto.members.newton import NewtonState, ProposalRows
 from elmx._auto.members.ramps.nodes import constant_nodes
@@ -167,7 +167,7 @@ class CategoryGrowth:
         if self._search_levels(state):
             self._refit_all(state)
 
-    def refit_seasons_and_levels(self, state: NewtonState) -> float:
+    def _refit_seasons_and_levels(self, state: NewtonState) -> float:
         """Returns how much the seasons changed, in units of the loss."""
         change = sum(season.step(state, self._levels) for season in self._seasons)
         for levels in self._levels:
@@ -184,7 +184,7 @@ class CategoryGrowth:
     ) -> None:
         """After a block of `ramps` that lowered the training loss by `block_gain`."""
         if self._seasons and self._season_refit.is_due():
-            change = self.refit_seasons_and_levels(state)
+            change = self._refit_seasons_and_levels(state)
             self._season_refit.note(change > tuning.REFIT_SHARE * block_gain)
         for term, schedule in self._terms.values():
             if schedule.is_due():

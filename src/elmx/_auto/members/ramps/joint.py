@@ -12,7 +12,6 @@ import numpy as np
 
 from elmx._auto import tuning
 from elmx._auto.data.folds import TRAIN
-from elmx._auto.members.categories.growth import CategoryGrowth, Snapshot, snapshot_members
 from elmx._auto.members.chooser import Chooser
 from elmx._auto.members.learner import Fit, Pilot, TrainingSet, child_rngs
 from elmx._auto.members.newton import NewtonState
@@ -40,10 +39,7 @@ def _fit_jointly(data: TrainingSet, rng: np.random.Generator, workers: Workers) 
     state, proposer = NewtonState(data, workers), Proposer(data, rng, data.slow)
     ramps, strengths = constant_nodes(0), np.empty(0)
     coef = np.zeros((2, len(data.y), 1))
-    chooser: Chooser[tuple[RampMember, Snapshot]] = Chooser(data)
-    slow = CategoryGrowth(data, rng, data.slow, constant_nodes(0))
-    if data.time_steps:
-        slow.add_seasons_and_levels(state)
+    chooser: Chooser[RampMember] = Chooser(data)
     for size in _round_sizes(n_train).tolist():
         alpha = tuning.JOINT_RIDGE_FACTOR * state.alpha()
         rows = state.proposal_rows(math.ceil(tuning.JOINT_ROW_SHARE * n_train), rng)
@@ -54,13 +50,11 @@ def _fit_jointly(data: TrainingSet, rng: np.random.Generator, workers: Workers) 
         coef = state.resolve(ramps, data.X_binned, coef, alpha)
         coverage = nodes.hidden(ramps, rows.X_binned[:, :_COVERAGE_ROWS]).mean(axis=1) + 1e-3
         strengths = np.sqrt(np.square(coef[TRAIN, :, 1:]).sum(axis=0) * coverage)
-        slow.refit_seasons_and_levels(state)
         member = RampMember(ramps, state.final_coef(coef))
-        chooser.offer((member, slow.snapshot()), state.held_out())
+        chooser.offer(member, state.held_out())
         if np.argmin(chooser.losses) < len(chooser.losses) - tuning.JOINT_PATIENCE:
             break
-    member, terms = chooser.best
-    return Fit((*snapshot_members(terms), member), chooser.held_out)
+    return Fit((chooser.best,), chooser.held_out)
 
 
 @dataclass
