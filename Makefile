@@ -14,7 +14,8 @@ $(VENV)/bin/python:
 
 $(INSTALLED): pyproject.toml | $(VENV)/bin/python
 	$(VENV)/bin/python -m pip install --quiet "pip>=25.1"
-	$(VENV)/bin/python -m pip install --quiet --group build --group test --group runtime --group lint
+	$(VENV)/bin/python -m pip install --quiet --group build --group test --group runtime
+	$(VENV)/bin/python -m pip install --quiet --group tutorials --group lint
 	$(VENV)/bin/python -m pip install --quiet --no-build-isolation --editable ".[cli,dask,onnx,study]"
 	touch $@
 

@@ -6,21 +6,23 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-EXAMPLES = {
-    page.name: blocks
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if (
-        blocks := re.findall(
-            r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M
-        )
-    )
+EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.S | re.M)
+PAGES = {
+    str(page.relative_to(ROOT)): page.read_text(encoding="utf-8")
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 
 
-@pytest.mark.parametrize("page", EXAMPLES)
+@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if EXAMPLE.search(text)])
 def test_examples_run(page, tmp_path, monkeypatch):
+    for package in ("plotnine", "mlforecast"):
+        if f"from {package}" in PAGES[page]:
+            pytest.importorskip(package)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     namespace = {"__name__": "__main__"}
-    for number, block in enumerate(EXAMPLES[page], 1):
+    for number, block in enumerate(EXAMPLE.findall(PAGES[page]), 1):
         exec(compile(block, f"{page}, example {number}", "exec"), namespace)
+    if "tutorials" in page:
+        shown = re.findall(r"\]\(\.\./img/(.+)\)", PAGES[page])
+        assert {picture.name for picture in tmp_path.glob("*.png")} == set(shown)
