@@ -31,7 +31,7 @@ def test_a_broken_file_is_reported_once(succeed, loans):
     loans.assign(amount=100 * loans["amount"], town="a").to_csv("new.csv", index=False)
     for command in (["predict", "--proba"], ["evaluate"]):
         errors = succeed(*command, "m", "new.csv").err
-        assert errors.count("'amount' is far outside its training range") == 1
+        assert errors.count("'amount' is far outside its usual values") == 1
         assert errors.count("'town' has one value only in these 400 rows") == 1
 
 

@@ -443,6 +443,11 @@ PROFILE_POINTS = 40
 FAR_SPANS = 3.0
 FAR_SHARE = 0.25
 FEWEST_FAR_ROWS = 10
+# The usual range lies between these quantiles, if the background has this many nonzero values. It
+# is at least this share of the whole range.
+USUAL_RANGE = (0.1, 0.9)
+FEWEST_USUAL_POINTS = 5
+LEAST_USUAL_SHARE = 0.002
 # A column is stuck if this share of the training rows had another value, and so would this many
 # of the batch.
 LEAST_VARIED_SHARE = 0.05

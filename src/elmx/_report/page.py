@@ -20,7 +20,7 @@ _EFFECT_UNITS = {
     "identity": "the prediction",
     "log": "the logarithm of the prediction",
     "logit": "the log odds of the second class",
-    "softmax": "a class's score, which is its log probability but for a constant",
+    "softmax": "a class's score, on the scale of log odds,",
 }
 
 

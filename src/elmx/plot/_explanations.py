@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 from sklearn.utils.validation import check_is_fitted
 
 from elmx._typing import Floats, Indices
@@ -81,9 +80,9 @@ def importances(source: Any, *, max_columns: int = 15, ax: Axes | None = None) -
     ax.set_yticks(range(len(shown)), [short(names[j]) for j in shown])
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.set_xlabel("mean size of the effect" if is_explanation else "share of the importance")
-    ax.locator_params(axis="x", nbins=5)
+    ax.locator_params(axis="x", nbins=4)
     if not is_explanation:
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.xaxis.set_major_formatter("{x:.0%}" if sizes.max() > 0.05 else "{x:.1%}")
     return ax
 
 

@@ -64,3 +64,13 @@ def test_a_curve_is_not_followed_beyond_its_range(rng):
     X = rng.uniform(size=(1500, 2))
     model = fast().fit(X, np.minimum(X[:, 0], 0.6) + 0.02 * rng.normal(size=1500))
     assert_allclose(model.predict([[5, 0.5]]), 0.6, atol=0.03)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_linear_table_with_long_tails(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.pareto(1.5, (1500, 6))
+    y = X[:, :3].sum(axis=1) + rng.normal(size=1500)
+    ridge = RidgeCV().fit(X[:700], y[:700]).predict(X[700:])
+    error = fast().fit(X[:700], y[:700]).error(X[700:], y[700:])
+    assert error < 1.15 * root_mean_squared_error(y[700:], ridge)

@@ -16,6 +16,7 @@ def sales(seed, n=2000, start="2020"):
     return pd.DataFrame(
         {
             "price": rng.lognormal(3, 1, n),
+            "lot": 1 + rng.pareto(1.2, n),
             "refund": rng.lognormal(size=n) * (rng.random(n) < 0.15),
             "age": rng.integers(18, 90, n),
             "shop": categories(rng.integers(6, size=n)),
@@ -49,6 +50,7 @@ def test_drift_is_the_population_stability_index(model):
     ("column", "change", "topic"),
     [
         ("price", lambda values: 100 * values, "range"),
+        ("lot", lambda values: 100 * values, "range"),
         ("refund", lambda values: 100 * values, "range"),
         ("age", lambda values: values / 100, "range"),
         ("price", lambda values: 0 * values + 20, "constant"),

@@ -115,6 +115,7 @@ def test_an_explanation_is_indexed_like_its_values(raw):
     X, model = raw
     reasons = model.explain(X[:6])
     assert_array_equal(reasons[1:4].values, reasons.values[1:4])
+    assert_array_equal(reasons[..., 1].values, reasons.values[..., 1])
     part = reasons[-1, ["day", "x"], "b"]
     assert_array_equal(part.values, reasons.values[-1:, [2, 0], 1])
     assert_array_equal(part.base_values, reasons.base_values[-1:, 1])

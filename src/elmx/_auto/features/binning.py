@@ -97,14 +97,19 @@ class ColumnScalings:
 
 
 def _without_single_values(ordered: Floats, fewest_rows: int) -> Floats:
-    """Pooled, but with rare ends as far out again as the last step, so that they cover the rows."""
+    """Pooled, but a rare end moves out by the last step, doubled until it covers the rows.
+
+    So it tells of the extreme row only within a factor of two.
+    """
     pooled = pooled_values(ordered, fewest_rows)
     if fewest_rows == 1 or pooled.shape[1] <= 2 * fewest_rows:
         return pooled
     ends, inner = pooled[:, [0, -1]], pooled[:, [fewest_rows + 1, -fewest_rows - 2]]
     is_rare = ordered[:, [0, -1]] != ordered[:, [fewest_rows - 1, -fewest_rows]]
-    with np.errstate(over="ignore"):
-        further = ends + (ends - inner)
+    with np.errstate(all="ignore"):
+        steps = ends - inner
+        n_steps = np.fmax((ordered[:, [0, -1]] - ends) / steps, 1)
+        further = ends + steps * 2 ** np.ceil(np.log2(n_steps))
     pooled[:, [0, -1]] = np.where(is_rare & np.isfinite(further), further, ends)
     return pooled
 

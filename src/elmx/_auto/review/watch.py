@@ -60,6 +60,16 @@ class Tally:
         )
 
 
+def _limits(points: Floats, low: float, high: float) -> tuple[float, float]:
+    """Far from the bulk of a column's nonzero values, whose whole range a long tail would swamp."""
+    usual, least, most = points[np.abs(points) > 0], low, high
+    if len(usual) >= tuning.FEWEST_USUAL_POINTS:
+        least, most = np.quantile(usual, tuning.USUAL_RANGE)
+    reach = tuning.FAR_SPANS * max(most - least, tuning.LEAST_USUAL_SHARE * (high - low))
+    # A smaller unit shows as values that are a fraction of the least.
+    return max(least - reach, low / 10) if low > 0 else least - reach, most + reach
+
+
 class Watch:
     """The arrays are like a `Tally`'s. `lows` and `highs` are the training range, about."""
 
@@ -69,8 +79,7 @@ class Watch:
             len(sources.numbers),
         )
         points = _lines(background.rows)
-        usual_lows, usual_highs = np.fmin.reduce(points, axis=1), np.fmax.reduce(points, axis=1)
-        self.lows, self.highs = usual_lows.copy(), usual_highs.copy()
+        self.lows, self.highs = np.fmin.reduce(points, axis=1), np.fmax.reduce(points, axis=1)
         # A number's first binned feature has its quantiles. Any later one reaches beyond them.
         numbers, features = np.unique(fold.grid.columns, return_index=True)
         lasts = fold.grid.n_knots.cumsum() - 1
@@ -79,12 +88,9 @@ class Watch:
                 self.lows[number] = fold.grid.knots[lasts[feature] - count + 1]
                 self.highs[number] = fold.grid.knots[lasts[feature]]
         with np.errstate(over="ignore", invalid="ignore"):
-            reach = tuning.FAR_SPANS * (usual_highs - usual_lows)
-            margin = (self.highs - self.lows) / 2
-            self._floors = np.minimum(usual_lows - reach, self.lows - margin)
-            self._ceilings = np.maximum(usual_highs + reach, self.highs + margin)
-        # A smaller unit shows as values that are a fraction of the least.
-        self._floors = np.where(self.lows > 0, self._floors.clip(self.lows / 10), self._floors)
+            self._margins = self.highs / 2 - self.lows / 2
+            ranges = zip(points, self.lows, self.highs, strict=True)
+            self._floors, self._ceilings = np.reshape([_limits(*own) for own in ranges], (-1, 2)).T
         has_no_range = (np.arange(len(points)) >= self.n_numbers) | (self.lows == self.highs)
         self._floors[has_no_range], self._ceilings[has_no_range] = -np.inf, np.inf
         self._points, self._shares = points, background.shares
@@ -92,6 +98,7 @@ class Watch:
     def tally(self, columns: Columns) -> Tally:
         lines = _lines(columns)
         is_far = (lines < self._floors[:, None]) | (lines > self._ceilings[:, None])
+        is_far &= lines != 0
         n_filled = (lines == lines).sum(axis=1)
         n_nonzero, n_far = n_filled - (lines == 0).sum(axis=1), is_far.sum(axis=1)
         lows, highs = np.fmin.reduce(lines, axis=1), np.fmax.reduce(lines, axis=1)
@@ -100,7 +107,10 @@ class Watch:
     def are_far(self, tally: Tally) -> np.ndarray:
         """Zeros stay zeros in any unit, so the share is that of the other values."""
         least = np.maximum(tuning.FAR_SHARE * tally.n_nonzero, tuning.FEWEST_FAR_ROWS)
-        return tally.n_far >= least
+        # Rows from the tail of the training table are far from its bulk too, but within its range.
+        is_above = tally.highs / 2 - self.highs / 2 > self._margins / 2
+        is_below = self.lows / 2 - tally.lows / 2 > np.minimum(self._margins, abs(self.lows)) / 4
+        return (tally.n_far >= least) & (is_above | is_below)
 
     def are_stuck(self, tally: Tally) -> np.ndarray:
         """Where all the values are one, and a good share of the training rows had another."""

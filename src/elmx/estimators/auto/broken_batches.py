@@ -50,9 +50,9 @@ class BatchWatcher:
                 continue
             if are_far[line]:
                 text = (
-                    f"is far outside its training range, about {watch.lows[line]:.4g} to "
-                    f"{watch.highs[line]:.4g}, in {tally.n_far[line]:,} of {tally.n_rows:,} rows. "
-                    "Check its unit"
+                    f"is far outside its usual values in {tally.n_far[line]:,} of "
+                    f"{tally.n_rows:,} rows. In training it ran from about {watch.lows[line]:.4g} "
+                    f"to {watch.highs[line]:.4g}. Check its unit"
                 )
                 faults.append((column, "range", text))
             elif model.in_runs is not None and column not in model.in_runs:

@@ -22,7 +22,7 @@ class Explanation:
     """Each column's part in each row's prediction, from an AutoELM's `explain`.
 
     It can be indexed as its `values` are, by rows, columns and one output. A single row or column
-    keeps its axis. A column, and a class that is text, can also be given by name.
+    keeps its axis. A column, and a class that is text or boolean, can also be given by name.
 
     Attributes
     ----------
@@ -58,6 +58,9 @@ class Explanation:
 
     def __getitem__(self, index: Any) -> Explanation:
         parts = index if isinstance(index, tuple) else (index,)
+        for at in [at for at, part in enumerate(parts) if part is Ellipsis][:1]:
+            n_skipped = self.values.ndim - len(parts) + 1
+            parts = (*parts[:at], *[slice(None)] * n_skipped, *parts[at + 1 :])
         if len(parts) > self.values.ndim:
             raise IndexError(f"This explanation has {self.values.ndim} axes; got {len(parts)}.")
         rows, columns, output = (*parts, slice(None), slice(None))[:3]
@@ -101,10 +104,10 @@ class Explanation:
 
 
 def _positions(index: Any, names: list[Any], count: int) -> NDArray[np.intp]:
-    """Those that an index takes along one axis. Text is looked up among the `names`."""
-    if isinstance(index, str):
+    """Those that an index takes along one axis. Text and booleans are looked up among the `names`."""
+    if isinstance(index, str | bool):
         if index not in names:
-            raise KeyError(f"The explanation has no column or class {quoted(index)}.")
+            raise KeyError(f"The explanation has no column or class {quoted(str(index))}.")
         index = names.index(index)
     elif isinstance(index, list) and all(isinstance(own, str) for own in index):
         index = [int(_positions(own, names, count)) for own in index]

@@ -16,6 +16,9 @@ from elmx.preprocessing._cells.times import MICROSECONDS_PER_DAY
 from elmx.preprocessing._column_encoders import CategoricalEncoder
 from elmx.preprocessing._typed_columns import column_encoders, column_names
 
+# Dates that span this many days are shown day by day.
+_DAY_RANGE = (60, 40_000)
+
 
 @dataclass(frozen=True, eq=False)
 class Term:
@@ -47,7 +50,8 @@ class Terms(Mapping[str, Term]):
     intercept : float or ndarray of shape (n_outputs,)
     link : {"identity", "log", "logit", "softmax"}
         The intercept and the terms add up to the prediction, to its logarithm, to the log odds of
-        the second class, or to scores whose softmax gives the probabilities.
+        the second class, or to scores whose softmax gives the probabilities. `predict` then
+        raises a negative sum to 0, if the target was never negative.
     """
 
     intercept: Any
@@ -90,6 +94,14 @@ def as_dates(days: Floats) -> NDArray[Any]:
     return np.round(days * MICROSECONDS_PER_DAY).astype("M8[us]")
 
 
+def _whole_days(knots: Floats, is_exact: bool) -> Floats:
+    """Every day, or else some on one weekday. A plain sample would mix the weekdays up."""
+    if not len(knots) or not _DAY_RANGE[0] <= np.ptp(knots) <= _DAY_RANGE[1]:
+        return knots
+    first = np.ceil(knots[0])
+    return np.arange(first, knots[-1]) if is_exact else np.unique(first + (knots - first) // 7 * 7)
+
+
 def column_term(
     profiles: Profiles, encoder: TableEncoder, column: int, most_categories: int | None = None
 ) -> Term:
@@ -110,6 +122,8 @@ def column_term(
         values = np.array(labels, object)
     else:
         values = profiles.knots(column)
+        if own.kind == "date":
+            values = _whole_days(values, profiles.is_additive)
         scores = profiles.of_values(column, np.append(values, np.nan), None)
         values = as_dates(values) if own.kind == "date" else values
     return Term(name, values, outputs_last(scores[:, :-1]), outputs_last(scores[:, -1]))
