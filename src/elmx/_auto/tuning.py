@@ -289,10 +289,12 @@ LINE_ALLOWANCE = 0.1
 SLOPE_EVIDENCE = 4.0
 # The discriminant tries adding these shares of the mean variance to every direction's.
 DISCRIMINANT_SHRINKAGES = (3.0, 0.3, 0.01)
-# The linear fit's penalty starts at this many rows, and falls by this factor while that helps.
+# The linear fit's penalty starts at this many rows, and falls by this factor until the loss is this
+# share above its least.
 LINEAR_FIRST_ALPHA = 2000
 LINEAR_ALPHA_STEP = 5.0
-LINEAR_N_ALPHAS = 8
+LINEAR_RISE = 0.03
+LINEAR_N_ALPHAS = 10
 
 # ---- Radial nodes
 

@@ -74,3 +74,10 @@ def test_a_linear_table_with_long_tails(seed):
     ridge = RidgeCV().fit(X[:700], y[:700]).predict(X[700:])
     error = fast().fit(X[:700], y[:700]).error(X[700:], y[700:])
     assert error < 1.15 * root_mean_squared_error(y[700:], ridge)
+
+
+def test_a_class_that_follows_what_two_parts_leave_of_a_total(rng):
+    X, rest = rng.lognormal(4, 0.7, (2500, 6)), rng.normal(0, 4, 2500)
+    X[:, 2], y = X[:, 0] + X[:, 1] + rest, rng.logistic(size=2500) < rest
+    error = fast(AutoELMClassifier).fit(X[:500], y[:500]).error(X[500:], y[500:])
+    assert error < 1.15 * np.mean((rest > 0) != y)

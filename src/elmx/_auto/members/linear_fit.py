@@ -164,7 +164,10 @@ class _FoldFit:
             alpha = first_alpha / tuning.LINEAR_ALPHA_STEP**step
             coef = descend(coef, alpha)
             scores = coef.astype(np.float32) @ held_out + offsets[:, data.fold.held_out]
-            if not self.chooser.offer((coef, alpha), scores, tuning.SEARCH_MARGIN) and step > 1:
+            self.chooser.offer((coef, alpha), scores)
+            # A plateau is no end: a difference of near columns shows only under a light penalty.
+            losses = self.chooser.losses
+            if step > 1 and losses[-1] - min(losses) > tuning.LINEAR_RISE * min(losses):
                 break
 
     def finish(self, workers: Workers) -> tuple[Fit, Float32Array]:
