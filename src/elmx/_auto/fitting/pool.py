@@ -72,7 +72,8 @@ class Pool:
     def leading_line(self) -> LinearMember | None:
         """The first fold's linear member, if a line through the target rivals the first ramps."""
         lines = [own for own in self.candidates if own.description == LINEAR]
-        if not (lines and self.rows.loss.link.is_identity):
+        # An exponential would turn a far value into an absurd one.
+        if not lines or self.rows.loss.link.is_exponential:
             return None
         if self.folds[0].times is not None:
             is_leading = self._beats_levels(lines[0])

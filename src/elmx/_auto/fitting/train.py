@@ -151,8 +151,10 @@ def train(
     workers.stopwatch.lap("blending")
     first, *others = map(_with_members, models, members, sets)
     if (line := pool.leading_line()) is not None:
-        noise = np.abs(scores - held_out.y).mean(axis=1) / np.sqrt(folds[0].n_final)
-        first = with_slopes_beyond_range(first, line, noise)
+        errors = (
+            np.ones(len(y)) if loss.is_for_classes else np.abs(scores - held_out.y).mean(axis=1)
+        )
+        first = with_slopes_beyond_range(first, line, errors / np.sqrt(folds[0].n_final))
     ensemble = replace(empty, loss=loss, folds=(first, *others), intercept=intercept)
     folds = [data.fold for data in sets]
     rows = np.concatenate([fold.rows[fold.held_out] for fold in folds])
