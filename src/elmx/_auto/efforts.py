@@ -108,6 +108,8 @@ class Effort:
     most_joint: int
     n_radial: dict[str, int]
     part_sizes: PartSizes
+    # Whether a long table gets radial nodes only if its ramps show fine structure.
+    spares_radial: bool = False
 
     def n_folds(self, n_rows: int) -> int:
         return next(count for limit, count in self.folds_below if n_rows < limit)
@@ -158,6 +160,7 @@ EFFORTS = {
         most_joint=4000,
         n_radial={"stretched": 2, "learned": 1},
         part_sizes=PartSizes(first=320, most=1000, work=1e9),
+        spares_radial=True,
     ),
     "balanced": Effort(
         folds_below=((1500, 4), (4000, 3), (math.inf, 2)),

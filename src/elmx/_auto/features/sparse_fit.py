@@ -76,9 +76,8 @@ def _fit_layer(
             curvature = hessians[k % len(hessians)]
             rhs = -fits.totals(gradients[k]) - alpha * coef[k]
             preconditioner = is_active / (fits.totals(curvature, squares) + alpha)
-            coef[k] += fits.solve(
-                curvature, rhs, preconditioner, alpha, tuning.CG_STEPS, tuning.CG_TOL
-            )
+            n_steps = 1 if workers.is_late() else tuning.CG_STEPS
+            coef[k] += fits.solve(curvature, rhs, preconditioner, alpha, n_steps, tuning.CG_TOL)
             outputs[k] = fits.outputs(coef[k])
         error = targets.held_out_loss((outputs[:, fold.held_out] + baselines)[:, :, _TRAIN_FIT])
         if error < least:

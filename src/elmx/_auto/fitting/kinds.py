@@ -111,7 +111,9 @@ def kinds_to_try(
         kind = Kind(f"radial nodes, {metric}", learner, n_fits, "radial")
         if metric != "stretched":
             kind.waits = not is_short
-        elif is_intricate and effort.fewest_folds > 1:
+        elif effort.spares_radial:
+            kind.waits = not (is_short or is_intricate)
+        elif is_intricate:
             kind.credit = 1
         kinds.append(kind)
     # The user's own split is one fold. More fits stand in for the others' average.
