@@ -59,8 +59,8 @@ class KernelSpec:
         """With fewer nodes, a kernel for detail must be narrower, and a smooth one wider."""
         if self.kind == "manhattan":
             return replace(self, width=0.4 * self.width)
-        # Widening a wide one would need weights so large that float32's rounding shows.
-        return replace(self, width=1.5 * self.width) if self.width < 1 else self
+        # Any wider would need weights so large that float32's rounding shows.
+        return replace(self, width=min(1.5 * self.width, 0.6))
 
 
 @dataclass(frozen=True)
@@ -163,7 +163,7 @@ EFFORTS = {
         spares_radial=True,
     ),
     "balanced": Effort(
-        folds_below=((1500, 4), (4000, 3), (math.inf, 2)),
+        folds_below=((1500, 4), (10_000, 3), (math.inf, 2)),
         stages=Stages(
             rate=0.3, width=35, n_rounds=4, n_rows=10_000, patience=5, tol=2e-4, most_blocks=200
         ),
@@ -178,7 +178,7 @@ EFFORTS = {
         part_sizes=PartSizes(first=320, most=2500, work=2.5e9),
     ),
     "best": Effort(
-        folds_below=((1500, 8), (4000, 5), (math.inf, 4)),
+        folds_below=((1500, 8), (10_000, 5), (math.inf, 4)),
         stages=Stages(
             rate=0.2, width=35, n_rounds=4, n_rows=16_000, patience=12, tol=5e-5, most_blocks=500
         ),

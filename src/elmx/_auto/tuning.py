@@ -360,8 +360,9 @@ LATER_EVIDENCE = 2.0
 # A member without levels cannot follow a late shift, so it must gain the first share.
 # Gaining the second, levels and all, is evidence enough however short the windows.
 LEVELS_MARGINS = (0.15, 0.7)
-# On a table this short every kind is cheap, and the rows are too few to rule one out.
+# Within these rows and values every kind is cheap, and the rows are too few to rule one out.
 SHORT_TABLE = 4000
+SHORT_VALUES = 800_000
 # Ramps that took this many blocks show fine structure, which dearer kinds may fit better.
 INTRICATE_BLOCKS = 25
 # The blend takes up to this many Newton steps, each halved up to this many times. It stops once

@@ -59,7 +59,7 @@ def kinds_to_try(
 ) -> list[Kind]:
     """In the order of their turns. `linear` may have had its trial."""
     data, stages = folds[0], effort.stages
-    is_short = len(data.weights) < tuning.SHORT_TABLE
+    is_short = len(data.weights) < tuning.SHORT_TABLE and data.X_binned.size < tuning.SHORT_VALUES
     is_intricate = len(pilot.ramps) > tuning.INTRICATE_BLOCKS * stages.width
     kinds: list[Kind] = []
     if data.times is not None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,22 +16,12 @@ from elmx._auto.losses import Loss
 from elmx._auto.members.chooser import judged_scores
 from elmx._auto.members.linear_fit import LinearLearner
 from elmx._auto.members.ramps.staged import StagedLearner
-from elmx._typing import Floats
+from elmx._typing import Floats, Indices
 from elmx._utils.parallel import Workers
 
 
-class _Trial(NamedTuple):
-    """The held-out rows, and quick ramps' predictions for them.
-
-    In time, a line may be far ahead of those ramps, as one on a lag of the target is.
-    """
-
-    rows: np.ndarray
-    predictions: Floats
-    is_linear: bool
-
-
-def _trial(problem: Problem, seed: int, workers: Workers) -> _Trial:
+def _trial(problem: Problem, seed: int, workers: Workers) -> tuple[Indices, Floats]:
+    """The held-out rows, and a quick fit's predictions for them."""
     rng, n = np.random.default_rng(seed), len(problem.weights)
     folds = make_folds(problem.structure, n, 1, rng)
     empty = Ensemble.for_targets(problem.loss, problem.y, problem.weights, folds[0].n_final)
@@ -43,17 +32,16 @@ def _trial(problem: Problem, seed: int, workers: Workers) -> _Trial:
         grown = StagedLearner(sets, TRIAL_STAGES, rng, "trend").grow(workers)
     rows = np.concatenate([fold.rows[fold.held_out] for fold in folds])
     fits, pilots = map(list, zip(*grown, strict=True))
-    is_linear = False
-    if folds[0].is_by_time and problem.loss.link.is_identity:
+    if folds[0].is_by_time:
+        # A line may be far ahead of ramps on levels, as one on a lag of the target is.
         line = LinearLearner(sets)
-        line.fit(pilots, workers.until(np.inf))
+        line_fits = line.fit(pilots, workers.until(np.inf))
         ramps_loss = sum(
             data.held_out_loss(fit.held_out) for data, fit in zip(sets, fits, strict=True)
         )
-        is_linear = line.loss < (1 - tuning.LEVELS_MARGINS[1]) * ramps_loss
-    return _Trial(
-        rows, empty.from_scores(np.hstack(list(map(judged_scores, sets, fits)))), is_linear
-    )
+        if line_fits and line.loss < (1 - tuning.LEVELS_MARGINS[1]) * ramps_loss:
+            fits = line_fits
+    return rows, empty.from_scores(np.hstack(list(map(judged_scores, sets, fits))))
 
 
 def _sample(problem: Problem) -> Problem:
@@ -76,12 +64,10 @@ def chosen_loss(problem: Problem, rng: np.random.Generator, workers: Workers) ->
     some, seed = _sample(problem), int(rng.integers(2**63))
 
     try:
-        plain, logged = workers.run(
+        (rows, plain), (_, logged) = workers.run(
             lambda own: _trial(replace(some, loss=own), seed, workers), [loss, twin]
         )
     except SplitError:
         # The sample has too few groups or times. The whole table may have enough.
         return loss
-    y, weights = some.y[:, plain.rows], some.weights[plain.rows]
-    is_better = twin.is_better(y, logged.predictions, plain.predictions, weights)
-    return twin if is_better and not plain.is_linear else loss
+    return twin if twin.is_better(some.y[:, rows], logged, plain, some.weights[rows]) else loss

@@ -104,7 +104,7 @@ class Explanation:
 
 
 def _positions(index: Any, names: list[Any], count: int) -> NDArray[np.intp]:
-    """Those that an index takes along one axis. Text and booleans are looked up among the `names`."""
+    """Those that an index takes along one axis. Text and booleans are among the `names`."""
     if isinstance(index, str | bool):
         if index not in names:
             raise KeyError(f"The explanation has no column or class {quoted(str(index))}.")
