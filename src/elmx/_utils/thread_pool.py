@@ -107,7 +107,8 @@ class ThreadPool:
                 deepest = max((depth for depth, own in self._waiting.items() if own), default=-1)
                 if deepest >= least_depth:
                     return self._waiting[deepest].popleft()
-                self._sleepers.append(sleeper := SimpleQueue())
+                sleeper: SimpleQueue[None] = SimpleQueue()
+                self._sleepers.append(sleeper)
             sleeper.get()
 
     def _work(self, awaited: _Task | None, catch: type[BaseException]) -> None:

@@ -363,7 +363,7 @@ cdef class BlockSearch:
                 self.extend(parents, output, alpha, margin, children + i, &gains[i])
                 memcpy(&unused[i], &gains[i], PER_ROUND * sizeof(double))
                 parents += ELMX_PARENTS
-            for i in range(n_children):
+            for _ in range(n_children):
                 pick = take_largest(&gains[0], n_children)
                 if m < most and self.is_monotone(children + pick):
                     listed[m] = children[pick]
