@@ -303,6 +303,8 @@ RADIAL_FIRST_ALPHA = 0.1
 RESIDUAL_FIRST_ALPHA = 1.0
 RADIAL_ALPHA_RANGE = (2e-4, 1e3)
 RADIAL_ALPHA_STEP = 4.0
+# With less, nodes on pools get weights that cancel, and so magnify float32's rounding.
+LEAST_POOLED_ALPHA = 2e-3
 # The penalty is tried on parts that hold about this many held-out rows.
 TRIAL_ROWS = 800
 # The rest of a long table is fitted only if the trial's gain is this many standard errors, and

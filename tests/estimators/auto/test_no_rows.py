@@ -200,7 +200,7 @@ def test_the_levels_of_a_short_series_are_not_its_targets(rng):
 
 
 def test_a_sparse_column_of_two_rows_gets_no_node(rng):
-    X = sparse.random_array((300, 400), density=0.01, format="csr", rng=rng)
+    X = sparse.random_array((300, 400), density=0.01, format="csr", random_state=rng)
     model = fast().fit(X, X @ rng.normal(size=400))._model
     (layer,) = (own for own in model.ensemble.folds[0].features.blocks if hasattr(own, "parts"))
     counts = np.bincount(X.indices)

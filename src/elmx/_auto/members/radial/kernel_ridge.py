@@ -205,7 +205,7 @@ class PooledPartProblem(PartProblem):
         coef = np.zeros((2, len(self.centres), self._deviations.shape[1]), np.float32)
         for own, (gram, products) in zip(coef, self._systems, strict=True):
             if m := len(gram):
-                ridge = alpha + _ROUNDING * float(np.trace(gram))
+                ridge = max(alpha, tuning.LEAST_POOLED_ALPHA) + _ROUNDING * float(np.trace(gram))
                 own[:m] = factored(gram, np.full(m, ridge)).solve(products)
                 pools.divide(self._factor, own[:m], True)
         return coef.astype(np.float64)
