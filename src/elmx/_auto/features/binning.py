@@ -29,6 +29,9 @@ class QuantileGrid:
         """Fractional knot numbers, of shape (columns, rows). They stop at the outer knots."""
         return knots.positions(features, self.columns, self.knots, self.n_knots)
 
+    def knots_by_feature(self) -> list[Floats]:
+        return np.split(self.knots, self.n_knots.cumsum())[:-1]
+
     def with_features(self, features: Indices, own_knots: Floats) -> QuantileGrid:
         """With more binned features. `own_knots` has a line for each, of any length."""
         return QuantileGrid(

@@ -23,8 +23,8 @@ def with_slopes_beyond_range(model: FoldModel, line: LinearMember, noise: Floats
     `noise` is about the standard error of a slope, for each output. Slopes within it stop.
     """
     grid, read, spans = model.grid, line.view.columns, tuning.TREND_SPANS
-    lasts = grid.n_knots.cumsum()[read] - 1
-    lows, highs = grid.knots[lasts - grid.n_knots[read] + 1], grid.knots[lasts]
+    by_feature = grid.knots_by_feature()
+    lows, highs = (np.array([by_feature[j][end] for j in read]) for end in (0, -1))
     with np.errstate(over="ignore"):
         reaches = spans * (highs - lows)
         knots = np.column_stack([lows - reaches, lows, highs, highs + reaches])

@@ -64,7 +64,7 @@ class _Bins:
 
 def _year(grid: QuantileGrid, feature: int, times: Floats) -> Year:
     (position,), period = np.flatnonzero(grid.columns == feature), CYCLE_DAYS["year"]
-    days = np.split(grid.knots, grid.n_knots.cumsum())[position]
+    days = grid.knots_by_feature()[position]
     angles = 2 * np.pi * np.pad(days, (0, N_BINS - len(days)), mode="edge") / period
     return Year(int(position), angles, period / float(np.ptp(times)))
 

@@ -59,7 +59,7 @@ class Profiles:
         found = [self.background.rows.numbers[number]]
         for fold in self.ensemble.folds:
             grid = fold.grid
-            own = np.split(grid.knots, grid.n_knots.cumsum())
+            own = grid.knots_by_feature()
             found += [
                 own[j] for j in np.flatnonzero((grid.columns == number) & (grid.n_knots > 1))[:1]
             ]

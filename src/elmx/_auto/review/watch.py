@@ -82,11 +82,10 @@ class Watch:
         self.lows, self.highs = np.fmin.reduce(points, axis=1), np.fmax.reduce(points, axis=1)
         # A number's first binned feature has its quantiles. Any later one reaches beyond them.
         numbers, features = np.unique(fold.grid.columns, return_index=True)
-        lasts = fold.grid.n_knots.cumsum() - 1
+        by_feature = fold.grid.knots_by_feature()
         for number, feature in zip(numbers.tolist(), features.tolist(), strict=True):
-            if number < self.n_numbers and (count := fold.grid.n_knots[feature]) > 1:
-                self.lows[number] = fold.grid.knots[lasts[feature] - count + 1]
-                self.highs[number] = fold.grid.knots[lasts[feature]]
+            if number < self.n_numbers and len(knots := by_feature[feature]) > 1:
+                self.lows[number], self.highs[number] = knots[0], knots[-1]
         with np.errstate(over="ignore", invalid="ignore"):
             self._margins = self.highs / 2 - self.lows / 2
             ranges = zip(points, self.lows, self.highs, strict=True)
