@@ -15,7 +15,7 @@ py.install_sources(
 # Whole, so that a new member of AutoELM needs no entry here.
 caches = []
 folders = ['', 'data', 'explain', 'features', 'fitting', 'losses', 'members', 'review']
-foreach folder : folders + ['members/categories', 'members/radial', 'members/ramps']
+foreach folder : folders + ['members/boxes', 'members/categories', 'members/radial', 'members/ramps']
   caches += folder / '__pycache__'
 endforeach
 install_subdir('_auto', install_dir: py.get_install_dir() / 'elmx', exclude_directories: caches)

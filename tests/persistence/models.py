@@ -45,6 +45,7 @@ def auto_models():
         stages=replace(effort.stages, width=3, patience=2, most_blocks=2),
         tol=-1e9,
         n_joint=0,
+        most_meshes=2,
         n_random={},
         n_radial={"stretched": 1, "learned": 1},
         part_sizes=replace(effort.part_sizes, first=100, most=100),
@@ -84,6 +85,7 @@ def auto_models():
             LEAST_SCALE_GAIN=-1e9,
             LATER_EVIDENCE=-1e9,
             DRIFT_EVIDENCE=0,
+            CORRECTION_EVIDENCE=-1e9,
         ),
     ):
         models = {

@@ -46,14 +46,12 @@ class RandomRamps:
 class KernelSpec:
     """A kind of radial node, and its width as a multiple of the typical distance between rows.
 
-    With `residual`, the layer takes a Newton step on from the pilot. `power` says how unequally
-    the stretched metric treats the columns.
+    `power` says how unequally the stretched metric treats the columns.
     """
 
     kind: str
     width: float
     power: float = 1.0
-    residual: bool = False
 
     def for_pools(self) -> KernelSpec:
         """With fewer nodes, a kernel for detail must be narrower, and a smooth one wider."""
@@ -103,6 +101,7 @@ class Effort:
     n_staged: int
     n_sharp: int
     n_random: dict[str, int]
+    most_meshes: int
     n_joint: int
     # In rows times outputs.
     most_joint: int
@@ -124,13 +123,11 @@ class Effort:
 KERNELS = {
     "stretched": (
         KernelSpec("manhattan", 0.6, 1.0),
-        KernelSpec("manhattan", 0.4, 1.0, residual=True),
         KernelSpec("manhattan", 0.6, 0.5),
         KernelSpec("manhattan", 0.4, 1.4),
         KernelSpec("matern", 0.4, 0.8),
     ),
     "learned": (KernelSpec("matern", 0.4), KernelSpec("laplace", 1.5)),
-    "scaled": (KernelSpec("matern", 0.25), KernelSpec("gaussian", 0.35)),
     "whitened": (KernelSpec("matern", 1.0),),
 }
 RANDOM_RAMPS = {
@@ -156,6 +153,7 @@ EFFORTS = {
         n_staged=1,
         n_sharp=0,
         n_random={"smooth": 1},
+        most_meshes=48,
         n_joint=1,
         most_joint=4000,
         n_radial={"stretched": 2, "learned": 1},
@@ -172,9 +170,10 @@ EFFORTS = {
         n_staged=1,
         n_sharp=1,
         n_random={"smooth": 1},
+        most_meshes=192,
         n_joint=1,
         most_joint=20_000,
-        n_radial={"stretched": 8, "learned": 4, "scaled": 3, "whitened": 2},
+        n_radial={"stretched": 8, "learned": 4, "whitened": 2},
         part_sizes=PartSizes(first=320, most=2500, work=2.5e9),
     ),
     "best": Effort(
@@ -187,9 +186,10 @@ EFFORTS = {
         n_staged=2,
         n_sharp=2,
         n_random={"smooth": 2, "deep": 3},
+        most_meshes=768,
         n_joint=2,
         most_joint=30_000,
-        n_radial={"stretched": 10, "learned": 6, "scaled": 4, "whitened": 2},
+        n_radial={"stretched": 10, "learned": 6, "whitened": 2},
         part_sizes=PartSizes(first=500, most=3500, work=1.5e10),
     ),
 }

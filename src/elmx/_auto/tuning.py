@@ -117,6 +117,8 @@ CG_TOL = 0.05
 MOST_HESSIANS = 32
 # Far from the optimum of a loss with a log or logit link, a Newton step can be wildly long.
 LONGEST_STEP = 3.0
+# With a log link, a rare large target would ask for a step whose exponential is absurd.
+LONGEST_ROW_STEP = 5.0
 # The ridge penalty on a ramp's weight, in rows, where all of the target's variance is noise.
 RAMP_RIDGE = 100.0
 # The noise variance is never taken for less, so that the penalty does not vanish.
@@ -177,6 +179,31 @@ SMOOTH_N_ALPHAS = 8
 SMOOTH_STEPS = 3
 # The pilot is too sure of its own rows, so they keep this share of their first curvature.
 SMOOTH_FLAT_SHARE = 0.1
+
+# ---- Boxes
+
+# A feature's chance to be cut is this power of its use by the ramps, plus a share of the most used
+# one's. The boxes are there to find what the ramps have missed.
+CUT_USAGE_POWER = 0.3
+CUT_USAGE_FLOOR = 0.02
+# So many rows are drawn to find two that differ, between which the cut falls.
+CUT_DRAWS = 6
+# A mesh is cut until the typical row has this range of others in its box. So many rows measure it.
+BOX_MATES = (2, 6)
+BOX_SAMPLE_ROWS = 255
+# The first round has this many meshes, or this many rows times meshes if that is more. Each later
+# round doubles them, if they have gained this share of the effort's `tol` and their last half has
+# gained this share of that.
+FEWEST_MESHES = 6
+FIRST_BOX_ENTRIES = 150_000
+BOX_GAIN_TOLS = 0.3
+BOX_GROWTH = 0.05
+# The boxes have up to about this many weights, which bounds the file. Where that would not be
+# enough for this many meshes, the boxes are larger.
+MOST_BOX_WEIGHTS = 1 << 18
+AFFORDED_MESHES = 24
+# The penalty, in rows, if there are 100 meshes at most. With more, each takes a shorter step.
+BOX_ALPHA = 60.0
 
 # ---- Formulas
 
@@ -298,9 +325,8 @@ LINEAR_N_ALPHAS = 10
 
 # ---- Radial nodes
 
-# The penalty starts here, with and without a residual, and is searched within this range.
+# The penalty starts here, and is searched within this range.
 RADIAL_FIRST_ALPHA = 0.1
-RESIDUAL_FIRST_ALPHA = 1.0
 RADIAL_ALPHA_RANGE = (2e-4, 1e3)
 RADIAL_ALPHA_STEP = 4.0
 # With less, nodes on pools get weights that cancel, and so magnify float32's rounding.
@@ -318,8 +344,6 @@ FIRST_FOLD_EVIDENCE = 0.7
 RADIAL_COLUMN_RANGE = (24, 400)
 RADIAL_COLUMN_VALUES = 300_000
 MOST_CENTRE_VALUES = 1 << 25
-# With a log link, a rare large target would ask for a step whose exponential is absurd.
-RADIAL_LONGEST_STEP = 5.0
 # A row's pool is chosen among this many rows near it. Where the typical distance between rows is
 # 1, this is that between two classes, and between the least and the greatest target.
 POOL_WINDOW = 256
@@ -354,6 +378,10 @@ SPARE_TIME = 0.3
 LEAST_BLEND_WEIGHT = 0.02
 # A new candidate's weight starts its search here.
 NEWCOMER_WEIGHT = 0.2
+# A correction's weight has this standard deviation in the prior, and its gain must be this many
+# standard errors.
+CORRECTION_SPREAD = 1.0
+CORRECTION_EVIDENCE = 0.5
 # A gain is counted as this many standard errors less than it was measured.
 GAIN_DISCOUNT = 0.7
 # One window's luck can favour any member, and a false trend does great harm. So in time, a

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from elmx._auto.members.base import Member
+from elmx._auto.members.boxes.member import BoxMember
 from elmx._auto.members.calibrated import PROBABILITY_FLOOR, CalibratedMember
 from elmx._auto.members.categories.member import CategoryMember
 from elmx._auto.members.feature_map import FeatureMap
@@ -21,6 +22,7 @@ from elmx._auto.members.radial.member import PointsMember, RadialMember
 from elmx._auto.members.ramps.member import RampMember
 from elmx._export.graph import Value
 from elmx._kernels.auto.inputs import RampNodes
+from elmx._kernels.auto.meshes import MOST_CUTS
 from elmx._typing import Float32Array, Floats
 
 
@@ -166,6 +168,19 @@ def _category_scores(member: CategoryMember, X_binned: Value) -> Value:
     return (weights * values).astype(np.float64).reduce("Sum", 0).T
 
 
+def _box_scores(member: BoxMember, X_binned: Value) -> Value:
+    graph, is_used = X_binned.graph, member.features >= 0
+    # Of shape (meshes, cuts, rows). A runtime may sum integers as floats, which hold 53 bits.
+    sides = X_binned.take(member.features.clip(0)) > member.thresholds[..., None]
+    bits = is_used * 2.0 ** np.arange(MOST_CUTS)[::-1]
+    keys = (sides.astype(np.float64) * bits[..., None]).reduce("Sum", 1).astype(np.int64)
+    keys += np.arange(len(bits))[:, None] << MOST_CUTS
+    found = keys.look_up({key: node for node, key in enumerate(member.keys.tolist())}, default=-1)
+    # A box without a node takes the last row, of zeros.
+    weights = graph.constant(np.pad(member.coef, [(0, 1), (0, 0)])).take(found)
+    return weights.astype(np.float64).reduce("Sum", 0).T * member.weight
+
+
 def _calibrated_scores(member: CalibratedMember, X_binned: Value) -> Value:
     def class_scores(proba: Value) -> Value:
         logarithms = (proba.apply("Max", 0) + PROBABILITY_FLOOR).apply("Log")
@@ -187,6 +202,7 @@ MEMBERS: dict[type[Member], Callable[[Any, Value], Value]] = {
     LinearMember: _linear_scores,
     RadialMember: _radial_scores,
     CategoryMember: _category_scores,
+    BoxMember: _box_scores,
     PointsMember: _points_scores,
     CalibratedMember: _calibrated_scores,
 }

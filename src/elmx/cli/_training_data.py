@@ -57,6 +57,11 @@ def _of_auto(model: AutoModel, texts: list[str]) -> Iterator[tuple[str, str]]:
             "category weights",
             f"{count:,}, for categories, their combinations, and levels in time",
         )
+    if count := held["box weights"]:
+        yield (
+            "box weights",
+            f"{count:,}, each for a random box of the columns that holds a few rows",
+        )
     if held["target encodings"]:
         yield "target encodings", "a smoothed mean target for each category, in columns of many"
     if count := held["residuals"]:

@@ -44,6 +44,7 @@ def test_changing_the_held_out_targets_changes_no_feature_or_held_out_score(rng,
 
     monkeypatch.setattr(Chooser, "offer", take_the_last)
     monkeypatch.setattr(tuning, "SPARSE_N_ALPHAS", 1)
+    monkeypatch.setattr("elmx._auto.members.boxes.learner._Growth.gain", lambda _: 1.0)
     monkeypatch.setattr(
         "elmx._auto.data.targets.Targets.held_out_loss", lambda _, scores: -scores.shape[1]
     )

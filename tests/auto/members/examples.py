@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,7 @@ def _training_set(rng):
     return prepare_fold(replace(problem, y=np.float32(problem.y)), fold, Workers())[1]
 
 
+@mock.patch("elmx._auto.tuning.BOX_GAIN_TOLS", -1)
 def _learned(data, rng):
     effort, workers = EFFORTS["balanced"], Workers()
     effort = replace(effort, stages=replace(effort.stages, width=6, patience=4, most_blocks=4))

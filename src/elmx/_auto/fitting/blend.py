@@ -2,6 +2,7 @@
 
 The weights are never negative, so a blend of monotone members is monotone. A candidate's
 increments are its scores less the baseline. Together they have shape (candidates, outputs, rows).
+The mask `is_whole` is False for a correction, whose weight is no part of the weights' sum.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from elmx._auto import tuning
-from elmx._auto.data.folds import TRAIN
+from elmx._auto.data.folds import TRAIN, Mask
 from elmx._auto.losses import Loss
 from elmx._auto.members.learner import TrainingSet
 from elmx._auto.members.solves import signed_solve
@@ -94,22 +95,30 @@ def _quadratic(
     return gram, by_row.sum(axis=1), noise
 
 
-def blend_weights(increments: Float32Array, rows: HeldOut, start: Floats | None = None) -> Floats:
-    """Newton steps under a normal prior, which favours equal weights that add up to 1."""
-    count = len(increments)
-    one_spread, sum_spread = rows.loss.blend_spreads[0], rows.sum_spread
-    precision = (np.eye(count) - 1 / count) / one_spread**2 + 1 / sum_spread**2
+def _prior(is_whole: Mask, rows: HeldOut) -> tuple[Floats, Floats]:
+    """Its mean and precision. It favours equal weights that add up to 1, and no correction."""
+    means, one_spread = is_whole / is_whole.sum(), rows.loss.blend_spreads[0]
+    precision = (np.diag(is_whole) - np.outer(is_whole, means)) / one_spread**2
+    precision += np.outer(is_whole, is_whole) / rows.sum_spread**2
+    return means, precision + np.diag(~is_whole) / tuning.CORRECTION_SPREAD**2
+
+
+def blend_weights(
+    increments: Float32Array, is_whole: Mask, rows: HeldOut, start: Floats | None = None
+) -> Floats:
+    """Newton steps under a normal prior."""
+    count, (means, precision) = len(increments), _prior(is_whole, rows)
 
     def penalty(values: Floats, noise: float) -> float:
-        return float(0.5 * noise * (values - 1 / count) @ precision @ (values - 1 / count))
+        return float(0.5 * noise * (values - means) @ precision @ (values - means))
 
-    weights = np.full(count, 1 / count) if start is None else start
+    weights = means if start is None else start
     scores = rows.scores(increments, weights)
     loss = rows.total_loss(scores)
     needs_one_step = rows.loss.is_quadratic and start is not None
     for _ in range(1 if needs_one_step else tuning.BLEND_STEPS):
         gram, gradient, noise = _quadratic(increments, rows, scores)
-        rhs = gram @ weights - gradient + noise / sum_spread**2
+        rhs = gram @ weights - gradient + noise * precision @ means
         step = signed_solve(gram + noise * precision, rhs, np.ones(count)) - weights
         before = loss + penalty(weights, noise)
         for _ in range(tuning.BLEND_HALVINGS):
@@ -126,14 +135,13 @@ def blend_weights(increments: Float32Array, rows: HeldOut, start: Floats | None 
     return weights
 
 
-def cross_fitted_scores(increments: Float32Array, rows: HeldOut) -> Float32Array:
+def cross_fitted_scores(increments: Float32Array, is_whole: Mask, rows: HeldOut) -> Float32Array:
     """Each part of the rows is blended with the weights that the other parts choose."""
-    n, count = len(rows.weights), len(increments)
-    scores = rows.scores(increments, np.full(count, 1 / count))
+    n, scores = len(rows.weights), rows.scores(increments, is_whole / is_whole.sum())
     if n == 1:
         return scores
     for part in even_slices(n, -(-n // tuning.BLEND_PARTS)):
         others, own = np.r_[: part.start, part.stop : n], np.arange(n)[part]
-        weights = blend_weights(np.take(increments, others, axis=2), rows[others])
+        weights = blend_weights(np.take(increments, others, axis=2), is_whole, rows[others])
         scores[:, part] = rows[own].scores(increments[:, :, part], weights)
     return scores

@@ -25,18 +25,16 @@ def held_out_error(
 
 
 def _records(training: Training) -> tuple[CandidateRecord, ...]:
-    pool = training.pool
+    pool, records = training.pool, []
     shares = dict(zip(pool.kept, pool.weights / (pool.weights.sum() or 1), strict=True))
-    return tuple(
-        CandidateRecord(
-            candidate.description,
-            len(candidate.fits),
-            max(len(fit.members[-1]) for fit in candidate.fits),
-            float(shares.get(index, 0)),
-            held_out_error(training, pool.rows.baseline + candidate.increment),
-        )
-        for index, candidate in enumerate(pool.candidates)
-    )
+    for index, candidate in enumerate(pool.candidates):
+        scores = pool.rows.baseline + candidate.increment
+        if candidate.fits[0].is_correction:
+            scores += pool.candidates[0].increment
+        sizes = [len(fit.members[-1]) for fit in candidate.fits if fit.members]
+        share, error = float(shares.get(index, 0)), held_out_error(training, scores)
+        records.append(CandidateRecord(candidate.description, len(sizes), max(sizes), share, error))
+    return tuple(records)
 
 
 def with_scores(model: AutoModel, training: Training, threshold: float | str) -> AutoModel:

@@ -8,6 +8,7 @@ import numpy as np
 
 from elmx._auto import tuning
 from elmx._auto.efforts import RANDOM_RAMPS, Effort
+from elmx._auto.members.boxes.learner import BoxLearner
 from elmx._auto.members.discriminant import DiscriminantLearner
 from elmx._auto.members.learner import Learner, Pilot, TrainingSet
 from elmx._auto.members.linear_fit import LinearLearner
@@ -104,6 +105,10 @@ def kinds_to_try(
     is_suited = data.loss.is_quadratic and data.times is None
     if (is_short or is_intricate) and is_affordable and is_suited:
         kinds.append(Kind(f"{RAMPS}, solved jointly", JointLearner(folds, rng), effort.n_joint))
+    # A box reads many columns at once. In time, it would follow each series' past level.
+    if data.interactions is None and data.times is None:
+        boxes = BoxLearner(folds, effort, rng)
+        kinds.append(Kind(f"random boxes, correcting the {RAMPS}", boxes))
     pooling = Pooling(folds, rng) if data.fewest_rows > 1 else None
     # A radial node reads all the columns at once.
     for metric, n_fits in effort.n_radial.items() if data.interactions is None else ():

@@ -11,6 +11,7 @@ from typing import cast
 import numpy as np
 
 from elmx._auto import tuning
+from elmx._auto.data.folds import Mask
 from elmx._auto.efforts import Effort
 from elmx._auto.fitting.blend import HeldOut, blend_weights, design_effect
 from elmx._auto.fitting.kinds import LINEAR, RAMPS, kinds_to_try
@@ -50,6 +51,10 @@ class Pool:
 
     def increments(self, indices: list[int]) -> Float32Array:
         return np.array([self.candidates[index].increment for index in indices])
+
+    def are_whole(self, indices: list[int]) -> Mask:
+        """Which are models of their own, and not corrections."""
+        return np.array([not self.candidates[index].fits[0].is_correction for index in indices])
 
     def scores(self) -> Float32Array:
         """The blend's, for the held-out rows."""
@@ -97,7 +102,9 @@ class Pool:
 
     def _offer(self, description: str, fits: list[Fit], ignores_levels: bool = False) -> float:
         """Add a candidate. Returns the share by which it surely lowers the blend's loss."""
-        increment = np.concatenate([fit.held_out for fit in fits], axis=1) - self.rows.baseline
+        increment = np.concatenate([fit.held_out for fit in fits], axis=1)
+        if not fits[0].is_correction:
+            increment -= self.rows.baseline
         if not np.isfinite(increment).all():
             return 0.0
         self.candidates.append(Candidate(description, tuple(fits), increment))
@@ -125,11 +132,13 @@ class Pool:
 
     def _blend_in(self, index: int) -> float:
         rows, trial = self.rows, [*self.kept, index]
-        increments, start = self.increments(trial), None
+        increments, is_whole, start = self.increments(trial), self.are_whole(trial), None
         if self.kept:
             newcomer = tuning.NEWCOMER_WEIGHT
-            start = np.append((1 - newcomer) * self.weights, newcomer)
-        weights = blend_weights(increments, rows, start)
+            start = np.append(
+                self.weights * (1 - newcomer * is_whole[-1] * is_whole[:-1]), newcomer
+            )
+        weights = blend_weights(increments, is_whole, rows, start)
         losses = rows.losses(rows.scores(increments, weights))
         gain, error = self._gain(self._losses, losses)
 
@@ -137,11 +146,13 @@ class Pool:
         # keeping, unless the rows are too few to tell.
         is_useless = gain + error < self.effort.tol / 2 or weights[-1] < tuning.LEAST_BLEND_WEIGHT
         is_unproven = self._needs_evidence and gain < tuning.LATER_EVIDENCE * error
+        if not is_whole[-1]:
+            is_unproven = gain < max(tuning.CORRECTION_EVIDENCE * error, self.effort.tol / 2)
         if self.kept and (is_useless or is_unproven):
             return 0.0
-        stays = weights >= min(tuning.LEAST_BLEND_WEIGHT, weights.max())
+        stays = weights >= min(tuning.LEAST_BLEND_WEIGHT, weights[is_whole].max())
         if not stays.all():
-            weights = blend_weights(increments[stays], rows, weights[stays])
+            weights = blend_weights(increments[stays], is_whole[stays], rows, weights[stays])
         self.kept = np.compress(stays, trial).tolist()
         self.weights, self._losses = weights, losses
         return gain - tuning.GAIN_DISCOUNT * error

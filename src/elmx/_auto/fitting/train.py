@@ -139,9 +139,10 @@ def train(
 
     pool.fill(rng, lambda done: progress(done, error_so_far))
 
-    scores = cross_fitted_scores(pool.increments(pool.kept), held_out)
-    # Every member's scores include the baseline, which the blend must hold exactly once.
-    intercept = (1 - pool.weights.sum()) * sets[0].baselines[FINAL]
+    is_whole = pool.are_whole(pool.kept)
+    scores = cross_fitted_scores(pool.increments(pool.kept), is_whole, held_out)
+    # Every whole member's scores include the baseline, which the blend must hold exactly once.
+    intercept = (1 - pool.weights[is_whole].sum()) * sets[0].baselines[FINAL]
     if structure.time is None:
         intercept = intercept + loss.intercept_shift(held_out.y, scores, held_out.weights)
     if folds[0].is_by_time and not structure.n_validation:

@@ -92,11 +92,12 @@ class Fit:
     """Members whose scores add up, baseline included, as fitted on one fold's final rows.
 
     `held_out`, of shape (outputs, held-out rows), has their scores when fitted on the training
-    rows alone.
+    rows alone. A fit that `is_correction` has no baseline: it is to be added to a whole model.
     """
 
     members: tuple[Member, ...]
     held_out: Float32Array
+    is_correction: bool = False
 
 
 class SlowPart(NamedTuple):

@@ -51,6 +51,33 @@ def step_length(
     return min(length, tuning.LONGEST_STEP / 2 / (typical + 1e-30))
 
 
+def working_response(data: TrainingSet, scores: Float32Array) -> tuple[np.ndarray, np.ndarray]:
+    """IRLS from these scores of both fits: each row's Newton step, and one weight for each row.
+
+    The rows that do not train take the final fit's weights.
+    """
+    n_train, everything = data.fold.n_train, slice(None)
+    train_gradients, hessians = data.derivatives(scores[TRAIN], everything)
+    final_gradients, final_hessians = data.derivatives(scores[FINAL], everything)
+    hessians[:, n_train:] = final_hessians[:, n_train:]
+    weights = hessians.mean(axis=0)
+    weights += 0.01 * weights[:n_train].mean() * data.weights
+    if data.loss.link.is_exponential:
+        longest = tuning.LONGEST_ROW_STEP
+        pulls = np.hstack([train_gradients[:, :n_train], final_gradients[:, n_train:]])
+        weights = np.maximum(weights, np.abs(pulls).max(axis=0) / longest)
+        final_gradients = final_gradients.clip(-2 * longest * weights, 2 * longest * weights)
+    steps = -np.array([train_gradients, final_gradients]) / weights
+    if not data.loss.link.is_identity:
+        # Held-out rows judge only the training fit. If that has met no row of some kind, the final
+        # fit must not go far beyond it.
+        longest = max(2 * np.abs(steps[TRAIN, :, :n_train]).max(), tuning.LONGEST_ROW_STEP)
+        steps[FINAL] = steps[FINAL].clip(-longest, longest)
+        curvatures = weights / data.weights
+        weights = np.minimum(weights, curvatures[:n_train].max() * data.weights)
+    return steps, weights
+
+
 class ProposalRows(NamedTuple):
     """A weighted sample that stands for the `share` of the training rows."""
 

@@ -1,12 +1,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from elmx._typing import Int32Array
+from elmx._typing import Floats, Int32Array
 
 class KeyTable:
     def keys(self) -> NDArray[np.int64]: ...
     def add(self, keys: NDArray[np.int64]) -> Int32Array: ...
     def find(self, keys: NDArray[np.int64]) -> Int32Array: ...
+    def sums(self, keys: NDArray[np.int64], coef: Floats) -> Floats: ...
 
 def word_keys(
     texts: list[str], characters: NDArray[np.uint32]

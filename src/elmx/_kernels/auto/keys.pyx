@@ -77,6 +77,24 @@ cdef class KeyTable:
                 numbers[i] = self.slots[self.slot(keys[i])]
         return result
 
+    def sums(self, const int64_t[:, ::1] keys not None, const double[:, ::1] coef not None):
+        """For keys of shape (terms, rows), the sums over the terms of ``coef[1 + find(keys)]``.
+
+        Returns an array of shape (columns of coef, rows).
+        """
+        if coef.shape[0] != self.count + 1:
+            raise ValueError("The weights do not match the keys.")
+        result = np.zeros((keys.shape[1], coef.shape[1]))
+        cdef double[:, ::1] totals = result
+        cdef Py_ssize_t term, r, j, number
+        with nogil:
+            for term in range(keys.shape[0]):
+                for r in range(keys.shape[1]):
+                    number = 1 + self.slots[self.slot(keys[term, r])]
+                    for j in range(coef.shape[1]):
+                        totals[r, j] += coef[number, j]
+        return result.T
+
 
 def word_keys(list texts not None, const unsigned int[::1] characters not None):
     """Hashes of the words in each text, and of each pair of neighbours.

@@ -1,4 +1,4 @@
-foreach name : ['arithmetic', 'cells', 'derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'nodes', 'pools', 'proposals', 'shapley', 'sparse']
+foreach name : ['arithmetic', 'cells', 'derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'meshes', 'nodes', 'pools', 'proposals', 'shapley', 'sparse']
   py.extension_module(
     name,
     name + '.pyx',
@@ -22,6 +22,7 @@ py.install_sources(
   'inputs.py',
   'keys.pyi',
   'knots.pyi',
+  'meshes.pyi',
   'nodes.pyi',
   'pools.pyi',
   'proposals.pyi',

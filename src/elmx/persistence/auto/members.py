@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from elmx._auto.members.boxes.member import BoxMember
 from elmx._auto.members.calibrated import CalibratedMember, Voter
 from elmx._auto.members.categories.member import CategoryMember, Crosses, Parents
 from elmx._auto.members.feature_map import FeatureMap
@@ -16,6 +17,7 @@ from elmx._auto.members.radial.member import PointsMember, RadialMember
 from elmx._auto.members.ramps.member import RampMember
 from elmx._kernels.auto.cells import MOST_CROSSED
 from elmx._kernels.auto.inputs import RadialNodes, RampNodes
+from elmx._kernels.auto.meshes import MOST_CUTS
 from elmx._kernels.auto.shapley import MOST_RAMPS
 from elmx.persistence._fields import (
     FLAG,
@@ -100,6 +102,12 @@ def _check_categories(member: CategoryMember, reader: Reader) -> None:
     require(len(np.unique(member.keys)) == len(member.keys), "different keys")
 
 
+def _check_boxes(member: BoxMember, reader: Reader) -> None:
+    n_meshes = len(member.features)
+    require(n_meshes < 2**15 and member.keys.max() >> MOST_CUTS < n_meshes, "keys of boxes")
+    require((member.keys[1:] > member.keys[:-1]).all(), "ascending keys")
+
+
 def _check_voters(member: CalibratedMember, reader: Reader) -> None:
     require(member.voters, "a voter")
 
@@ -172,6 +180,17 @@ MEMBER = OneOf(
             ),
             keys=Deflated(Array("cells", dtype="<i8")),
             coef=Array("cells", "targets", dtype="<f4"),
+        ),
+        "boxes": Record(
+            BoxMember,
+            _check_boxes,
+            features=RowMajor(
+                Deflated(Array("meshes", MOST_CUTS, dtype="<i4", least=-1, below="binned"))
+            ),
+            thresholds=RowMajor(Deflated(Array("meshes", MOST_CUTS, dtype="<f4"))),
+            keys=RowMajor(Deflated(Array("boxes", dtype="<i8"))),
+            coef=RowMajor(Narrowed("boxes", "targets", dtype="<f4", stored="<f2")),
+            weight=NUMBER,
         ),
         "calibrated": Record(
             CalibratedMember,

@@ -14,6 +14,7 @@ from elmx._auto import tuning
 from elmx._auto.data.folds import FINAL, TRAIN
 from elmx._auto.efforts import KernelSpec
 from elmx._auto.members.learner import Pilot, TrainingSet
+from elmx._auto.members.newton import working_response
 from elmx._auto.members.radial.layer import class_scores
 from elmx._auto.members.radial.partitions import typical_distance
 from elmx._kernels.auto import nodes, pools
@@ -35,33 +36,6 @@ def factored(kernel: Float32Array, ridge: Floats) -> Factor:
     return Factor(kernel, ridge + len(ridge))
 
 
-def _working_response(data: TrainingSet, scores: Float32Array) -> tuple[np.ndarray, np.ndarray]:
-    """IRLS from these scores of both fits: each row's Newton step, and one weight for each row.
-
-    The rows that do not train take the final fit's weights.
-    """
-    n_train, everything = data.fold.n_train, slice(None)
-    train_gradients, hessians = data.derivatives(scores[TRAIN], everything)
-    final_gradients, final_hessians = data.derivatives(scores[FINAL], everything)
-    hessians[:, n_train:] = final_hessians[:, n_train:]
-    weights = hessians.mean(axis=0)
-    weights += 0.01 * weights[:n_train].mean() * data.weights
-    if data.loss.link.is_exponential:
-        longest = tuning.RADIAL_LONGEST_STEP
-        pulls = np.hstack([train_gradients[:, :n_train], final_gradients[:, n_train:]])
-        weights = np.maximum(weights, np.abs(pulls).max(axis=0) / longest)
-        final_gradients = final_gradients.clip(-2 * longest * weights, 2 * longest * weights)
-    steps = -np.array([train_gradients, final_gradients]) / weights
-    if not data.loss.link.is_identity:
-        # Held-out rows judge only the training fit. If that has met no row of some kind, the final
-        # fit must not go far beyond it.
-        longest = max(2 * np.abs(steps[TRAIN, :, :n_train]).max(), tuning.RADIAL_LONGEST_STEP)
-        steps[FINAL] = steps[FINAL].clip(-longest, longest)
-        curvatures = weights / data.weights
-        weights = np.minimum(weights, curvatures[:n_train].max() * data.weights)
-    return steps, weights
-
-
 class RidgeProblem:
     """The weighted least squares that a layer solves.
 
@@ -72,21 +46,20 @@ class RidgeProblem:
     def __init__(self, data: TrainingSet, spec: KernelSpec, pilot: Pilot) -> None:
         self.data, self.spec, self.sharpness = data, spec, 0.0
         # Radial nodes do not read the time, so they always build on the levels and seasons.
-        start = pilot if spec.residual else pilot.slow
+        start = pilot.slow
         self.base_members = start.members if start else ()
         self.base = start.scores[TRAIN] if start else np.zeros_like(data.y)
         if data.loss.allows_least_squares and not start:
             self.targets, weights = np.broadcast_to(data.y, (2, *data.y.shape)), data.weights
             self.sharpness = data.loss.sharpness(len(data.y))
         else:
-            self.targets, weights = _working_response(data, pilot.scores)
+            self.targets, weights = working_response(data, pilot.scores)
             self.targets += pilot.scores - (start.scores if start else 0)
         self.weights = weights.astype(np.float64) / weights[: data.fold.n_train].mean()
         self.means = np.zeros((2, len(data.y)))
-        if not spec.residual:
-            for fit, n in enumerate([data.fold.n_train, data.fold.n_final]):
-                own = self.weights[:n]
-                self.means[fit] = self.targets[fit, :, :n] @ own / own.sum()
+        for fit, n in enumerate([data.fold.n_train, data.fold.n_final]):
+            own = self.weights[:n]
+            self.means[fit] = self.targets[fit, :, :n] @ own / own.sum()
 
     def scores(self, outputs: list[Floats], rows: Indices) -> np.ndarray:
         """The training fit's, from some parts' outputs for these rows."""
@@ -134,11 +107,10 @@ class PartProblem:
         self._queries = rows.points.take(held_out, axis=1) * self.factor
         self._weights = problem.weights[self._rows]
         targets, self._means = problem.targets[:, :, self._rows], problem.means.copy()
-        if not problem.spec.residual:
-            # The part's own mean, to which the overall one adds a row.
-            for fit, n in enumerate(self._sizes):
-                total = targets[fit, :, :n] @ self._weights[:n] + self._means[fit]
-                self._means[fit] = total / (self._weights[:n].sum() + 1)
+        # The part's own mean, to which the overall one adds a row.
+        for fit, n in enumerate(self._sizes):
+            total = targets[fit, :, :n] @ self._weights[:n] + self._means[fit]
+            self._means[fit] = total / (self._weights[:n].sum() + 1)
         self._deviations = targets - self._means[:, :, None]
 
     def _set_nodes(self, points: Float32Array) -> None:

@@ -6,7 +6,7 @@ short table is a single part, and its layer is a global one.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -44,8 +44,8 @@ class _FoldMetric:
     data: TrainingSet
     name: str
     rng: np.random.Generator
-    # The best penalty so far, with and without `residual`.
-    alphas: dict[bool, float] = field(default_factory=dict)
+    # The best penalty so far.
+    alpha: float | None = None
     usage: Float32Array | None = None
     view: FeatureMap | None = None
 
@@ -63,10 +63,8 @@ class _FoldMetric:
             return distances.stretched(data, self.usage, features, problem.spec.power)
         if self.name == "learned":
             self.view = distances.learned(data, features, problem.targets[TRAIN], self.rng, workers)
-        elif self.name == "whitened":
-            self.view = distances.whitened(data, features)
         else:
-            self.view = distances.scaled(data, features)
+            self.view = distances.whitened(data, features)
         return self.view
 
 
@@ -92,8 +90,7 @@ class _Draft:
         self.parts = workers.run(self._part, self._split_rows())
         self.tried = np.concatenate([part.held_out for part in self.parts])
         self.chooser: Chooser[list[Floats]] = Chooser(self.data, self.tried)
-        first = tuning.RESIDUAL_FIRST_ALPHA if spec.residual else tuning.RADIAL_FIRST_ALPHA
-        self.alpha = metric.alphas.get(spec.residual, first)
+        self.alpha = metric.alpha or tuning.RADIAL_FIRST_ALPHA
         self.chooser.offer(*self._attempt(self.alpha, workers))
 
     def _place_rows(self, view: FeatureMap, workers: Workers) -> None:
@@ -155,13 +152,12 @@ class _Draft:
 
     def _best_alpha(self, workers: Workers) -> float:
         """With several parts, an earlier layer's penalty is good enough."""
-        alpha, is_residual = self.alpha, self.problem.spec.residual
-        has_few_parts = self.depth < 2
-        if has_few_parts or is_residual not in self.metric.alphas:
+        alpha, has_few_parts = self.alpha, self.depth < 2
+        if has_few_parts or self.metric.alpha is None:
             attempt, n_steps = partial(self._attempt, workers=workers), 4 if has_few_parts else 3
             alpha = self.chooser.line_search(attempt, alpha, 1 / tuning.RADIAL_ALPHA_STEP, n_steps)
-        self.metric.alphas[is_residual] = float(np.clip(alpha, *tuning.RADIAL_ALPHA_RANGE))
-        return self.metric.alphas[is_residual]
+        self.metric.alpha = float(np.clip(alpha, *tuning.RADIAL_ALPHA_RANGE))
+        return self.metric.alpha
 
     def _layer(self, solved: list[_SolvedPart]) -> RadialLayer:
         in_order = (solved[turn] for turn in np.argsort(self.turns))
