@@ -55,23 +55,6 @@ def test_cells_that_outnumber_the_rows_still_show_their_effect(rng):
     assert abs(shuffled[0]) / np.sqrt(shuffled[1]) < 3
 
 
-@pytest.mark.parametrize("stiffness", [0.3, 40.0, np.inf])
-def test_random_walks_solve_their_normal_equations(instruction_set, rng, stiffness):
-    curvatures = rng.random((3, 9)) * (rng.random((3, 9)) < 0.7)
-    pulls = rng.normal(size=(3, 9)) * curvatures
-    filtered, smoothed = cells.random_walks(pulls, curvatures, stiffness, 0.2)
-
-    def solved(series, n):
-        steps = np.diff(np.eye(n), axis=0)
-        matrix = np.diag(curvatures[series, :n]) + min(stiffness, 1e8) * steps.T @ steps
-        matrix[0, 0] += 0.2
-        return np.linalg.solve(matrix, pulls[series, :n])
-
-    for series in range(3):
-        assert_allclose(smoothed[series], solved(series, 9), atol=1e-5)
-        assert_allclose(filtered[series], [solved(series, n)[-1] for n in range(1, 10)], atol=1e-5)
-
-
 def test_arrays_that_do_not_match():
     own, ones = np.int32([0, 3]), np.ones((2, 2), np.float32)
     sizes, terms = np.int32([2, 2]), np.ones((2, 2, 1), np.float32)
@@ -81,7 +64,6 @@ def test_arrays_that_do_not_match():
         lambda: cells.add_cells(own, ones[0], ones, ones.copy()),
         lambda: cells.forecast_sums(ones, sizes, np.int32([[2, -1, -1]]), terms, ones[0, :1]),
         lambda: cells.forecast_sums(ones, sizes, np.int32([[0, -1, -1]]), terms, ones[0]),
-        lambda: cells.random_walks(np.ones((2, 3)), np.ones((2, 2)), 1, 1),
     ):
         with pytest.raises(ValueError, match="do not match"):
             attempt()

@@ -107,8 +107,6 @@ class Effort:
     most_joint: int
     n_radial: dict[str, int]
     part_sizes: PartSizes
-    # Whether a long table gets radial nodes only if its ramps show fine structure.
-    spares_radial: bool = False
 
     def n_folds(self, n_rows: int) -> int:
         return next(count for limit, count in self.folds_below if n_rows < limit)
@@ -158,12 +156,11 @@ EFFORTS = {
         most_joint=4000,
         n_radial={"stretched": 2, "learned": 1},
         part_sizes=PartSizes(first=320, most=1000, work=1e9),
-        spares_radial=True,
     ),
     "balanced": Effort(
         folds_below=((1500, 4), (10_000, 3), (math.inf, 2)),
         stages=Stages(
-            rate=0.3, width=35, n_rounds=4, n_rows=10_000, patience=5, tol=2e-4, most_blocks=200
+            rate=0.3, width=35, n_rounds=4, n_rows=10_000, patience=4, tol=3e-4, most_blocks=200
         ),
         tol=3e-3,
         patience=1,
@@ -172,7 +169,7 @@ EFFORTS = {
         n_random={"smooth": 1},
         most_meshes=192,
         n_joint=1,
-        most_joint=20_000,
+        most_joint=6000,
         n_radial={"stretched": 8, "learned": 4, "whitened": 2},
         part_sizes=PartSizes(first=320, most=2500, work=2.5e9),
     ),

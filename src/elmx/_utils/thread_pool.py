@@ -63,6 +63,10 @@ class ThreadPool:
         tasks: deque[_Task] = deque()
         try:
             for item in items:
+                # While every thread has a task, handing one over would only wake them in vain.
+                if not tasks and self.is_open and self._n_unfinished > self._n_helpers:
+                    yield function(item)
+                    continue
                 if len(tasks) == ahead:
                     yield self._result(tasks.popleft())
                 tasks.append(task := _Task(function, item))

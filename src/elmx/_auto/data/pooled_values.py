@@ -27,10 +27,13 @@ def pooled_values(ordered: Floats, size: int) -> Floats:
     """A rare value becomes the mean of a block of `size` neighbours. The lines stay sorted."""
     if size == 1:
         return ordered
-    starts = block_starts(ordered.shape[1], size)
+    common, pooled = is_common(ordered, size), ordered.copy()
+    has_rare = ~common.all(axis=1)
+    ordered, starts = ordered[has_rare], block_starts(ordered.shape[1], size)
     counts = np.diff(starts, append=ordered.shape[1])
     # Dividing first keeps the sums finite.
     means = np.add.reduceat(ordered / counts.repeat(counts), starts, axis=1)
-    pooled = np.where(is_common(ordered, size), ordered, means.repeat(counts, axis=1))
-    pooled.sort(kind="stable")
+    ordered = np.where(common[has_rare], ordered, means.repeat(counts, axis=1))
+    ordered.sort(kind="stable")
+    pooled[has_rare] = ordered
     return pooled

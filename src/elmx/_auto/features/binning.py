@@ -64,38 +64,44 @@ class ColumnScalings:
         common_shares: Floats,
     ) -> None:
         self.ordered, self._starts, self.common_shares = ordered, starts, common_shares
-        self._is_flag = n_knots[:, None] <= 2
+        # Flags need no scale, and are most of the features of many a table.
+        self._numbers = np.flatnonzero(n_knots > 2)
         # A uniform variable on a range of √12 has unit spread.
-        self.rank = self._levels((ranks - 0.5) * np.sqrt(12))
+        self.rank = self._levels((ranks[self._numbers] - 0.5) * np.sqrt(12))
 
-    def _levels(self, values: Floats) -> Float32Array:
-        flags = tuning.FLAG_GAP * (self._starts > 0)
-        return np.where(self._is_flag, flags, values).astype(np.float32)
+    def _levels(self, of_numbers: Floats) -> Float32Array:
+        levels = np.float32(tuning.FLAG_GAP) * (self._starts > 0)
+        levels[self._numbers] = of_numbers
+        return levels
 
     @cached_property
     def _centred(self) -> Floats:
+        values = self.ordered[self._numbers]
         # In units of the largest value, squares neither overflow nor vanish.
-        largest = np.abs(self.ordered[:, [0, -1]]).max(axis=1)
-        scaled = self.ordered / np.maximum(largest, 1e-300)[:, None]
-        return scaled - scaled[:, [scaled.shape[1] // 2]]
+        values /= np.maximum(np.abs(values[:, [0, -1]]).max(axis=1, keepdims=True), 1e-300)
+        values -= values[:, [values.shape[1] // 2]]
+        return values
+
+    @cached_property
+    def _spread(self) -> Floats:
+        return self._centred.std(axis=1)
 
     def _over(self, spread: Floats) -> Floats:
-        at_knots = np.take_along_axis(self._centred, self._starts, 1)
+        at_knots = np.take_along_axis(self._centred, self._starts[self._numbers], 1)
         return at_knots / np.maximum(spread, 1e-300)[:, None]
 
     @cached_property
     def standard(self) -> Float32Array:
         """In standard deviations from the median."""
-        return self._levels(self._over(self._centred.std(axis=1)))
+        return self._levels(self._over(self._spread))
 
     @cached_property
     def robust(self) -> Float32Array:
         """Likewise, but the outer 1% do not count for the deviation, and far values are bent."""
         values = self._centred
         tail = values.shape[1] // 100
-        spread = values.std(axis=1)
         inner = values.clip(values[:, [tail]], values[:, [-1 - tail]]).std(axis=1)
-        levels = self._over(np.where(inner > 1e-100 * spread, inner, spread))
+        levels = self._over(np.where(inner > 1e-100 * self._spread, inner, self._spread))
         return self._levels(levels / np.hypot(1, levels / tuning.SOFT_CLIP))
 
 

@@ -98,9 +98,9 @@ def _quadratic(
 def _prior(is_whole: Mask, rows: HeldOut) -> tuple[Floats, Floats]:
     """Its mean and precision. It favours equal weights that add up to 1, and no correction."""
     means, one_spread = is_whole / is_whole.sum(), rows.loss.blend_spreads[0]
-    precision = (np.diag(is_whole) - np.outer(is_whole, means)) / one_spread**2
-    precision += np.outer(is_whole, is_whole) / rows.sum_spread**2
-    return means, precision + np.diag(~is_whole) / tuning.CORRECTION_SPREAD**2
+    equal = (np.diag(is_whole) - np.outer(is_whole, means)) / one_spread**2
+    adding_up = np.outer(is_whole, is_whole) / rows.sum_spread**2
+    return means, equal + adding_up + np.diag(~is_whole) / tuning.CORRECTION_SPREAD**2
 
 
 def blend_weights(

@@ -16,7 +16,6 @@ from elmx._auto.data.problem import Problem
 from elmx._auto.ensemble import FoldModel
 from elmx._auto.features.blocks import OPERATIONS
 from elmx._auto.fitting.pool import Pool
-from elmx._auto.members.ramps.nodes import ramp_usage
 from elmx._kernels.auto.arithmetic import N_BINS, N_LANES, bin_sums
 from elmx._typing import Float32Array, Floats, Indices
 
@@ -29,7 +28,7 @@ def _main_numbers(problem: Problem, model: FoldModel, pool: Pool, most: int) -> 
     data, pilot, columns = pool.folds[0], pool.pilots[0], model.grid.columns
     features = np.flatnonzero((columns < len(problem.roles.signs)) & (data.n_bins > 2))
     features = np.intersect1d(features, data.free_features())
-    usage = ramp_usage(pilot.ramps, pilot.strengths, len(columns))[features, -1]
+    usage = pilot.usage[features, -1]
     return columns[features[np.argsort(-usage, kind="stable")[:most]]]
 
 

@@ -9,7 +9,6 @@ from elmx._auto.data.columns import mixed_rows
 from elmx._auto.data.tasks import row_tasks
 from elmx._auto.features.sparse import matrix_usage
 from elmx._auto.fitting.train import Training
-from elmx._auto.members.ramps.nodes import ramp_usage
 from elmx._typing import Floats, Indices
 from elmx._utils.parallel import Workers
 
@@ -26,7 +25,7 @@ def _likely_columns(training: Training, most: int) -> Indices:
     usage = np.zeros(problem.n_columns + 1)
     for fold, pilot in zip(folds, training.pool.pilots, strict=False):
         sources = fold.sources(problem.sources)
-        used = ramp_usage(pilot.ramps, pilot.strengths, len(sources))[:, -1]
+        used = pilot.usage[:, -1]
         np.add.at(usage, sources, used / (used.sum() + 1e-30))
     usage = usage[:-1]
     usage[problem.sources.words] = np.inf

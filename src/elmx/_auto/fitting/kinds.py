@@ -26,8 +26,8 @@ LINEAR = "linear nodes"
 class Kind:
     """A learner, and its budget. `description` names its candidates in the summary.
 
-    If it `waits`, it is tried only once another kind of its `family` has been worth its time.
-    `credit` is the number of fits that it may still spend without a gain. If it
+    If it `waits_for` a family, it is tried only once a kind of that `family` has been worth its
+    time. `credit` is the number of fits that it may still spend without a gain. If it
     `ignores_levels` that the first ramps have, it must be far better than those.
     """
 
@@ -35,7 +35,7 @@ class Kind:
     learner: Learner
     fits_left: int = 1
     family: str | None = None
-    waits: bool = False
+    waits_for: str | None = None
     credit: int = 0
     ignores_levels: bool = False
 
@@ -68,7 +68,7 @@ def kinds_to_try(
             faded = [own.favouring_recent_rows(half_life) for own in folds]
             recent = StagedLearner(faded, stages, rng, "ramps")
             name = f"{RAMPS}, favouring recent rows"
-            kinds.append(Kind(name, recent, family="recent", waits=bool(kinds)))
+            kinds.append(Kind(name, recent, family="recent", waits_for="recent" if kinds else None))
     elif data.time:
         kinds.append(Kind(f"{RAMPS}, on the time", StagedLearner(folds, stages, rng, "ramps")))
     linear = linear or LinearLearner(folds)
@@ -82,7 +82,9 @@ def kinds_to_try(
         kinds.insert(0, Kind(f"{RAMPS}, without levels", timeless, ignores_levels=True))
     discriminant = DiscriminantLearner(folds)
     if data.loss.is_for_classes and len(data.y) > 2:
-        kinds.append(Kind(f"{LINEAR}, discriminant", discriminant, family="linear", waits=True))
+        kinds.append(
+            Kind(f"{LINEAR}, discriminant", discriminant, family="linear", waits_for="linear")
+        )
     # A blend can only weigh the two. Their sum serves a table that is linear but for a few effects.
     on_linear = StagedLearner(
         folds,
@@ -92,11 +94,11 @@ def kinds_to_try(
         lambda: min(lines, key=lambda own: own.loss).starts,
         lambda: discriminant.loss,
     )
-    kinds.append(Kind(f"{RAMPS}, on linear nodes", on_linear, family="linear", waits=True))
+    kinds.append(Kind(f"{RAMPS}, on linear nodes", on_linear, family="linear", waits_for="linear"))
     if len(data.weights) < tuning.SMOOTH_ROWS:
         for name, n_fits in effort.n_random.items():
             random = SmoothLearner(folds, RANDOM_RAMPS[name], rng)
-            kinds.append(Kind(f"{name} random ramps", random, n_fits))
+            kinds.append(Kind(f"{name} random ramps", random, n_fits, "local"))
     if is_short or effort.n_sharp > 1:
         sharp = StagedLearner(folds, stages.sharpened(), rng, time)
         kinds.append(Kind(f"{RAMPS}, sharp", sharp, effort.n_sharp))
@@ -108,18 +110,17 @@ def kinds_to_try(
     # A box reads many columns at once. In time, it would follow each series' past level.
     if data.interactions is None and data.times is None:
         boxes = BoxLearner(folds, effort, rng)
-        kinds.append(Kind(f"random boxes, correcting the {RAMPS}", boxes))
+        kinds.append(Kind(f"random boxes, correcting the {RAMPS}", boxes, family="local"))
     pooling = Pooling(folds, rng) if data.fewest_rows > 1 else None
     # A radial node reads all the columns at once.
     for metric, n_fits in effort.n_radial.items() if data.interactions is None else ():
         learner = RadialLearner(folds, metric, effort.part_sizes, pooling, rng)
         kind = Kind(f"radial nodes, {metric}", learner, n_fits, "radial")
-        if metric != "stretched":
-            kind.waits = not is_short
-        elif effort.spares_radial:
-            kind.waits = not (is_short or is_intricate)
-        elif is_intricate:
-            kind.credit = 1
+        if metric == "stretched":
+            kind.credit = int(is_intricate)
+            kind.waits_for = None if is_short or is_intricate else "local"
+        elif not is_short:
+            kind.waits_for = "radial"
         kinds.append(kind)
     # The user's own split is one fold. More fits stand in for the others' average.
     fits_per_fold = max(effort.fewest_folds // len(folds), 1)

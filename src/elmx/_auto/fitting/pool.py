@@ -196,7 +196,7 @@ class Pool:
             while waiting:
                 progress(n_done / (n_done + sum(kind.fits_left for kind in waiting)))
                 kind = waiting.pop(0)
-                if kind.waits and kind.family not in proven_families:
+                if kind.waits_for and kind.waits_for not in proven_families:
                     continue
                 fits = kind.learner.fit(self.pilots, self.workers)
                 self.workers.stopwatch.lap(kind.description)

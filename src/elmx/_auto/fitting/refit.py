@@ -109,7 +109,7 @@ class Refit:
         # The sample's rows have no gradient left, but they add their share of the curvature.
         grams *= 1 + self.n_sampled / sums.n_rows
         ridge = np.append(0, np.full(len(self.ramps), alpha))
-        steps = newton_step(grams, gradients, ridge, self.signs)
+        (steps,) = newton_step(grams[None], gradients[None], ridge, self.signs)
         first, *others = ensemble.folds
         members = (*first.members, RampMember(self.ramps, steps.T.copy()))
         first = replace(first, members=merged([(member, 1.0) for member in members]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +15,7 @@ from elmx._auto.data.interactions import Interactions
 from elmx._auto.data.targets import Targets
 from elmx._auto.features.binning import ColumnScalings
 from elmx._auto.members.base import Member
+from elmx._auto.members.ramps.nodes import ramp_usage
 from elmx._kernels.auto.inputs import RampNodes
 from elmx._typing import Float32Array, Floats, Indices, Int32Array
 from elmx._utils.parallel import Workers
@@ -120,9 +122,15 @@ class Pilot:
     members: tuple[Member, ...]
     ramps: RampNodes
     strengths: Floats
+    n_features: int
     scores: Float32Array
     drift: float = 0.0
     slow: SlowPart | None = None
+
+    @cached_property
+    def usage(self) -> Float32Array:
+        """`ramp_usage`, for each of the `n_features` binned features."""
+        return ramp_usage(self.ramps, self.strengths, self.n_features)
 
     def gains(self, data: TrainingSet, rows: slice | Indices, other_scores: np.ndarray) -> Floats:
         """How fast each of these held-out rows' losses falls, on the way to its other score."""

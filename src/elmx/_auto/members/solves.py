@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.optimize import nnls
 
+from elmx._kernels.auto.steps import ridge_steps
 from elmx._typing import Floats, Int32Array
 
 
@@ -14,27 +15,23 @@ def symmetric(lower: Floats) -> Floats:
 
 
 def newton_step(
-    grams: Floats, gradients: Floats, ridge: np.ndarray, signs: Int32Array | None = None
+    grams: Floats, gradients: Floats, ridge: Floats, signs: Int32Array | None = None
 ) -> np.ndarray:
-    """Solve ``(gram + diag(ridge)) step = −gradient``, for gradients of (..., outputs, weights).
+    """`ridge_steps`, where a step has the sign that `signs` gives it, unless that is 0.
 
-    `grams` holds one lower triangle for all outputs, or one for each. Where `signs` is not 0, the
-    step has that sign. The first weight is the intercept, and has no entry in `signs`.
+    The first weight is the intercept, and has no entry in `signs`.
     """
+    if signs is None or not signs.any():
+        return ridge_steps(grams, gradients, ridge)
     matrices = symmetric(grams)
     diagonal = np.einsum("...ii->...i", matrices)
     # The sums come from float32 products, whose rounding must not make them indefinite.
     diagonal += ridge + 1e-6 * diagonal + 1e-12
-    if signs is not None and signs.any():
-        matrices = np.broadcast_to(matrices, (*gradients.shape, len(ridge)))
-        steps = np.empty(gradients.shape)
-        for at in np.ndindex(gradients.shape[:-1]):
-            steps[at] = signed_solve(matrices[at], -gradients[at], np.append(0, signs))
-        return steps
-    if matrices.shape[-3] == 1:
-        shared = matrices[..., 0, :, :]
-        return np.linalg.solve(shared, -gradients.swapaxes(-1, -2)).swapaxes(-1, -2)
-    return np.linalg.solve(matrices, -gradients[..., None])[..., 0]
+    matrices = np.broadcast_to(matrices, (*gradients.shape, len(ridge)))
+    steps = np.empty(gradients.shape)
+    for at in np.ndindex(gradients.shape[:-1]):
+        steps[at] = signed_solve(matrices[at], -gradients[at], np.append(0, signs))
+    return steps
 
 
 def signed_solve(matrix: Floats, rhs: Floats, signs: np.ndarray) -> Floats:

@@ -139,32 +139,3 @@ def forecast_sums(const float[:, :] inputs not None, const int[::1] sizes not No
             for p in range(3 * lanes):
                 found[p // lanes, c, p % lanes] = sums[p]
     return result
-
-
-def random_walks(const double[:, ::1] pulls not None, const double[:, ::1] curvatures not None,
-                 double stiffness, double penalty):
-    """The levels w of series that wander, from arrays of shape (series, steps).
-
-    They minimise ``Σ (curvature · w² / 2 − pull · w)``, plus half of `stiffness` times each squared
-    step, and half of `penalty` times the first level's square. Returns the Kalman filter's levels,
-    each from the steps up to its own, and the smoother's, from all the steps.
-    """
-    cdef Py_ssize_t s, t, n_steps = pulls.shape[1]
-    cdef double mean, precision
-    if not ((curvatures.shape[0], curvatures.shape[1]) == (pulls.shape[0], n_steps)
-            and n_steps > 0 and stiffness > 0 and penalty > 0):
-        raise ValueError("The arrays do not match each other, or a penalty is not positive.")
-    result = np.empty((2, pulls.shape[0], n_steps))
-    cdef double[:, :, ::1] levels = result
-    cdef double[::1] precisions = np.empty(n_steps)
-    with nogil:
-        for s in range(pulls.shape[0]):
-            mean, precision = 0, penalty
-            for t in range(n_steps):
-                precisions[t] = precision + curvatures[s, t]
-                levels[0, s, t] = mean = (precision * mean + pulls[s, t]) / precisions[t]
-                precision = precisions[t] / (1 + precisions[t] / stiffness)
-            for t in range(n_steps - 1, -1, -1):
-                mean += (levels[0, s, t] - mean) * precisions[t] / (precisions[t] + stiffness)
-                levels[1, s, t] = mean
-    return result

@@ -1,4 +1,4 @@
-foreach name : ['arithmetic', 'cells', 'derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'meshes', 'nodes', 'pools', 'proposals', 'shapley', 'sparse']
+foreach name : ['arithmetic', 'cells', 'derivatives', 'factor', 'few_rows', 'growth', 'keys', 'knots', 'meshes', 'nodes', 'pools', 'proposals', 'shapley', 'sparse', 'steps', 'walks']
   py.extension_module(
     name,
     name + '.pyx',
@@ -28,5 +28,7 @@ py.install_sources(
   'proposals.pyi',
   'shapley.pyi',
   'sparse.pyi',
+  'steps.pyi',
+  'walks.pyi',
   subdir: 'elmx/_kernels/auto',
 )

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from elmx._auto import tuning
 from elmx._auto.data.duplicates import first_rows
 from elmx._auto.members.learner import Pilot, TrainingSet
-from elmx._auto.members.ramps.nodes import ramp_usage
 from elmx._kernels.auto.keys import KeyTable
 from elmx._kernels.auto.meshes import MOST_CUTS, sides
 from elmx._typing import Float32Array, Floats, Indices, Int32Array
@@ -27,7 +26,7 @@ class Mesh(NamedTuple):
 
 def cut_chances(data: TrainingSet, pilot: Pilot) -> Floats:
     """For each binned feature. They are all 0 if none may be cut."""
-    usage = ramp_usage(pilot.ramps, pilot.strengths, len(data.n_bins))[:, -1].astype(np.float64)
+    usage = pilot.usage[:, -1].astype(np.float64)
     may_be_cut = np.isin(np.arange(len(usage)), data.free_features())
     # Small boxes on a target encoding would find a row's own target, so the codes stand in.
     may_be_cut &= ~data.is_cross_fitted
@@ -78,7 +77,8 @@ class MeshMaker:
         keys = sides(data.X_binned, features, thresholds) & (1 << MOST_CUTS) - 1
         ordered = keys.take(self.distinct, axis=1)
         ordered.sort()
-        mates = coarseness * np.exp(rng.uniform(*np.log(tuning.BOX_MATES), count))
+        low, high = np.log(tuning.BOX_MATES)
+        mates = coarseness * np.exp(rng.uniform(low, high, count))
         n_spare = self._n_spare_cuts(ordered, np.rint(mates).astype(np.intp))[:, None]
         is_spare = np.arange(MOST_CUTS) >= MOST_CUTS - n_spare
         features[is_spare], thresholds[is_spare] = -1, 0

@@ -17,32 +17,24 @@ from elmx._auto.members.categories.member import CategoryMember, Crosses, Parent
 from elmx._auto.members.learner import TrainingSet
 from elmx._auto.members.newton import NewtonState
 from elmx._auto.members.ramps.nodes import constant_nodes
-from elmx._kernels.auto.cells import add_cells, cell_sums, random_walks
+from elmx._kernels.auto.cells import add_cells, cell_sums
 from elmx._kernels.auto.keys import KeyTable
+from elmx._kernels.auto.walks import forecast_gains, random_walks, run_ends
 from elmx._typing import Float32Array, Floats, Indices
 
 
-def _ahead(sums: Floats, horizon: int) -> Floats:
-    """For each step, the total over the next `horizon` steps."""
-    running, n_steps = sums.cumsum(axis=-1), sums.shape[-1]
-    return running[..., np.minimum(np.arange(n_steps) + horizon, n_steps - 1)] - running
-
-
 def _run_ends(counts: Indices, fewest_rows: int) -> Indices:
-    """Joins each series' steps into runs of enough rows. Returns the last step of each one's run.
+    """`run_ends`, unless every step has enough rows or none."""
+    if ((counts > 0) & (counts < fewest_rows)).any():
+        return run_ends(counts, fewest_rows)
+    return np.broadcast_to(np.arange(counts.shape[1]), counts.shape)
 
-    Both have shape (series, steps).
-    """
-    n_series, n_steps = counts.shape
-    ends = np.tile(np.arange(n_steps), (n_series, 1))
-    if not ((counts > 0) & (counts < fewest_rows)).any():
-        return ends
-    n_earlier, n_taken = counts.cumsum(axis=1), counts[:, -1].copy()
-    for step in range(n_steps - 2, -1, -1):
-        is_new = (n_taken >= fewest_rows) & (n_earlier[:, step] >= fewest_rows)
-        ends[:, step] = np.where(is_new, step, ends[:, step + 1])
-        n_taken = np.where(is_new, 0, n_taken) + counts[:, step]
-    return ends
+
+def _by_series(pulls: Floats, curvatures: Floats) -> tuple[Floats, Floats, float]:
+    """Both as the kernels take them, and one step's usual curvature, the unit of a stiffness."""
+    usual = float(curvatures.sum()) / max(int(np.count_nonzero(curvatures)), 1) + 1e-30
+    shape = -1, pulls.shape[-1]
+    return pulls.reshape(shape), np.ascontiguousarray(curvatures).reshape(shape), usual
 
 
 class Levels:
@@ -107,14 +99,10 @@ class Levels:
         return curvatures * self.weights[fit] - gradients, curvatures
 
     def _walks(self, pulls: Floats, curvatures: Floats, stiffness: float) -> Floats:
-        """The filtered and the smoothed levels. `stiffness` is in units of one step's curvature."""
-        usual = float(curvatures.sum()) / max(int(np.count_nonzero(curvatures)), 1) + 1e-30
-        flat_pulls, flat_curvatures = (
-            np.ascontiguousarray(own).reshape(-1, self._shape[1]) for own in (pulls, curvatures)
-        )
+        flat_pulls, flat_curvatures, usual = _by_series(pulls, curvatures)
         prior = tuning.FIRST_LEVEL_PRIOR * usual
         levels = random_walks(flat_pulls, flat_curvatures, stiffness * usual, prior)
-        return levels.reshape(2, *pulls.shape)
+        return levels.reshape(pulls.shape)
 
     def _best_stiffness(self, pulls: Floats, curvatures: Floats, fit: int) -> tuple[float, float]:
         """By forecasts from every step. Returns it, and its gain over a level that stands still.
@@ -123,19 +111,15 @@ class Levels:
         """
         n_steps = self._n_fitted_steps[fit]
         # A level remembers about the root of its stiffness, in steps.
-        stiffnesses = [np.inf, *np.geomspace(n_steps, 0.3, tuning.N_STIFFNESSES) ** 2]
-        levels = np.array([self._walks(pulls, curvatures, own)[0].ravel() for own in stiffnesses])
-        squares, log_losses = np.square(levels), np.zeros(len(levels))
-        for share in tuning.LEVEL_HORIZONS:
-            horizon = max(round(share * n_steps), 1)
-            later_pulls, later_mass = (_ahead(own, horizon).ravel() for own in (pulls, curvatures))
-            gains = (levels @ later_pulls - 0.5 * squares @ later_mass) / horizon
-            ideal = 0.5 * (np.square(later_pulls) / (later_mass + 1e-30)).sum() / horizon
-            log_losses += np.log(np.maximum(ideal - gains, 1e-9 * ideal + 1e-300))
-            if share == tuning.LEVEL_HORIZONS[1]:
-                middle_gains = gains
+        stiffnesses = np.append(np.inf, np.geomspace(n_steps, 0.3, tuning.N_STIFFNESSES) ** 2)
+        horizons = np.rint(np.multiply(tuning.LEVEL_HORIZONS, n_steps)).astype(np.intp).clip(1)
+        pulls, curvatures, usual = _by_series(pulls, curvatures)
+        prior = tuning.FIRST_LEVEL_PRIOR * usual
+        totals = forecast_gains(pulls, curvatures, stiffnesses * usual, prior, horizons)
+        gains, ideals = np.hsplit(totals / horizons[:, None], [-1])
+        log_losses = np.log(np.maximum(ideals - gains, 1e-9 * ideals + 1e-300)).sum(axis=0)
         best = int(np.argmin(log_losses))
-        return stiffnesses[best], float(middle_gains[best] - middle_gains[0])
+        return stiffnesses[best], float(gains[1, best] - gains[1, 0])
 
     def forecast_gain(self, state: NewtonState) -> float:
         """By how much wandering levels would have lowered the loss, each from its past alone.
@@ -165,7 +149,7 @@ class Levels:
             # The choice settles as the other nodes do, so it is made ever more seldom.
             if self._n_refits.bit_count() == 1:
                 self._stiffnesses[fit], _ = self._best_stiffness(pulls, curvatures, fit)
-            step = self._walks(pulls, curvatures, self._stiffnesses[fit])[1] - self.weights[fit]
+            step = self._walks(pulls, curvatures, self._stiffnesses[fit]) - self.weights[fit]
             if not self._data.loss.link.is_identity:
                 step = step.clip(-tuning.LONGEST_STEP, tuning.LONGEST_STEP)
             gain = max(gain, 0.5 * float((np.square(step) * curvatures).sum()))

@@ -20,6 +20,7 @@ from elmx._auto.members.learner import TrainingSet
 from elmx._auto.members.newton import NewtonState
 from elmx._kernels.auto.cells import add_cells, cell_sums
 from elmx._kernels.auto.keys import KeyTable
+from elmx._kernels.auto.steps import likeliest_penalty, shrunk_weights
 from elmx._typing import Float32Array, Floats, Int32Array
 
 
@@ -36,20 +37,6 @@ class Proposal:
         return bool((self.parent.ramps.inputs >= 0).any())
 
 
-def _penalty(pulls: Floats, curvatures: Floats, noise: float, start: float) -> float:
-    """The ridge penalty of greatest marginal likelihood, by MacKay's fixed point (1992).
-
-    Without a penalty, the weights would be `pulls` over `curvatures`.
-    """
-    penalty, usual = start, float(curvatures.mean())
-    for _ in range(tuning.PENALTY_ROUNDS):
-        shrunk = curvatures + penalty
-        n_effective = (curvatures / shrunk).mean(axis=0).sum()
-        spread = np.square(pulls / shrunk).mean(axis=0).sum() / (n_effective + 1e-30)
-        penalty = float(np.clip(noise / (spread + 1e-30), 1e-6 * usual + 1e-20, 1e20))
-    return penalty
-
-
 class CellTerm:
     """`weights` has both fits', of shape (2, outputs, cells). Cell 0 has the rows of no cell."""
 
@@ -60,6 +47,7 @@ class CellTerm:
         self._keys, self._n_cells = table.keys(), len(table.keys()) + 1
         (self._values,) = proposal.parent.values(data.X_binned)
         self._squares = np.square(self._values)
+        self._longest_step = tuning.LONGEST_STEP / max(float(np.abs(self._values).max()), 1e-20)
         self.weights = np.zeros((2, len(data.y), self._n_cells), np.float32)
         self._penalty = 0.0
         # For each fit, the cells that have enough rows for a weight of their own.
@@ -78,23 +66,9 @@ class CellTerm:
             cell_sums(cells, n_cells, self._squares[rows], hessians[:, rows]),
         )
 
-    def _mean(self, pulls: Floats, curvatures: Floats, fit: int = TRAIN) -> Floats:
-        """Of shape (outputs, 1). It is the weight of each cell that has none of its own."""
-        shrunk = curvatures * self._is_own[fit] + self._penalty
-        mass = (curvatures / shrunk).sum(axis=1, keepdims=True)
-        return (pulls / shrunk).sum(axis=1, keepdims=True) / (mass + 1e-300)
-
-    def _departures(self, pulls: Floats, curvatures: Floats, fit: int = TRAIN) -> Floats:
-        """From a mean of 0."""
-        return pulls / (curvatures + self._penalty) * self._is_own[fit]
-
     def _signed(self, weights: Floats) -> Floats:
         sign = self.proposal.sign
         return sign * np.maximum(sign * weights, 0) if sign else weights
-
-    def _solved(self, pulls: Floats, curvatures: Floats, fit: int) -> Floats:
-        mean = self._mean(pulls, curvatures, fit)
-        return self._signed(mean + self._departures(pulls - curvatures * mean, curvatures, fit))
 
     def _update_penalty(self, pulls: Floats, curvatures: Floats, noise: float) -> None:
         # The residuals lack the noise that these weights have fitted.
@@ -102,9 +76,9 @@ class CellTerm:
         fitted = self._penalty * np.square(departures, dtype=np.float64).mean(axis=0).sum()
         noise += fitted / self._data.fold.n_train
         self._penalty = self._penalty or float(curvatures.mean()) + 1e-20
-        pulls = pulls - curvatures * self._mean(pulls, curvatures)
-        if (own := self._is_own[TRAIN]).any():
-            self._penalty = _penalty(pulls[:, own], curvatures[:, own], noise, self._penalty)
+        self._penalty = likeliest_penalty(
+            pulls, curvatures, self._is_own[TRAIN], self._penalty, noise, tuning.PENALTY_ROUNDS
+        )
 
     def cross_validated_gain(self, state: NewtonState) -> float:
         """The fall in the training loss if each inner fold took a first step from the others.
@@ -120,17 +94,18 @@ class CellTerm:
         self._update_penalty(all_pulls, all_curvatures, state.dispersion())
         if not self.proposal.sign:
             # What the mean alone would gain is the ramps' to take.
-            gradients = gradients + curvatures * self._mean(all_pulls, all_curvatures)[:, None]
+            shrunk = shrunk_weights(all_pulls, all_curvatures, self._is_own[TRAIN], self._penalty)
+            gradients = gradients + curvatures * shrunk[:, None, :1]
         other_pulls = gradients - gradients.sum(axis=1, keepdims=True)
         other_curvatures = all_curvatures[:, None] - curvatures
-        steps = self._bounded(self._signed(self._departures(other_pulls, other_curvatures)))
+        departures = other_pulls / (other_curvatures + self._penalty) * self._is_own[TRAIN]
+        steps = self._bounded(self._signed(departures))
         return -float((steps * (gradients + 0.5 * curvatures * steps)).sum())
 
     def _bounded(self, steps: Floats) -> Floats:
         if self._data.loss.link.is_identity:
             return steps
-        longest = tuning.LONGEST_STEP / max(float(np.abs(self._values).max()), 1e-20)
-        return steps.clip(-longest, longest)
+        return steps.clip(-self._longest_step, self._longest_step)
 
     def step(self, state: NewtonState) -> float:
         """Move both fits' weights towards their optimum. Returns the training fit's gain."""
@@ -143,7 +118,8 @@ class CellTerm:
             pulls = curvatures * weights - gradients
             if fit == TRAIN:
                 self._update_penalty(pulls, curvatures, state.dispersion())
-            step = self._bounded(self._solved(pulls, curvatures, fit) - weights)
+            solved = shrunk_weights(pulls, curvatures, self._is_own[fit], self._penalty)
+            step = self._bounded(self._signed(solved) - weights)
             if fit == TRAIN:
                 penalised = self._penalty * np.square(step - step[:, :1]).sum()
                 gain = 0.5 * float((np.square(step) * curvatures).sum() + penalised)

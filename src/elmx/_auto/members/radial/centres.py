@@ -19,7 +19,6 @@ from elmx._auto.members.learner import Pilot, TrainingSet
 from elmx._auto.members.radial import distances
 from elmx._auto.members.radial.layer import CENTRE_UNIT
 from elmx._auto.members.radial.partitions import draw_partition, typical_distance
-from elmx._auto.members.ramps.nodes import ramp_usage
 from elmx._kernels.auto.keys import KeyTable
 from elmx._kernels.auto.pools import nearest_pools
 from elmx._typing import Float32Array, Indices, Int32Array, Matrix
@@ -53,7 +52,7 @@ def _sides(folds: list[TrainingSet]) -> Indices:
 
 def _points(data: TrainingSet, pilot: Pilot) -> Float32Array:
     """In the stretched metric, where the typical distance is 1."""
-    usage = ramp_usage(pilot.ramps, pilot.strengths, len(data.n_bins))
+    usage = pilot.usage
     features = distances.main_features(data, usage, tuning.RADIAL_COLUMN_RANGE[0])
     points = distances.stretched(data, usage, features, 1.0)(data.X_binned[:, : data.fold.n_final])
     return points / np.float32(typical_distance(points, "manhattan"))

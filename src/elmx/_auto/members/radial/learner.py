@@ -29,7 +29,6 @@ from elmx._auto.members.radial.kernel_ridge import (
 from elmx._auto.members.radial.layer import CENTRE_UNIT, RadialLayer
 from elmx._auto.members.radial.member import RadialMember
 from elmx._auto.members.radial.partitions import draw_partition, points_by_part
-from elmx._auto.members.ramps.nodes import ramp_usage
 from elmx._typing import Float32Array, Floats, Indices
 from elmx._utils.parallel import Workers
 
@@ -46,21 +45,18 @@ class _FoldMetric:
     rng: np.random.Generator
     # The best penalty so far.
     alpha: float | None = None
-    usage: Float32Array | None = None
     view: FeatureMap | None = None
 
     def feature_map(self, problem: RidgeProblem, pilot: Pilot, workers: Workers) -> FeatureMap:
         if self.view is not None:
             return self.view
         data, n = self.data, len(self.data.weights)
-        if self.usage is None:
-            self.usage = ramp_usage(pilot.ramps, pilot.strengths, len(data.n_bins))
         affordable = int(np.clip(tuning.RADIAL_COLUMN_VALUES // n, *tuning.RADIAL_COLUMN_RANGE))
         most = min(affordable, tuning.MOST_CENTRE_VALUES // n + 1)
-        features = distances.main_features(data, self.usage, most)
+        features = distances.main_features(data, pilot.usage, most)
         if self.name == "stretched":
             # This one depends on the kernel, so it is not kept.
-            return distances.stretched(data, self.usage, features, problem.spec.power)
+            return distances.stretched(data, pilot.usage, features, problem.spec.power)
         if self.name == "learned":
             self.view = distances.learned(data, features, problem.targets[TRAIN], self.rng, workers)
         else:
@@ -148,7 +144,14 @@ class _Draft:
         return list(coefs), self.problem.scores(list(outputs), self.tried)
 
     def gains(self) -> Floats:
-        return self.pilot.gains(self.data, self.tried, self.chooser.held_out)
+        scores = self.chooser.held_out
+        if len(scores) > 1 and self.data.loss.is_for_classes:
+            # A blend of classes is free to sharpen, so softer scores must not count against it.
+            start = self.pilot.scores[TRAIN][:, self.tried]
+            start = start - start.mean(axis=0)
+            lacking = 1 - (scores * start).sum() / (np.square(start).sum() + 1e-30)
+            scores = scores + lacking * start
+        return self.pilot.gains(self.data, self.tried, scores)
 
     def _best_alpha(self, workers: Workers) -> float:
         """With several parts, an earlier layer's penalty is good enough."""

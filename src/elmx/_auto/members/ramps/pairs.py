@@ -30,7 +30,8 @@ def interacting_pairs(rows: ProposalRows, features: Indices, rng: np.random.Gene
     products = weighted @ centred.T
     # Were the features independent, these would be the products' standard errors. That is cheap
     # to take for all the pairs, and those that pass are then judged by their own.
-    errors = np.outer(np.linalg.norm(weighted, axis=1), centred.std(axis=1))
+    squares = (np.einsum("jn,jn->j", own, own) for own in (weighted, centred))
+    errors = np.sqrt(np.outer(*squares) / np.float32(len(gradient)))
     ratios = np.triu(np.abs(products) / (errors + np.float32(1e-30)), 1)
     # The largest of so many standard normal values is about this.
     bar = math.sqrt(4 * math.log(len(features))) + tuning.PAIR_SCREEN_MARGIN

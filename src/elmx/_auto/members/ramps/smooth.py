@@ -18,7 +18,7 @@ from elmx._auto.members.learner import Fit, Pilot, TrainingSet, child_rngs
 from elmx._auto.members.newton import step_length
 from elmx._auto.members.radial.kernel_ridge import factored
 from elmx._auto.members.ramps.member import RampMember
-from elmx._auto.members.ramps.nodes import constant_nodes, ramp_usage, turn
+from elmx._auto.members.ramps.nodes import constant_nodes, turn
 from elmx._auto.members.solves import symmetric
 from elmx._kernels.auto import nodes
 from elmx._kernels.auto.inputs import LinearNodes, RampNodes
@@ -34,7 +34,7 @@ def _random_nodes(
     The ramps of a node all face one random row, so that even a long product covers some rows.
     """
     free, count = data.free_features(), spec.n_nodes
-    usage = ramp_usage(pilot.ramps, pilot.strengths, len(data.n_bins))[free, -1].astype(np.float64)
+    usage = pilot.usage[free, -1].astype(np.float64)
     merits = usage + tuning.SMOOTH_USAGE_FLOOR * usage.mean() + 1e-30
     ramps, faced = constant_nodes(count), rng.integers(data.fold.n_train, size=count)
     depths = np.resize(spec.depths, count)

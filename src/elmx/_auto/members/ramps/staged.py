@@ -106,7 +106,7 @@ class StagedRamps:
         grams, gradients = state.sums(layer, data.X_binned)
         is_new = np.arange(len(layer) + 1) >= n_shared
         signs = weight_signs(layer, data.signs) if data.signs.any() else None
-        full_steps = newton_step(grams, gradients, np.where(is_new, alpha, 0), signs)
+        full_steps = newton_step(grams, gradients, np.where(is_new, alpha, 0.0), signs)
         steps = rate * state.bounded(full_steps, is_new)
         state.add(layer, data.X_binned, steps)
         self._shared = self._shared + steps[FINAL, :, :n_shared]
@@ -147,7 +147,9 @@ class StagedRamps:
         shown = slice(max(n_nodes, len(self._blocks[0])))
         ramps, strengths = self.ramps[shown], self.strengths[shown]
         drift, slow = self._categories.drift(), slow_part(terms, self.data)
-        pilot = Pilot(members, ramps, strengths, self._best_scores, drift, slow)
+        pilot = Pilot(
+            members, ramps, strengths, len(self.data.n_bins), self._best_scores, drift, slow
+        )
         return Fit(members, self.chooser.held_out), pilot
 
     def grow(self, workers: Workers) -> tuple[Fit, Pilot]:
