@@ -32,6 +32,10 @@ class Stages:
         """For small nodes with steep sides, which fit what a few rows show, as trees do."""
         return replace(self, rate=0.7 * self.rate, caution=0.12, row_share=0.8)
 
+    def softened(self) -> Stages:
+        """For many broad nodes, little searched and much shrunk, which suit a noisy target."""
+        return replace(self, width=50, n_rounds=2, caution=5.0, row_share=0.2)
+
 
 @dataclass(frozen=True)
 class RandomRamps:
@@ -100,8 +104,11 @@ class Effort:
     patience: int
     n_staged: int
     n_sharp: int
+    n_soft: int
     n_random: dict[str, int]
     most_meshes: int
+    # This bounds the file.
+    most_box_weights: int
     n_joint: int
     # In rows times outputs.
     most_joint: int
@@ -150,8 +157,10 @@ EFFORTS = {
         patience=1,
         n_staged=1,
         n_sharp=0,
+        n_soft=0,
         n_random={"smooth": 1},
         most_meshes=48,
+        most_box_weights=1 << 18,
         n_joint=1,
         most_joint=4000,
         n_radial={"stretched": 2, "learned": 1},
@@ -166,24 +175,28 @@ EFFORTS = {
         patience=1,
         n_staged=1,
         n_sharp=1,
+        n_soft=0,
         n_random={"smooth": 1},
-        most_meshes=192,
+        most_meshes=512,
+        most_box_weights=1 << 18,
         n_joint=1,
         most_joint=6000,
         n_radial={"stretched": 8, "learned": 4, "whitened": 2},
         part_sizes=PartSizes(first=320, most=2500, work=2.5e9),
     ),
     "best": Effort(
-        folds_below=((1500, 8), (10_000, 5), (math.inf, 4)),
+        folds_below=((10_000, 4), (math.inf, 3)),
         stages=Stages(
             rate=0.2, width=35, n_rounds=4, n_rows=16_000, patience=12, tol=5e-5, most_blocks=500
         ),
         tol=1e-3,
         patience=2,
-        n_staged=2,
-        n_sharp=2,
+        n_staged=3,
+        n_sharp=3,
+        n_soft=3,
         n_random={"smooth": 2, "deep": 3},
-        most_meshes=768,
+        most_meshes=2048,
+        most_box_weights=1 << 21,
         n_joint=2,
         most_joint=30_000,
         n_radial={"stretched": 10, "learned": 6, "whitened": 2},

@@ -198,12 +198,12 @@ FEWEST_MESHES = 6
 FIRST_BOX_ENTRIES = 150_000
 BOX_GAIN_TOLS = 0.3
 BOX_GROWTH = 0.05
-# The boxes have up to about this many weights, which bounds the file. Where that would not be
-# enough for this many meshes, the boxes are larger.
-MOST_BOX_WEIGHTS = 1 << 18
+# Where the effort's weights would not be enough for this many meshes, the boxes are larger.
 AFFORDED_MESHES = 24
-# The penalty, in rows, if there are 100 meshes at most. With more, each takes a shorter step.
+# The penalty, in rows, if 100 meshes are planned. With more, each takes a shorter step. Few large
+# meshes would overshoot, so they step as if there were this many.
 BOX_ALPHA = 60.0
+FEWEST_PLANNED_MESHES = 192
 
 # ---- Formulas
 

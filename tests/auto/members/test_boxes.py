@@ -72,7 +72,7 @@ def test_every_box_holds_enough_different_rows(rng, fewest):
 
 def test_a_small_budget_makes_the_boxes_larger(rng, monkeypatch):
     X, y, _ = survey(rng)
-    monkeypatch.setattr(tuning, "MOST_BOX_WEIGHTS", 6000)
+    monkeypatch.setitem(EFFORTS, "fast", replace(EFFORTS["fast"], most_box_weights=6000))
     (boxes,) = boxes_of(fit(X, y))
     assert len(boxes.features) > 10
     assert len(boxes) < 1.5 * 6000

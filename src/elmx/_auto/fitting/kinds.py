@@ -102,6 +102,9 @@ def kinds_to_try(
     if is_short or effort.n_sharp > 1:
         sharp = StagedLearner(folds, stages.sharpened(), rng, time)
         kinds.append(Kind(f"{RAMPS}, sharp", sharp, effort.n_sharp))
+    if len(data.weights) < tuning.SMOOTH_ROWS and data.times is None:
+        soft = StagedLearner([own.in_pairs() for own in folds], stages.softened(), rng, time)
+        kinds.append(Kind(f"{RAMPS}, soft and in pairs", soft, effort.n_soft))
     is_affordable = data.y.size <= effort.most_joint and not data.signs.any()
     # In time, its final weights would bend every node to fit a series that has just begun.
     is_suited = data.loss.is_quadratic and data.times is None

@@ -83,6 +83,12 @@ class TrainingSet(Targets):
         n_bins[list(features)], n_cells[list(features)] = 1, 0
         return replace(self, n_bins=n_bins, n_cells=n_cells)
 
+    def in_pairs(self) -> TrainingSet:
+        """No node will read more than two columns."""
+        n = len(self.n_bins)
+        rules = self.interactions or Interactions(np.ones((1, n), bool), 2, np.arange(n))
+        return replace(self, interactions=replace(rules, most=min(rules.most, 2)))
+
     def free_features(self) -> Int32Array:
         """Those that a member may read if it has no levels, and cannot promise to be monotone."""
         free = np.flatnonzero((self.signs == 0) & (self.n_bins > 1))

@@ -1,4 +1,4 @@
-"""Random binning (Rahimi and Recht, 2007), which goes on from the first ramps a mesh at a time.
+"""Random binning (Rahimi and Recht, 2007), which corrects the first ramps a mesh at a time.
 
 No row is in two boxes of a mesh, so its ridge solve is diagonal, and linear in the rows. No cut is
 chosen by the targets, so the first fold's meshes serve all the folds, side by side.
@@ -104,11 +104,14 @@ class BoxLearner:
     effort: Effort
     rng: np.random.Generator
 
+    def _n_affordable(self, maker: MeshMaker) -> float:
+        """The meshes that the effort's weights are likely to be enough for."""
+        n_nodes = len(maker.distinct) / sum(tuning.BOX_MATES)
+        return self.effort.most_box_weights / (n_nodes * len(self.folds[0].y))
+
     def _add(self, count: int, maker: MeshMaker, growth: _Growth, workers: Workers) -> None:
         parts = even_slices(count, _TASK_ENTRIES // len(self.folds[0].weights))
-        # A mesh has a node for about one row in this many.
-        n_weights = len(self.folds[0].y) * len(maker.distinct) / sum(tuning.BOX_MATES)
-        coarseness = max(tuning.AFFORDED_MESHES * n_weights / tuning.MOST_BOX_WEIGHTS, 1)
+        coarseness = max(tuning.AFFORDED_MESHES / self._n_affordable(maker), 1)
 
         def draw(task: tuple[slice, np.random.Generator]) -> list[Mesh]:
             workers.check_time()
@@ -122,12 +125,14 @@ class BoxLearner:
 
     def fit(self, pilots: list[Pilot], workers: Workers) -> list[Fit] | None:
         data, most = self.folds[0], self.effort.most_meshes
+        most_weights = self.effort.most_box_weights
         chances = cut_chances(data, pilots[0])
         if not chances.any():
             return None
         maker = MeshMaker(data, chances)
-        growth = _Growth(self.folds, pilots, tuning.BOX_ALPHA * math.sqrt(most / 100))
-        count = min(tuning.FIRST_BOX_ENTRIES, tuning.MOST_BOX_WEIGHTS // len(data.y))
+        n_planned = min(most, max(self._n_affordable(maker), tuning.FEWEST_PLANNED_MESHES))
+        growth = _Growth(self.folds, pilots, tuning.BOX_ALPHA * math.sqrt(n_planned / 100))
+        count = min(tuning.FIRST_BOX_ENTRIES, most_weights // len(data.y))
         count = max(count // len(data.weights), tuning.FEWEST_MESHES)
         gain = 0.0
         while (count := min(count, most - len(growth))) > 0:
@@ -137,6 +142,6 @@ class BoxLearner:
                 return None
             if gain - before < tuning.BOX_GROWTH * gain:
                 break
-            affordable = len(growth) * tuning.MOST_BOX_WEIGHTS // (growth.n_nodes * len(data.y))
+            affordable = len(growth) * most_weights // (growth.n_nodes * len(data.y))
             count = min(len(growth), affordable - len(growth))
         return growth.fits()
