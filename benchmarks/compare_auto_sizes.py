@@ -1,6 +1,6 @@
-"""AutoELM on long and wide tables, and on two threads.
+"""AutoELM on long and wide tables.
 
-python -m benchmarks.compare_auto_sizes [sizes] [threads]
+python -m benchmarks.compare_auto_sizes
 """
 
 import resource
@@ -15,17 +15,8 @@ import pandas as pd
 from sklearn.datasets import make_friedman1
 
 import elmx
-from benchmarks import auto_jobs
-from benchmarks.timing import best_seconds, geometric_mean, print_table, run_parts
+from benchmarks.timing import print_table
 
-THREADED = (
-    "employee_salaries",
-    "king_county",
-    "bank_marketing",
-    "electricity",
-    "diabetes_readmission",
-    "give_me_credit",
-)
 N_TEST = 1000
 
 
@@ -65,28 +56,11 @@ def _fit(name):
 
 
 def sizes():
-    """Each fit has a process of its own, for its peak memory. This part needs Linux."""
+    """Each fit has a process of its own, for its peak memory. It needs Linux."""
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         print_table(["Table", "Fit, CPU s", "Memory added, MB", "R²"], pool.map(_fit, TABLES))
 
 
-def threads():
-    rows = []
-    for job in (job for job in auto_jobs.jobs("plain") if job.table in THREADED):
-        X, y = auto_jobs.load(job)
-        train = auto_jobs.split(job, X, y, 0.25)[0]
-        kind = elmx.AutoELMClassifier if job.classify else elmx.AutoELMRegressor
-        fits = (
-            partial(kind(random_state=0, n_jobs=n).fit, X.iloc[train], y[train]) for n in (1, 2)
-        )
-        rows.append((job.table, *map(best_seconds, fits)))
-    shown = [(name, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}") for name, one, two in rows]
-    mean = geometric_mean([one / two for _, one, two in rows])
-    print_table(
-        ["Table", "One thread, s", "Two, s", "Speed-up"], [*shown, ("Mean", "", "", f"{mean:.2f}")]
-    )
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    run_parts([sizes, threads], __doc__)
+    sizes()
