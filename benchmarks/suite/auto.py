@@ -6,6 +6,7 @@ import pandas as pd
 import elmx
 from elmx._auto.members.ramps.nodes import constant_nodes
 from elmx._auto.members.ramps.proposals import SEARCH_SETTINGS
+from elmx._kernels.auto import meshes, steps, walks
 from elmx._kernels.auto.arithmetic import N_LANES, bin_sums
 from elmx._kernels.auto.proposals import BlockSearch
 from elmx.preprocessing import TableEncoder
@@ -96,3 +97,26 @@ class AutoKernels:
     def time_formulas(self):
         formulas = np.argwhere(np.ones((4, len(self.numbers), len(self.numbers)))).copy()
         bin_sums(self.numbers, formulas, self.gradients.T.repeat(N_LANES, axis=1))
+
+    def time_meshes(self):
+        rng, shape = np.random.default_rng(0), (16, meshes.MOST_CUTS)
+        features = rng.integers(len(self.bins), size=shape, dtype=np.int32)
+        weights = np.ones((8192, meshes.N_LANES), np.float32)
+        for keys in meshes.sides(self.bins, features, 127 * rng.random(shape, np.float32)):
+            meshes.ridge_step(np.int32(keys % 1024), 1024, weights, weights[:, None].copy(), 60, 3)
+
+
+class AutoSmallSolves:
+    """A block's ridge steps for 26 classes, and the levels of 100 series."""
+
+    def setup(self):
+        self.pulls = np.random.default_rng(0).normal(size=(100, 128))
+        self.curvatures = np.ones_like(self.pulls)
+        self.grams = np.tile(np.cov(self.pulls[:36]), (2, 26, 1, 1))
+
+    def time_ridge_steps(self):
+        steps.ridge_steps(self.grams, np.ones((2, 26, 36)), np.ones(36))
+
+    def time_walks(self):
+        walks.random_walks(self.pulls, self.curvatures, 10.0, 0.1)
+        walks.forecast_gains(self.pulls, self.curvatures, np.ones(8), 0.1, np.array([1, 5, 20]))

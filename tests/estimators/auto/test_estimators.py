@@ -176,6 +176,15 @@ def test_a_time_limit_that_has_passed_still_gives_a_model():
     assert model.score(*raw_table(500, 1)) > 0.3
 
 
+def test_importances_of_a_wide_table_whose_slopes_carry_on(rng):
+    X = rng.normal(size=(1500, 300))
+    y = X[:, :40].sum(axis=1) + 3 * X[:, 7] + rng.normal(size=1500)
+    model = AutoELMRegressor(effort="fast", random_state=0).fit(X, y)
+    far = np.eye(300)[[7]] * [[10], [20]]
+    assert_allclose(np.diff(model.predict(far)), 40, rtol=0.2)
+    assert model.feature_importances_.argmax() == 7
+
+
 def test_past_the_time_limit_a_wide_table_gets_one_fold_and_its_importances(rng):
     X = rng.normal(size=(100, 3000))
     model = AutoELMRegressor(time_limit=1e-9, random_state=0).fit(X, X[:, 2000:].sum(axis=1))

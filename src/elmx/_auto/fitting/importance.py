@@ -24,8 +24,9 @@ def _likely_columns(training: Training, most: int) -> Indices:
     # A last entry takes the features that have several columns.
     usage = np.zeros(problem.n_columns + 1)
     for fold, pilot in zip(folds, training.pool.pilots, strict=False):
-        sources = fold.sources(problem.sources)
         used = pilot.usage[:, -1]
+        # Features for the slopes beyond the range were added after the pilot.
+        sources = fold.sources(problem.sources)[: len(used)]
         np.add.at(usage, sources, used / (used.sum() + 1e-30))
     usage = usage[:-1]
     usage[problem.sources.words] = np.inf
