@@ -312,15 +312,19 @@ LINEAR_STEPS = 20
 LINEAR_TOL = 0.01
 # Slopes carry on beyond the training range if the line's loss is within this share of the ramps'.
 LINE_ALLOWANCE = 0.1
+# They do so too if ramps on the line have less than this share of the loss of ramps alone.
+LINE_HEAD_START = 0.5
+# A line's terms cancel if its spread is less than this share of that of independent terms.
+CANCELLING_SPREAD = 0.3
 # Only those of about this many standard errors do.
 SLOPE_EVIDENCE = 4.0
 # The discriminant tries adding these shares of the mean variance to every direction's.
 DISCRIMINANT_SHRINKAGES = (3.0, 0.3, 0.01)
-# The linear fit's penalty starts at this many rows, and falls by this factor until the loss is this
-# share above its least.
+# The linear fit's penalty starts at this many rows, and falls by this factor. It stops once the
+# loss is above its least by a share of this over the square root of the held-out rows.
 LINEAR_FIRST_ALPHA = 2000
 LINEAR_ALPHA_STEP = 5.0
-LINEAR_RISE = 0.03
+LINEAR_RISE = 5.0
 LINEAR_N_ALPHAS = 10
 
 # ---- Radial nodes
@@ -396,10 +400,12 @@ SHORT_VALUES = 800_000
 # Ramps that took this many blocks show fine structure, which dearer kinds may fit better.
 INTRICATE_BLOCKS = 25
 # The blend takes up to this many Newton steps, each halved up to this many times. It stops once
-# no weight moves by more than the tolerance.
+# no weight moves by more than the tolerance. For the squared error one step is exact, unless the
+# loss falls by this share, and with it the noise that holds the weights to their prior.
 BLEND_STEPS = 8
 BLEND_HALVINGS = 6
 BLEND_TOL = 0.02
+BLEND_FALL = 0.1
 # For the estimate, each of this many parts of the rows is blended by the others' weights.
 BLEND_PARTS = 4
 # The held-out rows are cut into this many runs, to see whether neighbours err together.

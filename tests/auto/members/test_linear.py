@@ -81,3 +81,33 @@ def test_a_class_that_follows_what_two_parts_leave_of_a_total(rng):
     X[:, 2], y = X[:, 0] + X[:, 1] + rest, rng.logistic(size=2500) < rest
     error = fast(AutoELMClassifier).fit(X[:500], y[:500]).error(X[500:], y[500:])
     assert error < 1.15 * np.mean((rest > 0) != y)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_short_table_shows_what_two_parts_leave_of_a_total(seed):
+    rng = np.random.default_rng(seed)
+    X, rest = rng.normal(size=(2000, 6)) * [100, 100, 1, 1, 1, 1], rng.normal(size=2000)
+    X[:, 2], y = X[:, 0] + X[:, 1] + rest, rest + X[:, 3] + 0.2 * rng.normal(size=2000)
+    assert fast().fit(X[:90], y[:90]).error(X[90:], y[90:]) < 0.3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_terms_that_cancel_do_so_beyond_the_range(seed):
+    rng = np.random.default_rng(seed)
+    X, rest = rng.normal(size=(600, 5)) * [100, 100, 1, 1, 1], rng.normal(size=600)
+    X[:, 2] = X[:, 0] + X[:, 1] + rest
+    y = rest + np.abs(X[:, 3]) + 0.3 * rng.normal(size=600)
+    far = [[600, 400, 1000, 1, 0], [-900, 100, -800, 1, 0]]
+    assert_allclose(fast().fit(X, y).predict(far), 1, atol=1)
+
+
+@pytest.mark.parametrize(("n", "seed"), [(1000, 0), (8000, 1), (8000, 3)])
+def test_a_step_beside_a_line_with_long_tails(n, seed):
+    """The blend must not keep members that err widely, and the line must carry on."""
+    rng = np.random.default_rng(seed)
+    X = rng.lognormal(0, 1.5, (n + 4000, 6))
+    y = X[:, 0] - X[:, 1] + 3 * (X[:, 2] > 1) + 0.3 * rng.normal(size=len(X))
+    model = elmx.AutoELMRegressor(random_state=seed).fit(X[:n], y[:n])
+    lower, upper = model.predict_interval(X[n:]).T
+    assert model.error(X[n:], y[n:]) < 0.45
+    assert np.mean((lower <= y[n:]) & (y[n:] <= upper)) > 0.87

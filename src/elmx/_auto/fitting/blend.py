@@ -115,12 +115,11 @@ def blend_weights(
     weights = means if start is None else start
     scores = rows.scores(increments, weights)
     loss = rows.total_loss(scores)
-    needs_one_step = rows.loss.is_quadratic and start is not None
-    for _ in range(1 if needs_one_step else tuning.BLEND_STEPS):
+    for _ in range(tuning.BLEND_STEPS):
         gram, gradient, noise = _quadratic(increments, rows, scores)
         rhs = gram @ weights - gradient + noise * precision @ means
         step = signed_solve(gram + noise * precision, rhs, np.ones(count)) - weights
-        before = loss + penalty(weights, noise)
+        last_loss, before = loss, loss + penalty(weights, noise)
         for _ in range(tuning.BLEND_HALVINGS):
             scores = rows.scores(increments, weights + step)
             loss = rows.total_loss(scores)
@@ -130,7 +129,8 @@ def blend_weights(
         else:
             break
         weights = np.maximum(weights + step, 0)
-        if np.abs(step).max() < tuning.BLEND_TOL:
+        is_exact = rows.loss.is_quadratic and loss > (1 - tuning.BLEND_FALL) * last_loss
+        if is_exact or np.abs(step).max() < tuning.BLEND_TOL:
             break
     return weights
 

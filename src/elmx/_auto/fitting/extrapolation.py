@@ -12,12 +12,44 @@ import numpy as np
 
 from elmx._auto import tuning
 from elmx._auto.ensemble import FoldModel
+from elmx._auto.fitting.pool import Pool
 from elmx._auto.members.feature_map import FeatureMap
+from elmx._auto.members.learner import TrainingSet
 from elmx._auto.members.linear import LinearMember
-from elmx._typing import Floats
+from elmx._typing import Float32Array, Floats
 
 
-def with_slopes_beyond_range(model: FoldModel, line: LinearMember, noise: Floats) -> FoldModel:
+def with_lines_carried_on(
+    models: list[FoldModel], pool: Pool, scores: Float32Array
+) -> list[FoldModel]:
+    """The folds' models, with any slopes that should go on. `scores` are the held-out rows'."""
+    loss, first = pool.rows.loss, pool.folds[0]
+    # An exponential would turn a far value into an absurd one.
+    if loss.link.is_exponential:
+        return models
+    errors = np.ones_like(scores) if loss.is_for_classes else np.abs(scores - pool.rows.y)
+    noise = errors.mean(axis=1) / np.sqrt(first.fold.n_final)
+    # Terms that cancel must do so beyond the range too, so each goes on as the blend has it.
+    carried, any_cancel = [], False
+    for model, data in zip(models, pool.folds, strict=False):
+        for member in model.members:
+            if isinstance(member, LinearMember) and _terms_cancel(member, data):
+                model, any_cancel = _with_slopes(model, member, noise / len(models)), True
+        carried.append(model)
+    leading = pool.leading_line()
+    if leading is not None and not any_cancel and not _terms_cancel(leading, first):
+        carried[0] = _with_slopes(carried[0], leading, noise)
+    return carried
+
+
+def _terms_cancel(line: LinearMember, data: TrainingSet) -> bool:
+    """Whether it is a small difference of large terms, as a profit is of revenue and cost."""
+    inputs, slopes = line.view(data.X_binned[:, : tuning.LINEAR_TRIAL_ROWS]), line.coef[1:].T
+    if_independent = (np.square(slopes) @ inputs.var(axis=1)).sum()
+    return bool((slopes @ inputs).var(axis=1).sum() < tuning.CANCELLING_SPREAD**2 * if_independent)
+
+
+def _with_slopes(model: FoldModel, line: LinearMember, noise: Floats) -> FoldModel:
     """With one more member, which is 0 within the range of each number, and `line` beyond it.
 
     `noise` is about the standard error of a slope, for each output. Slopes within it stop.

@@ -20,6 +20,7 @@ from elmx._auto.members.ramps.staged import StagedLearner, TimeUse
 
 RAMPS = "ramp products"
 LINEAR = "linear nodes"
+ON_LINEAR = f"{RAMPS}, on {LINEAR}"
 
 
 @dataclass
@@ -94,7 +95,7 @@ def kinds_to_try(
         lambda: min(lines, key=lambda own: own.loss).starts,
         lambda: discriminant.loss,
     )
-    kinds.append(Kind(f"{RAMPS}, on linear nodes", on_linear, family="linear", waits_for="linear"))
+    kinds.append(Kind(ON_LINEAR, on_linear, family="linear", waits_for="linear"))
     if len(data.weights) < tuning.SMOOTH_ROWS:
         for name, n_fits in effort.n_random.items():
             random = SmoothLearner(folds, RANDOM_RAMPS[name], rng)

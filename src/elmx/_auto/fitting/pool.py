@@ -14,7 +14,7 @@ from elmx._auto import tuning
 from elmx._auto.data.folds import Mask
 from elmx._auto.efforts import Effort
 from elmx._auto.fitting.blend import HeldOut, blend_weights, design_effect
-from elmx._auto.fitting.kinds import LINEAR, RAMPS, kinds_to_try
+from elmx._auto.fitting.kinds import LINEAR, ON_LINEAR, RAMPS, kinds_to_try
 from elmx._auto.members.base import Member, merged
 from elmx._auto.members.chooser import judged_scores
 from elmx._auto.members.learner import Fit, TrainingSet
@@ -75,16 +75,17 @@ class Pool:
         return merged(weighted)
 
     def leading_line(self) -> LinearMember | None:
-        """The first fold's linear member, if a line through the target rivals the first ramps."""
-        lines = [own for own in self.candidates if own.description == LINEAR]
-        # An exponential would turn a far value into an absurd one.
-        if not lines or self.rows.loss.link.is_exponential:
+        """The first fold's linear member, if it rivals the first ramps or helps ramps greatly."""
+        by_kind = {own.description: own for own in self.candidates}
+        line, on_line = by_kind.get(LINEAR), by_kind.get(ON_LINEAR)
+        if line is None:
             return None
         if self.folds[0].times is not None:
-            is_leading = self._beats_levels(lines[0])
+            is_leading = self._beats_levels(line)
         else:
-            is_leading = self._loss_ratio(lines[0]) < 1 + tuning.LINE_ALLOWANCE
-        return cast(LinearMember, lines[0].fits[0].members[-1]) if is_leading else None
+            is_leading = self._loss_ratio(line) < 1 + tuning.LINE_ALLOWANCE
+            is_leading |= on_line is not None and self._loss_ratio(on_line) < tuning.LINE_HEAD_START
+        return cast(LinearMember, line.fits[0].members[-1]) if is_leading else None
 
     def _loss_ratio(self, candidate: Candidate) -> float:
         """Its held-out loss over that of the first ramps."""

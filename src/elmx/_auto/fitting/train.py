@@ -14,7 +14,7 @@ from elmx._auto.data.problem import Problem
 from elmx._auto.efforts import EFFORTS, Effort
 from elmx._auto.ensemble import Ensemble, FoldModel
 from elmx._auto.fitting.blend import cross_fitted_scores
-from elmx._auto.fitting.extrapolation import with_slopes_beyond_range
+from elmx._auto.fitting.extrapolation import with_lines_carried_on
 from elmx._auto.fitting.formulas import promising_formulas
 from elmx._auto.fitting.kinds import RAMPS
 from elmx._auto.fitting.link import chosen_loss
@@ -150,13 +150,8 @@ def train(
     else:
         members = [pool.members(index) for index in range(len(sets))]
     workers.stopwatch.lap("blending")
-    first, *others = map(_with_members, models, members, sets)
-    if (line := pool.leading_line()) is not None:
-        errors = (
-            np.ones(len(y)) if loss.is_for_classes else np.abs(scores - held_out.y).mean(axis=1)
-        )
-        first = with_slopes_beyond_range(first, line, errors / np.sqrt(folds[0].n_final))
-    ensemble = replace(empty, loss=loss, folds=(first, *others), intercept=intercept)
+    models = with_lines_carried_on(list(map(_with_members, models, members, sets)), pool, scores)
+    ensemble = replace(empty, loss=loss, folds=tuple(models), intercept=intercept)
     folds = [data.fold for data in sets]
     rows = np.concatenate([fold.rows[fold.held_out] for fold in folds])
     return Training(problem, pool, ensemble, rows, scores, describe_folds(structure, folds), counts)

@@ -160,14 +160,15 @@ class _FoldFit:
         start = np.repeat(coef[:, :1].astype(np.float32), self.n_rows, axis=1)
         row_curvature = float(data.derivatives(start, slice(self.n_rows))[1].mean())
         first_alpha = row_curvature * min(self.n_rows, tuning.LINEAR_FIRST_ALPHA)
+        # A chance rise is no end: a difference of near columns shows only under a light penalty.
+        rise = tuning.LINEAR_RISE / np.sqrt(data.fold.n_held_out)
         for step in range(tuning.LINEAR_N_ALPHAS):
             alpha = first_alpha / tuning.LINEAR_ALPHA_STEP**step
             coef = descend(coef, alpha)
             scores = coef.astype(np.float32) @ held_out + offsets[:, data.fold.held_out]
             self.chooser.offer((coef, alpha), scores)
-            # A plateau is no end: a difference of near columns shows only under a light penalty.
             losses = self.chooser.losses
-            if step > 1 and losses[-1] - min(losses) > tuning.LINEAR_RISE * min(losses):
+            if step > 1 and losses[-1] > (1 + rise) * min(losses):
                 break
 
     def finish(self, workers: Workers) -> tuple[Fit, Float32Array]:
