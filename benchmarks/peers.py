@@ -102,7 +102,7 @@ def compare_rvfl():
     print_table(["RVFL, one thread", "elmx", *RVFL_PEERS], rows)
 
 
-def draw(results, threads, path):
+def draw(results, path):
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 2.8), layout="constrained")
@@ -112,7 +112,7 @@ def draw(results, threads, path):
             list(results), [1e3 * cases[i]["fit"] for cases in results.values()], color=colours
         )
         axes.bar_label(bars, fmt="{:,.0f}", padding=3)
-        axes.set(title=CASE_NAMES[i], xlabel=f"milliseconds to fit, {threads} threads")
+        axes.set(title=CASE_NAMES[i], xlabel="milliseconds to fit, on one thread")
         axes.margins(x=0.2)
         axes.spines[["top", "right"]].set_visible(False)
     axes.invert_yaxis()
@@ -141,8 +141,8 @@ def main():
             for library in ["elmx", *options.only]
         }
         report(results, threads)
-    if options.chart:
-        draw(results, threads, options.chart)
+        if options.chart and threads == 1:
+            draw(results, options.chart)
     if "intelelm" in options.only:
         ours, theirs = (
             measure(name, "abalone", 25, 1, "search")["candidate"] for name in ("elmx", "intelelm")
