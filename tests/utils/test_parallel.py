@@ -33,11 +33,18 @@ def test_maps_within_maps_keep_their_order_and_leave_no_thread(n_threads):
     assert later.run(abs, [-1, -2]) == [1, 2]
 
 
-def test_the_tasks_of_a_task_share_the_threads():
-    all_running = threading.Barrier(4, timeout=30)
+@pytest.mark.parametrize("one_is_late", [False, True])
+def test_the_tasks_of_a_task_share_the_threads(one_is_late):
+    all_running, begun = threading.Barrier(4, timeout=30), threading.Semaphore(0)
 
-    def task(_):
-        return workers.run(lambda _: all_running.wait(), range(2))
+    def inner(_):
+        begun.release()
+        return all_running.wait()
+
+    def task(index):
+        for _ in range(2 * index * one_is_late):
+            assert begun.acquire(timeout=30)
+        return workers.run(inner, range(2))
 
     with Workers(4) as workers:
         assert sorted(np.ravel(workers.run(task, range(2)))) == [0, 1, 2, 3]

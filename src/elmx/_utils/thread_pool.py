@@ -51,6 +51,8 @@ class ThreadPool:
     def __init__(self, n_helpers: int) -> None:
         self.is_open, self.is_closing = True, False
         self._n_helpers, self._n_unfinished = n_helpers, 0
+        # One id for each task that has submitted others. Its thread is free to run them.
+        self._parents: set[int] = set()
         self._helpers: list[threading.Thread] = []
         self._waiting: defaultdict[int, deque[_Task]] = defaultdict(deque)
         # Ctrl-C can leave a `Condition` locked, since that is written in Python. These are not.
@@ -64,9 +66,12 @@ class ThreadPool:
         try:
             for item in items:
                 # While every thread has a task, handing one over would only wake them in vain.
-                if not tasks and self.is_open and self._n_unfinished > self._n_helpers:
+                is_busy = self._n_unfinished - len(self._parents) > self._n_helpers
+                if not tasks and self.is_open and is_busy:
                     yield function(item)
                     continue
+                if _DEPTH.get():
+                    self._parents.add(id(tasks))
                 if len(tasks) == ahead:
                     yield self._result(tasks.popleft())
                 tasks.append(task := _Task(function, item))
@@ -81,6 +86,8 @@ class ThreadPool:
                 for task in tasks:
                     self._finish(task)
             raise
+        finally:
+            self._parents.discard(id(tasks))
 
     def _wake_all(self) -> None:
         """Call it with the lock held."""

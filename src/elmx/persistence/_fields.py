@@ -150,7 +150,7 @@ class Array(Field):
     def write(self, value: Any, data: bytearray) -> dict[str, Any]:
         array = np.asarray(value, self.dtype)
         # The memory order is kept, because it can change the rounding of a product.
-        order = "F" if np.isfortran(array) else "C"
+        order = "F" if array.flags.fnc else "C"
         data += bytes(-len(data) % _ALIGNMENT)
         node = {
             "dtype": self.dtype.str,

@@ -92,7 +92,7 @@ class _Descent:
     def __call__(self, coef: Floats, alpha: float) -> Floats:
         """The weights at this penalty, starting from `coef`."""
         data, inputs, rows = self.data, self.inputs, slice(self.inputs.shape[1])
-        signs = np.append(0, data.signs[: len(inputs) - 1])
+        signs = np.pad(data.signs[: len(inputs) - 1], (1, 0))
         ridge = np.append(0, np.full(len(inputs) - 1, alpha))
         scores = coef.astype(np.float32) @ inputs + self.offsets[:, rows]
         direction, last_gradient, last_norm = np.zeros_like(coef), np.zeros_like(coef), np.inf
