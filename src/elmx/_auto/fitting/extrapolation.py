@@ -31,10 +31,10 @@ def with_lines_carried_on(
     noise = errors.mean(axis=1) / np.sqrt(first.fold.n_final)
     # Terms that cancel must do so beyond the range too, so each goes on as the blend has it.
     carried, any_cancel = [], False
-    for model, data in zip(models, pool.folds, strict=False):
-        for member in model.members:
-            if isinstance(member, LinearMember) and _terms_cancel(member, data):
-                model, any_cancel = _with_slopes(model, member, noise / len(models)), True
+    for fold, model in enumerate(models):
+        for line in pool.lines(fold):
+            if _terms_cancel(line, pool.folds[fold]):
+                model, any_cancel = _with_slopes(model, line, noise / len(models)), True
         carried.append(model)
     leading = pool.leading_line()
     if leading is not None and not any_cancel and not _terms_cancel(leading, first):

@@ -64,15 +64,24 @@ class Pool:
         """The blend's mean held-out loss."""
         return float(self._losses.sum() / self.rows.weights.sum())
 
-    def members(self, fold: int) -> tuple[Member, ...]:
-        """One fold's part of the final model, which is the mean of the folds' blends."""
+    def _weighted(self, fold: int) -> list[tuple[Member, float]]:
         n_kept = sum(data.fold.is_kept for data in self.folds)
-        weighted = [
+        return [
             (member, weight / n_kept)
             for index, weight in zip(self.kept, self.weights, strict=True)
             for member in self.candidates[index].fits[fold].members
         ]
-        return merged(weighted)
+
+    def members(self, fold: int) -> tuple[Member, ...]:
+        """One fold's part of the final model, which is the mean of the folds' blends."""
+        return merged(self._weighted(fold))
+
+    def lines(self, fold: int) -> tuple[LinearMember, ...]:
+        """The linear ones among those `members`."""
+        linear = [own for own in self.candidates if own.description.startswith(LINEAR)]
+        ids = {id(own.fits[fold].members[-1]) for own in linear}
+        lines = merged([pair for pair in self._weighted(fold) if id(pair[0]) in ids])
+        return cast(tuple[LinearMember, ...], lines)
 
     def leading_line(self) -> LinearMember | None:
         """The first fold's linear member, if it rivals the first ramps or helps ramps greatly."""
