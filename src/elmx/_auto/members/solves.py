@@ -28,9 +28,9 @@ def newton_step(
     # The sums come from float32 products, whose rounding must not make them indefinite.
     diagonal += ridge + 1e-6 * diagonal + 1e-12
     matrices = np.broadcast_to(matrices, (*gradients.shape, len(ridge)))
-    steps = np.empty(gradients.shape)
+    steps, signs = np.empty(gradients.shape), np.pad(signs, (1, 0))
     for at in np.ndindex(gradients.shape[:-1]):
-        steps[at] = signed_solve(matrices[at], -gradients[at], np.append(0, signs))
+        steps[at] = signed_solve(matrices[at], -gradients[at], signs)
     return steps
 
 
