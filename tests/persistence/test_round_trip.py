@@ -68,6 +68,7 @@ def test_the_models_use_every_part_of_autoelms_schema(path):
     assert found >= {"ramp", "linear", "radial", "splits", "projection", "scale_model"}
     assert found >= {"points", "calibrated", "waves", "text length", "crosses", "calendar", "steps"}
     assert found >= {"idf", "multipliers", "matrix", "blanks", "cycles", "one-hot", "lookups"}
+    assert found >= {"boxes", "formulas", "categories"}
     assert "with a trend" in MODELS["AutoELM-words"][0].summary()
 
 
