@@ -8,7 +8,7 @@ from elmx._auto.fitting.finish import held_out_error
 from elmx._auto.fitting.train import Training
 from elmx._auto.model import AutoModel
 from elmx._typing import Floats
-from elmx._utils.text import printable, quoted
+from elmx._utils.text import number, printable, quoted
 from elmx.estimators.auto.inputs import TrainingTable
 
 _MAIN_COLUMNS = 5
@@ -62,7 +62,7 @@ def _repeat_notes(training: Training) -> list[str]:
     )
     if np.count_nonzero(is_single) >= _FEWEST_SINGLE_ROWS:
         error = held_out_error(training, training.scores, is_single)
-        note += f" On the rows without a copy, the error is {error:.4g}."
+        note += f" On the rows without a copy, the error is {number(error)}."
     return [note]
 
 
@@ -95,8 +95,8 @@ def notes(
     if table.time is None and "date" in kinds:
         name = quoted(names[kinds.index("date")])
         lines.append(
-            f"Note: {name} holds dates. To predict later rows, pass time={name}, "
-            "or this estimate may be too low."
+            f"Note: {name} holds dates. To predict later rows, pass time={name}. "
+            "This estimate is for rows of the same period."
         )
     lines += _repeat_notes(training)
     subject = None if table.groups is not None else _subject_column(table, importances)
@@ -111,13 +111,14 @@ def notes(
 
 
 def summary_text(title: str, model: AutoModel, names: list[str], kinds: list[str]) -> str:
-    lines = [f"{title}: estimated {model.loss.error_name} {model.estimated_error:.4g}", ""]
+    lines = [f"{title}: estimated {model.loss.error_name} {number(model.estimated_error)}", ""]
+    lines.append("The networks that were tried. The model blends them in these shares:")
     lines.append(f"{'share':>5}  {'error':>9}  {'nodes':>11}  member")
     for record in sorted(model.records, key=lambda record: (-record.share, record.error)):
-        nodes = str(record.n_nodes)
+        nodes, error = str(record.n_nodes), number(record.error)
         if record.n_layers > 1:
             nodes = f"{record.n_layers} x {nodes}"
-        lines.append(f"{record.share:5.0%}  {record.error:9.4g}  {nodes:>11}  {record.description}")
+        lines.append(f"{record.share:5.0%}  {error:>9}  {nodes:>11}  {record.description}")
     main = np.argsort(-model.importances, kind="stable")[:_MAIN_COLUMNS]
     shares = (f"{names[j]} {model.importances[j]:.0%}" for j in main)
     lines += ["", f"Main columns: {', '.join(shares)}"]
