@@ -314,9 +314,9 @@ LINEAR_TOL = 0.01
 LINE_ALLOWANCE = 0.1
 # They do so too if ramps on the line have less than this share of the loss of ramps alone.
 LINE_HEAD_START = 0.5
-# A line's terms cancel if its spread is less than this share of that of independent terms.
+# So do slopes that cancel: the line has less than this share of the spread of independent terms.
 CANCELLING_SPREAD = 0.3
-# Only those of about this many standard errors do.
+# Only slopes of about this many standard errors carry on.
 SLOPE_EVIDENCE = 4.0
 # The discriminant tries adding these shares of the mean variance to every direction's.
 DISCRIMINANT_SHRINKAGES = (3.0, 0.3, 0.01)
